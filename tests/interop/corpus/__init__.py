@@ -1,0 +1,1 @@
+"""Measures the text rules on the tool lists of published MCP servers."""

@@ -1,0 +1,79 @@
+"""Real nginx and HAProxy, to stand behind and in front of the proxy."""
+
+import csv
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from harness import web
+from harness.lookout import Lookout
+from harness.processes import Processes, free_port, wait_until
+
+
+def nginx(processes: Processes, upstream: str, directives: str) -> str:
+    """Returns the upstream's endpoint as reached through an nginx with these directives in its location."""
+    port, target = free_port(), urlsplit(upstream)
+    temporary = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    config = f"""
+        daemon off;
+        master_process off;
+        pid {processes.path("nginx.pid")};
+        events {{}}
+        http {{
+            access_log off;
+            {" ".join(f"{kind}_temp_path {processes.path(kind)};" for kind in temporary)}
+            server {{
+                listen 127.0.0.1:{port};
+                location / {{
+                    proxy_pass http://{target.netloc};
+                    {directives}
+                }}
+            }}
+        }}
+    """
+    processes.start("nginx", ["nginx", "-e", "stderr", "-c", processes.file("nginx.conf", config)]).wait_for_port(port)
+    return f"http://127.0.0.1:{port}{target.path}"
+
+
+class Balancer:
+    """HAProxy, handing each request to the next replica whose `/readyz` succeeds."""
+
+    def __init__(self, processes: Processes, replicas: Sequence[Lookout]) -> None:
+        port, self._stats_port = free_port(), free_port()
+        self.url = f"http://127.0.0.1:{port}{urlsplit(replicas[0].url).path}"
+        servers = "\n".join(f"server {r.port} 127.0.0.1:{r.port} check port {r.admin_port}" for r in replicas)
+        config = f"""
+            global
+                maxconn 200
+            defaults
+                mode http
+                timeout connect 30s
+                timeout check 30s
+                timeout client 5m
+                timeout server 5m
+            frontend stats
+                bind 127.0.0.1:{self._stats_port}
+                stats enable
+                stats uri /
+            listen replicas
+                bind 127.0.0.1:{port}
+                balance roundrobin
+                option redispatch 1
+                option httpchk GET /readyz
+                default-server inter 100ms fall 2 rise 1
+                {servers}
+        """
+        process = processes.start("haproxy", ["haproxy", "-db", "-f", processes.file("haproxy.cfg", f"{config}\n")])
+        process.wait_for_port(self._stats_port)
+        for replica in replicas:
+            self.wait_for(replica)
+
+    def _stats(self, replica: Lookout) -> dict[str, str]:
+        rows = csv.DictReader(web.get(f"http://127.0.0.1:{self._stats_port}/;csv").splitlines())
+        return next(row for row in rows if row["svname"] == str(replica.port))
+
+    def wait_for(self, replica: Lookout) -> None:
+        passed = {"status": "UP", "check_status": "L7OK"}
+        wait_until(lambda: passed.items() <= self._stats(replica).items(), "HAProxy uses the replica")
+
+    def requests_to(self, replica: Lookout) -> int:
+        return int(self._stats(replica)["lbtot"])

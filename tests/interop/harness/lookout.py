@@ -1,0 +1,63 @@
+"""A running `mcp-lookout proxy`."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from harness import web
+from harness.paths import binary
+from harness.processes import Processes, free_port
+
+Violation = dict[str, Any]
+
+
+class Lookout:
+    """Starts at once. `url` is the upstream's endpoint as reached through the proxy."""
+
+    def __init__(
+        self,
+        processes: Processes,
+        upstream: str,
+        *options: str,
+        config: str = "",
+        env: Mapping[str, str] | None = None,
+        port: int | None = None,
+    ) -> None:
+        self.port, self.admin_port = port or free_port(), free_port()
+        self.url = f"http://127.0.0.1:{self.port}{urlsplit(upstream).path}"
+        self.admin_url = f"http://127.0.0.1:{self.admin_port}"
+        self._processes, self._env = processes, env
+        self._command = [binary(), "proxy", "--upstream", upstream, *options]
+        self._command += ["--listen", f"127.0.0.1:{self.port}", "--admin", f"127.0.0.1:{self.admin_port}"]
+        if config:
+            self._command += ["--config", str(processes.file("lookout.toml", config))]
+        self.start()
+
+    def start(self) -> None:
+        """After `stop`, starts a new process on the same ports."""
+        self.process = self._processes.start("lookout", self._command, self._env)
+        self.process.wait_for_port(self.port)
+        self.process.wait_for_port(self.admin_port)
+
+    def admin(self, route: str) -> str:
+        return web.get(self.admin_url + route)
+
+    def total(self, metric: str, **labels: str) -> float:
+        """The sum of the series of `mcp_lookout_METRIC` that have these labels."""
+        return sum(
+            sample.value
+            for family in text_string_to_metric_families(self.admin("/metrics"))
+            for sample in family.samples
+            if sample.name == f"mcp_lookout_{metric}" and labels.items() <= sample.labels.items()
+        )
+
+    def stop(self) -> list[Violation]:
+        """Shuts down gracefully and returns the violation log, which is complete only then."""
+        # Silence proves nothing about traffic that was not audited.
+        assert self.total("audit_skipped_total") == 0
+        assert self.total("log_lines_dropped_total") == 0
+        lines = map(json.loads, self.process.stop().splitlines())
+        return [line for line in lines if line["event"] == "violation"]
