@@ -1,0 +1,100 @@
+"""A real Prometheus, with the shipped configuration, that scrapes the demo and a second replica."""
+
+import json
+import re
+import socket
+import subprocess
+import time
+from contextlib import ExitStack, contextmanager
+from urllib.error import URLError
+from urllib.parse import urlencode
+from urllib.request import ProxyHandler, build_opener
+
+import yaml
+
+from project import BINARY, PROMETHEUS_CONFIG, run
+
+PATIENCE = 120
+
+
+def eventually(find, deadline):
+    """The first result of `find` that is not empty, or its last one."""
+    while not (found := find()) and time.monotonic() < deadline:
+        time.sleep(0.5)
+    return found
+
+
+class Prometheus:
+    def __init__(self, address):
+        self.address = address
+        self.started = time.time()
+        # One deadline for all tests, so that a broken stack fails once, not once for each query.
+        self.deadline = time.monotonic() + PATIENCE
+
+    def get(self, path, **parameters):
+        url = f"http://{self.address}/api/v1/{path}?{urlencode(parameters)}"
+        with build_opener(ProxyHandler({})).open(url, timeout=PATIENCE) as response:
+            return json.load(response)["data"]
+
+    def is_ready(self):
+        try:
+            return self.get("query", query="up")["result"]
+        except URLError:
+            return False
+
+    def data(self, expr, instant=True):
+        """Waits for the series of `expr` that have a number in them."""
+
+        def find():
+            if instant:
+                return [one for one in self.get("query", query=expr)["result"] if one["value"][1] != "NaN"]
+            found = self.get("query_range", query=expr, start=self.started, end=time.time(), step=1)["result"]
+            return [one for one in found if any(value != "NaN" for _, value in one["values"])]
+
+        return eventually(find, self.deadline)
+
+
+def free_addresses(count):
+    with ExitStack() as sockets:
+        listeners = [sockets.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [f"127.0.0.1:{listener.getsockname()[1]}" for listener in listeners]
+
+
+@contextmanager
+def process(log, *command):
+    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=subprocess.STDOUT) as child:
+        try:
+            yield
+        finally:
+            child.kill()
+
+
+@contextmanager
+def monitored_demo(folder):
+    demo_admin, replica_admin, web = free_addresses(3)
+    config = yaml.safe_load((PROMETHEUS_CONFIG / "prometheus.yml").read_text())
+    config["global"] |= {"scrape_interval": "1s", "evaluation_interval": "1s"}
+    config["rule_files"] = [str(PROMETHEUS_CONFIG / file) for file in config["rule_files"]]
+    config["scrape_configs"][0]["static_configs"] = [{"targets": [demo_admin, replica_admin]}]
+    (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
+    cert, key, demo_log = folder / "cert.pem", folder / "key.pem", folder / "demo.log"
+    self_signed = "req -x509 -newkey rsa:2048 -nodes -days 10 -subj /CN=localhost"
+    run("openssl", *self_signed.split(), "-out", cert, "-keyout", key)
+
+    with ExitStack() as running:
+
+        def start(name, *command):
+            running.enter_context(process(folder / f"{name}.log", *command))
+
+        prometheus = Prometheus(web)
+        files = [f"--config.file={folder / 'prometheus.yml'}", f"--storage.tsdb.path={folder / 'data'}"]
+        start("prometheus", "prometheus", f"--web.listen-address={web}", *files)
+        assert eventually(prometheus.is_ready, prometheus.deadline), (folder / "prometheus.log").read_text()
+
+        start("demo", BINARY, "demo", "--listen=127.0.0.1:0", f"--admin={demo_admin}")
+        server = eventually(lambda: re.search(r"Server +(http://\S+/mcp)", demo_log.read_text()), prometheus.deadline)
+        assert server, demo_log.read_text()
+        # The demo has no TLS. This idle replica brings a certificate, and no evidence for most checks.
+        replica = ["--name=demo", f"--upstream={server[1]}", "--listen=127.0.0.1:0", f"--admin={replica_admin}"]
+        start("replica", BINARY, "proxy", *replica, f"--tls-cert={cert}", f"--tls-key={key}")
+        yield prometheus
