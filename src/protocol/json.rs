@@ -1,0 +1,224 @@
+//! A borrowed view of JSON text: checked once, then read in place by rules and schema validators alike.
+
+use std::borrow::Cow;
+
+use jsonschema::{
+    JsonType,
+    json::{Array, JsonText, JsonTextDocument, JsonTextNode, Node, Object},
+};
+use serde::de::IgnoredAny;
+use serde_json::{Number, Value};
+
+/// The parser spends up to 64 bytes on each key and value, so their number is bounded apart from the text's size.
+const MAX_VALUES: usize = 500_000;
+
+pub enum Unreadable {
+    NotUtf8,
+    NotJson(String),
+    /// Legal JSON that is too deep or too dense to index, or holds half a surrogate pair or an endless number.
+    TooComplex,
+}
+
+pub struct Document<'a>(JsonTextDocument<'a>);
+
+impl<'a> Document<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, Unreadable> {
+        if bytes.len() > MAX_VALUES && count_values(bytes) > MAX_VALUES {
+            return Err(Unreadable::TooComplex);
+        }
+        JsonText::parse(bytes).map(Self).map_err(|_| match str::from_utf8(bytes).map(serde_json::from_str) {
+            Err(_) => Unreadable::NotUtf8,
+            Ok(Err(error)) => Unreadable::NotJson(error.to_string()),
+            Ok(Ok(IgnoredAny)) => Unreadable::TooComplex,
+        })
+    }
+
+    pub fn root(&self) -> Json<'_> {
+        Json(Some(self.0.root()))
+    }
+}
+
+fn count_values(mut bytes: &[u8]) -> usize {
+    let mut count = 0;
+    loop {
+        let outside = memchr::memchr(b'"', bytes).unwrap_or(bytes.len());
+        count += bytes[..outside].iter().filter(|byte| matches!(byte, b',' | b':' | b'[' | b'{')).count();
+        let mut at = outside + 1;
+        loop {
+            match bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+                None => return count,
+                Some(offset) if bytes[at + offset] == b'\\' => at += offset + 2,
+                Some(offset) => break bytes = &bytes[at + offset + 1..],
+            }
+        }
+    }
+}
+
+/// A value that may be absent, so that a path can be followed without a check at each step.
+#[derive(Clone, Copy, Default)]
+pub struct Json<'a>(Option<JsonTextNode<'a>>);
+
+impl<'a> Json<'a> {
+    pub fn get(self, key: &str) -> Self {
+        self.members().find(|(name, _)| name == key).map(|(_, value)| value).unwrap_or_default()
+    }
+
+    pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Json<'a>)> {
+        let mut members = self.0.and_then(|node| node.as_object()).map(|object| object.members());
+        std::iter::from_fn(move || members.as_mut()?.next().map(|(name, value)| (name, Self(Some(value)))))
+    }
+
+    pub fn items(self) -> impl Iterator<Item = Json<'a>> {
+        let mut items = self.0.and_then(|node| node.as_array()).map(|array| array.elements());
+        std::iter::from_fn(move || items.as_mut()?.next().map(|item| Self(Some(item))))
+    }
+
+    pub fn node(self) -> Option<JsonTextNode<'a>> {
+        self.0
+    }
+
+    pub fn exists(self) -> bool {
+        self.0.is_some()
+    }
+
+    /// Present and not null.
+    pub fn has_value(self) -> bool {
+        self.0.is_some_and(|node| !node.is_null())
+    }
+
+    fn kind(self) -> Option<JsonType> {
+        self.0.map(|node| node.json_type())
+    }
+
+    pub fn is_object(self) -> bool {
+        self.kind() == Some(JsonType::Object)
+    }
+
+    pub fn is_array(self) -> bool {
+        self.kind() == Some(JsonType::Array)
+    }
+
+    pub fn is_string(self) -> bool {
+        self.kind() == Some(JsonType::String)
+    }
+
+    pub fn str(self) -> Option<Cow<'a, str>> {
+        self.0?.as_string()
+    }
+
+    pub fn is(self, text: &str) -> bool {
+        self.str().is_some_and(|own| own == text)
+    }
+
+    pub fn bool(self) -> Option<bool> {
+        self.0?.as_boolean()
+    }
+
+    pub fn number(self) -> Option<Number> {
+        self.0?.as_number()
+    }
+
+    pub fn float(self) -> Option<f64> {
+        self.number()?.as_f64()
+    }
+
+    /// `1.0` is an integer too, as in JSON Schema.
+    pub fn integer(self) -> Option<i128> {
+        let number = self.number()?;
+        number.as_i128().or_else(|| number.as_f64().filter(|float| float.fract() == 0.0).map(|float| float as i128))
+    }
+
+    pub fn to_value(self) -> Value {
+        self.0.map(|node| node.to_value().into_owned()).unwrap_or_default()
+    }
+
+    /// How a message names this value.
+    pub fn describe(self) -> String {
+        match self.kind() {
+            None => "absent".into(),
+            Some(JsonType::Object) => "an object".into(),
+            Some(JsonType::Array) => "an array".into(),
+            Some(JsonType::String) => crate::text::quoted(&self.str().unwrap_or_default()),
+            Some(_) => self.to_value().to_string(),
+        }
+    }
+
+    pub fn count_values(self) -> usize {
+        1 + self.members().map(|(_, value)| value).chain(self.items()).map(Self::count_values).sum::<usize>()
+    }
+
+    pub fn depth(self) -> u32 {
+        self.members().map(|(_, value)| value).chain(self.items()).map(|value| 1 + value.depth()).max().unwrap_or(0)
+    }
+
+    /// The same for equal values, whatever their key order, spacing or escapes.
+    pub fn digest(self, seed: u64) -> u64 {
+        let hash = xxhash_rust::xxh3::xxh3_64_with_seed;
+        match self.kind() {
+            Some(JsonType::Object) => self
+                .members()
+                .fold(seed ^ 1, |sum, (name, value)| sum.wrapping_add(value.digest(hash(name.as_bytes(), seed)))),
+            Some(JsonType::Array) => self.items().fold(seed ^ 2, |chain, item| item.digest(chain)),
+            Some(JsonType::String) => hash(self.str().unwrap_or_default().as_bytes(), seed),
+            Some(JsonType::Number) => hash(&self.float().unwrap_or_default().to_le_bytes(), seed ^ 3),
+            _ => hash(&[self.bool().map_or(2, u8::from)], seed ^ 4),
+        }
+    }
+
+    /// The first answer that `visit` gives for a decoded key or string, with its JSON pointer. `skip` sees an
+    /// object and a key, and leaves that member out.
+    pub fn find_text<T>(
+        self,
+        skip: &impl Fn(Json, &str) -> bool,
+        visit: &mut impl FnMut(&str) -> Option<T>,
+    ) -> Option<(String, T)> {
+        if let Some(text) = self.str() {
+            return Some((String::new(), visit(&text)?));
+        }
+        for (key, value) in self.members().filter(|(key, _)| !skip(self, key)) {
+            let found = visit(&key).map(|found| (String::new(), found)).or_else(|| value.find_text(skip, visit));
+            if let Some((pointer, found)) = found {
+                return Some((format!("/{}{pointer}", pointer_step(&key)), found));
+            }
+        }
+        self.items().enumerate().find_map(|(index, item)| {
+            item.find_text(skip, visit).map(|(pointer, found)| (format!("/{index}{pointer}"), found))
+        })
+    }
+}
+
+/// A key as a pointer shows it. `/` and `~` stay as they are: escaping them would disguise a secret from redaction.
+pub fn pointer_step(key: &str) -> Cow<'_, str> {
+    crate::text::whole_words(key, 200)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn digest(text: &str) -> u64 {
+        Document::parse(text.as_bytes()).ok().unwrap().root().digest(7)
+    }
+
+    #[test]
+    fn digest_ignores_spelling_but_not_meaning() {
+        assert_eq!(digest(r#"{"a":1,"b":["x"]}"#), digest(r#"{ "b":["\u0078"], "a":1.0 }"#));
+        assert_ne!(digest(r#"{"a":1,"b":2}"#), digest(r#"{"a":2,"b":1}"#));
+        assert_ne!(digest("[1,2]"), digest("[2,1]"));
+    }
+
+    #[test]
+    fn legal_json_that_cannot_be_indexed_is_not_called_malformed() {
+        let deep = "[".repeat(100_000) + &"]".repeat(100_000);
+        let dense = format!("[{}0]", "0,".repeat(MAX_VALUES));
+        for text in [deep.as_str(), dense.as_str(), r#""cut \ud83d""#, "1e999"] {
+            assert!(matches!(Document::parse(text.as_bytes()), Err(Unreadable::TooComplex)));
+        }
+    }
+
+    #[test]
+    fn punctuation_inside_strings_is_not_density() {
+        let table = format!(r#"["\"{}"]"#, "a,".repeat(MAX_VALUES + 1));
+        assert!(Document::parse(table.as_bytes()).is_ok());
+    }
+}

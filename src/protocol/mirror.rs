@@ -1,0 +1,82 @@
+//! The headers that mirror a request's body from 2026-07-28 on.
+
+use std::borrow::Cow;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use http::{HeaderMap, HeaderName, HeaderValue};
+
+use super::{headers, json::Json, jsonrpc::Invocation, meta};
+use crate::text::quoted;
+
+/// A tool parameter that `x-mcp-header` asks clients to mirror.
+#[derive(Debug)]
+pub struct MirroredParameter {
+    pub header: HeaderName,
+    pub path: Vec<String>,
+}
+
+pub fn mirrored_parameters(schema: Json) -> Vec<MirroredParameter> {
+    let mut found = Vec::new();
+    for (name, property) in schema.get("properties").members() {
+        let annotation = property.get("x-mcp-header").str().filter(|suffix| !suffix.is_empty());
+        let header = annotation.and_then(|suffix| format!("{}{suffix}", headers::PARAM_PREFIX).parse().ok());
+        let own = header.map(|header| MirroredParameter { header, path: Vec::new() });
+        for mut parameter in own.into_iter().chain(mirrored_parameters(property)) {
+            parameter.path.insert(0, name.to_string());
+            found.push(parameter);
+        }
+    }
+    found
+}
+
+/// A header's text, unwrapped from `=?base64?…?=`. `None` when it is not legal.
+pub fn decode(value: &HeaderValue) -> Option<Cow<'_, str>> {
+    let text = value.to_str().ok()?;
+    match text.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) {
+        Some(encoded) => String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok().map(Cow::Owned),
+        None => Some(text.into()),
+    }
+}
+
+/// The first way in which the headers disagree with the request.
+pub fn mismatch(sent: &HeaderMap, request: &Invocation, parameters: &[MirroredParameter]) -> Option<String> {
+    let plain = |name: &HeaderName, shown: &str, expected: &str| match sent.get(name) {
+        Some(value) if value == expected => None,
+        Some(value) => Some(differs(shown, &headers::lossy(value), &quoted(expected))),
+        None => Some(missing(shown, &quoted(expected))),
+    };
+    let version = request.params.get("_meta").get(meta::VERSION).str();
+    let name = request.method.name_field().map(|field| request.params.get(field)).filter(|name| name.is_string());
+    version
+        .and_then(|version| plain(&headers::VERSION, "MCP-Protocol-Version", &version))
+        .or_else(|| plain(&headers::METHOD, "Mcp-Method", &request.method_name))
+        .or_else(|| compare(sent.get(headers::NAME), "Mcp-Name", name?))
+        .or_else(|| {
+            parameters.iter().find_map(|MirroredParameter { header, path }| {
+                let value = path.iter().fold(request.params.get("arguments"), |value, key| value.get(key));
+                compare(sent.get(header), header.as_str(), value)
+            })
+        })
+}
+
+fn compare(header: Option<&HeaderValue>, shown: &str, body: Json) -> Option<String> {
+    if body.is_object() || body.is_array() {
+        return None;
+    }
+    let Some(header) = header else { return body.has_value().then(|| missing(shown, &body.describe())) };
+    let Some(text) = decode(header) else {
+        return Some(format!("the {shown} header is neither visible ASCII nor valid Base64 of UTF-8"));
+    };
+    let agrees = body.is(&text)
+        || body.bool().is_some_and(|flag| text.parse() == Ok(flag))
+        || body.float().is_some_and(|number| text.parse() == Ok(number));
+    (!agrees).then(|| differs(shown, &text, &body.describe()))
+}
+
+fn missing(header: &str, body: &str) -> String {
+    format!("the {header} header is missing, and the body says {body}")
+}
+
+fn differs(header: &str, sent: &str, body: &str) -> String {
+    format!("the {header} header says {}, but the body's value is {body}", quoted(sent))
+}

@@ -1,0 +1,44 @@
+//! What MCP looks like on the wire. Nothing here knows of sockets or rules.
+
+pub mod capabilities;
+pub mod encoding;
+pub mod headers;
+pub mod json;
+pub mod jsonrpc;
+pub mod method;
+pub mod mirror;
+pub mod probing;
+pub mod refusal;
+pub mod revision;
+pub mod secrets;
+pub mod shape;
+pub mod sse;
+
+use serde::{Deserialize, Serialize};
+
+/// One end of a conversation. `Server` is anything upstream of the proxy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Party {
+    Client,
+    Server,
+}
+
+impl Party {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Client => "client",
+            Self::Server => "server",
+        }
+    }
+}
+
+/// The reserved keys of `_meta`.
+pub mod meta {
+    pub const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
+    pub const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
+    pub const CLIENT_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+    pub const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
+    pub const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
+    pub const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
+}

@@ -1,0 +1,12 @@
+//! Values that mark a fault as provoked on purpose. They travel in the request, so a proxy in the
+//! path judges a probe's exchanges as the probe itself does.
+
+use http::HeaderName;
+
+/// Present on a request that is wrong on purpose: its sender is not blamed, except for exposing a secret.
+pub const DELIBERATE: HeaderName = HeaderName::from_static("mcp-lookout-probe");
+pub const INVENTED_CURSOR: &str = "mcp-lookout-invented-cursor";
+pub const INVENTED_METHOD: &str = "mcp-lookout/invented-method";
+/// The start of a bearer token that no server issued.
+pub const INVALID_TOKEN: &str = "mcp-lookout-invalid-token";
+pub const FOREIGN_ORIGIN: &str = "https://mcp-lookout-foreign.invalid";

@@ -1,0 +1,210 @@
+//! Recognises well-known kinds of secret in text, however that text was escaped.
+
+use std::{borrow::Cow, ops::Range, sync::LazyLock};
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use regex::{Regex, bytes};
+
+/// Each kind with the literal that it starts with (for the quick scan) and the rest of its pattern.
+const KINDS: &[(&str, &str, &str)] = &[
+    ("an AWS access key", "A[KS]IA", "[A-Z0-9]{16}"),
+    ("a Google API key", "AIza", r"[\w-]{35}"),
+    ("a Google OAuth token", r"ya29\.", r"[\w-]{30,}"),
+    ("a Google OAuth client secret", "GOCSPX-", r"[\w-]{28}"),
+    ("an Azure storage key", "AccountKey=", "[A-Za-z0-9+/]{60,}=*"),
+    ("a GitHub token", "gh[pousr]_", "[A-Za-z0-9]{36,}"),
+    ("a GitHub token", "github_pat_", r"\w{40,}"),
+    ("a GitLab token", "glpat-", r"[\w.-]{20,}"),
+    ("an npm token", "npm_", "[A-Za-z0-9]{36}"),
+    ("a Slack token", "xox", "[abeprs]-[0-9]+-[A-Za-z0-9-]{16,}"),
+    ("a Slack webhook", r"hooks\.slack\.com/services/", "T[A-Z0-9]+/B[A-Z0-9]+/[A-Za-z0-9]{20,}"),
+    ("a Stripe key", "[sr]k_live_", "[A-Za-z0-9]{20,}"),
+    ("a Stripe key", "sk_test_", "[A-Za-z0-9]{20,}"),
+    ("a Stripe webhook secret", "whsec_", "[A-Za-z0-9+/]{32,}"),
+    ("a model API key", "sk-", r"(?:(?:ant|proj|svcacct|admin|or)-[\w-]{32,}|[A-Za-z0-9]{32,})"),
+    ("a model API key", "gsk_", "[A-Za-z0-9]{40,}"),
+    ("a Hugging Face token", "hf_", "[A-Za-z0-9]{34,}"),
+    (
+        PRIVATE_KEY,
+        "-----BEGIN ",
+        r"[A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\+[rn]|[A-Za-z-]+: [\w,.-]+)*[A-Za-z0-9+/=]{20}[A-Za-z0-9+/=\s\\]*",
+    ),
+    (JWT, "eyJ", r"[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]{10,}"),
+    (URL_PASSWORD, "://", r#"[^\s:/@"'\\]*:[^\s/@"'\\]+@[\w\[]"#),
+];
+const PRIVATE_KEY: &str = "a private key";
+const JWT: &str = "a JWT";
+const URL_PASSWORD: &str = "a URL with a password";
+
+/// An escape that serialisers never need: it may spell part of a secret. `<`, `>`, `&` and quotes are left out,
+/// since Go and .NET escape them in every message.
+const NEEDLESS_ESCAPE: &str = r"\\/|\\u00(?:2[bBdDeEfF]|3[0-9aAdD]|[46][0-9a-fA-F]|[57][0-9aA]|5[fF]|7[eE])";
+
+static QUICK: LazyLock<bytes::Regex> = LazyLock::new(|| {
+    let kinds: Vec<String> = KINDS.iter().map(|(_, start, rest)| format!("{start}{rest}")).collect();
+    ascii_pattern(&format!(r"\\/|\\u00|{}", kinds.join("|")))
+});
+static NEEDLESS: LazyLock<bytes::Regex> = LazyLock::new(|| ascii_pattern(&format!("^(?:{NEEDLESS_ESCAPE})")));
+static PATTERNS: LazyLock<Vec<bytes::Regex>> =
+    LazyLock::new(|| KINDS.iter().map(|(_, start, rest)| ascii_pattern(&format!("{start}{rest}"))).collect());
+static PLACEHOLDER: LazyLock<bytes::Regex> = LazyLock::new(|| {
+    ascii_pattern(r"(?i)example|sample|placeholder|redacted|changeme|dummy|your[_-]|xxxxx|\*\*\*|000000|[<{$]|\.\.\.")
+});
+static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"\\+(?:u00([2-7][0-9a-fA-F])|([/"nrt]))|%([2-7][0-9a-fA-F])"#).expect("a valid pattern")
+});
+
+static LABEL: LazyLock<bytes::Regex> =
+    LazyLock::new(|| ascii_pattern(r#"(?i)\b(?:bearer|basic) +|([?&]?)([\w-]+)\\*["']? *[=:] *\\*["']?"#));
+
+/// Compiles a pattern that is part of this program. Classes and case cover ASCII only, which keeps it small.
+pub fn ascii_pattern(pattern: &str) -> bytes::Regex {
+    bytes::RegexBuilder::new(pattern).unicode(false).build().expect("a valid pattern")
+}
+
+pub fn warm_up() {
+    LazyLock::force(&QUICK);
+}
+
+/// What one pass over a raw message shows. When neither holds, its decoded text needs no second look.
+#[derive(Clone, Copy, Default)]
+pub struct Glance {
+    pub may_hold_secret: bool,
+    pub has_needless_escapes: bool,
+}
+
+impl Glance {
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            may_hold_secret: self.may_hold_secret || other.may_hold_secret,
+            has_needless_escapes: self.has_needless_escapes || other.has_needless_escapes,
+        }
+    }
+}
+
+pub fn glance(raw: &[u8], own_patterns: &[Regex]) -> Glance {
+    let mut glance = Glance::default();
+    for found in QUICK.find_iter(raw) {
+        if !found.as_bytes().starts_with(b"\\") {
+            glance.may_hold_secret = true;
+        } else if NEEDLESS.is_match(&raw[found.start()..]) {
+            return Glance { may_hold_secret: true, has_needless_escapes: true };
+        }
+    }
+    // An operator's pattern may be anchored or span escapes, so only decoded text can answer for it.
+    glance.may_hold_secret |= !own_patterns.is_empty();
+    glance
+}
+
+/// Undoes JSON and percent escapes of ASCII, at any depth of nesting.
+pub fn unescape(text: &str) -> Cow<'_, str> {
+    ESCAPE.replace_all(text, |escape: &regex::Captures| {
+        let code = escape.get(1).or(escape.get(3)).and_then(|hex| u8::from_str_radix(hex.as_str(), 16).ok());
+        match (code, escape.get(2).map(|letter| letter.as_str())) {
+            (Some(code), _) => char::from(code).to_string(),
+            (_, Some("n" | "r" | "t")) => " ".into(),
+            (_, other) => other.unwrap_or_default().into(),
+        }
+    })
+}
+
+pub struct Secret {
+    pub kind: &'static str,
+    pub range: Range<usize>,
+}
+
+/// Everything with the form of a secret, placeholders included: what redaction removes.
+pub fn candidates<'a>(text: &'a str, own_patterns: &'a [Regex]) -> impl Iterator<Item = Secret> + 'a {
+    let patterns = QUICK.is_match(text.as_bytes()).then(|| PATTERNS.iter().zip(KINDS)).into_iter().flatten();
+    let known = patterns.flat_map(move |(pattern, &(kind, ..))| {
+        pattern.find_iter(text.as_bytes()).map(move |found| match kind {
+            URL_PASSWORD => Secret { kind, range: found.start() + "://".len()..found.end() - "@h".len() },
+            _ => Secret { kind, range: found.range() },
+        })
+    });
+    let own = own_patterns.iter().flat_map(move |pattern| pattern.find_iter(text)).filter(|found| !found.is_empty());
+    known.chain(own.map(|found| Secret { kind: "a secret that matches secret_patterns", range: found.range() }))
+}
+
+/// The candidates that are worth an alarm.
+pub fn find<'a>(text: &'a str, own_patterns: &'a [Regex]) -> impl Iterator<Item = Secret> + 'a {
+    candidates(text, own_patterns).filter(|secret| is_believable(text, secret))
+}
+
+fn is_believable(text: &str, secret: &Secret) -> bool {
+    let (before, value) = (&text[..secret.range.start], &text[secret.range.clone()]);
+    match secret.kind {
+        URL_PASSWORD => {
+            let (user, password) = value.split_once(':').unwrap_or_default();
+            let lower = password.to_ascii_lowercase();
+            let stock = ["pass", "pwd", "pw", "passwd", "secret", "token", "key", "bar", "test"].contains(&&*lower);
+            let names_itself = lower.ends_with("password") || password.starts_with(['[', '%']);
+            !(stock || names_itself || user == password || is_placeholder(password))
+        }
+        PRIVATE_KEY => true,
+        kind if !KINDS.iter().any(|(known, ..)| *known == kind) => true,
+        // Inside a longer word or a run of Base64, a prefix is chance.
+        _ if before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '+') => false,
+        JWT => jwt_claims(value).is_some_and(|claims| claims["name"] != "John Doe"),
+        // A presigned URL names its key's id, and is meant to be handed out.
+        _ if before.ends_with("Credential=") || before.ends_with("AWSAccessKeyId=") => false,
+        "an AWS access key" if text[secret.range.end..].starts_with(|c: char| c.is_ascii_alphanumeric()) => false,
+        _ => !is_placeholder(value) && value.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase()),
+    }
+}
+
+pub fn is_placeholder(value: &str) -> bool {
+    PLACEHOLDER.is_match(value.as_bytes())
+}
+
+/// The claims of a token in JWT form. Its signature is not checked.
+pub fn jwt_claims(token: &str) -> Option<serde_json::Value> {
+    let payload = token.strip_prefix("eyJ")?.split('.').nth(1)?;
+    serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(payload).ok()?).ok()
+}
+
+/// Whether a query or form parameter of this name carries a credential.
+pub fn is_credential_name(name: &str) -> bool {
+    let letters: String = name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
+    ["token", "auth", "authorization", "bearer", "jwt", "secret", "passwd"].contains(&&*letters)
+        || [
+            "apikey",
+            "accesstoken",
+            "authtoken",
+            "apitoken",
+            "bearertoken",
+            "refreshtoken",
+            "idtoken",
+            "privatetoken",
+            "clientsecret",
+            "secretkey",
+            "accesskey",
+            "subscriptionkey",
+            "password",
+        ]
+        .iter()
+        .any(|ending| letters.ends_with(ending))
+}
+
+/// Whether finding this value in a text can hardly be chance, as it would be for `test` or `password`.
+pub fn is_distinctive(value: &[u8]) -> bool {
+    value.len() >= 8 && !value.iter().all(u8::is_ascii_lowercase)
+}
+
+/// Values that their surroundings call a credential, such as `Bearer …` or `"api_key": "…"`.
+pub fn labelled_values(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut covered = 0;
+    LABEL.captures_iter(text.as_bytes()).filter_map(move |label| {
+        let start = Some(label.get_match().end()).filter(|start| *start >= covered)?;
+        let name = label.get(2).map(|name| &text[name.range()]);
+        let is_oauth_code = |name: &str| name == "code_verifier" || (name == "code" && !label[1].is_empty());
+        if name.is_some_and(|name| !is_credential_name(name) && !is_oauth_code(name)) {
+            return None;
+        }
+        let value = text[start..].split(|c: char| c.is_whitespace() || "\"'&,;<>[{}".contains(c)).next()?;
+        covered = start + value.len();
+        // "Bearer" is also followed by prose, and by the parameters of a challenge.
+        let is_token = is_distinctive(value.as_bytes()) && !text[covered..].starts_with('"') | !value.ends_with('=');
+        (if name.is_some() { value.len() >= 4 } else { is_token }).then_some(start..covered)
+    })
+}

@@ -1,0 +1,266 @@
+//! The params and result of each core method.
+
+use super::{
+    Checked, Departure, Field,
+    Shape::{self, *},
+    content::*,
+    optional, required,
+};
+use crate::protocol::{
+    Party,
+    json::Json,
+    jsonrpc::{Failure, Invocation, MISSING_CAPABILITY},
+    meta,
+    method::Method,
+    revision::Revision::{self, *},
+};
+
+const REQUEST_META: Shape = Object(&[
+    optional("progressToken", &Id),
+    required(meta::VERSION, &Text).modern(),
+    required(meta::CLIENT_CAPABILITIES, &CLIENT_CAPABILITIES).modern(),
+    optional(meta::CLIENT_INFO, &IMPLEMENTATION).modern(),
+    optional(meta::LOG_LEVEL, &LOG_LEVEL).modern(),
+]);
+const REQUEST: Shape = Object(&[optional("_meta", &REQUEST_META).legacy(), required("_meta", &REQUEST_META).modern()]);
+const NOTIFICATION: Shape = Object(&[optional("_meta", &Object(&[optional(meta::SUBSCRIPTION, &Id).modern()]))]);
+const RESULT_META: Field = optional("_meta", &Object(&[optional(meta::SERVER_INFO, &IMPLEMENTATION).modern()]));
+const RESULT: Shape = Object(&[required("resultType", &Text).modern(), RESULT_META]);
+
+const URI: Field = required("uri", &Text);
+const STATE: Field = optional("requestState", &Text).modern();
+const RESPONSES: Field = optional("inputResponses", &Map(&Either(&[SAMPLED, ROOTS, ELICITED]))).modern();
+const NEXT_CURSOR: Field = optional("nextCursor", &Text);
+const TTL: Field = required("ttlMs", &Count).modern();
+const SCOPE: Field = required("cacheScope", &Word(&["public", "private"])).modern();
+const INSTRUCTIONS: Field = optional("instructions", &Text);
+const FILTER: Shape = Object(&[required(
+    "notifications",
+    &Object(&[
+        optional("toolsListChanged", &Flag),
+        optional("promptsListChanged", &Flag),
+        optional("resourcesListChanged", &Flag),
+        optional("resourceSubscriptions", &TEXTS),
+    ]),
+)]);
+
+const SAMPLE: Shape = Object(&[
+    required("messages", &List(&SAMPLING_MESSAGE)),
+    required("maxTokens", &Integer),
+    optional("systemPrompt", &Text),
+    optional("includeContext", &Word(&["none", "thisServer", "allServers"])),
+    optional("temperature", &Number),
+    optional("stopSequences", &TEXTS),
+    optional("metadata", &OBJECT),
+    optional(
+        "modelPreferences",
+        &Object(&[
+            optional("hints", &List(&Object(&[optional("name", &Text)]))),
+            optional("costPriority", &Fraction),
+            optional("speedPriority", &Fraction),
+            optional("intelligencePriority", &Fraction),
+        ]),
+    ),
+    optional("tools", &List(&TOOL)).since(V2025_11_25),
+    optional("toolChoice", &Object(&[optional("mode", &Word(&["auto", "none", "required"]))])).since(V2025_11_25),
+]);
+const ELICIT_FORM: Shape = Object(&[
+    required("message", &Text),
+    required("requestedSchema", &FORM),
+    optional("mode", &Word(&["form"])).since(V2025_11_25),
+]);
+const ELICIT_URL: Shape = Object(&[
+    required("mode", &Word(&["url"])),
+    required("message", &Text),
+    required("url", &Text),
+    required("elicitationId", &Text).legacy(),
+]);
+const ELICIT: Shape = Changed(&ELICIT_FORM, V2025_11_25, &Either(&[ELICIT_FORM, ELICIT_URL]));
+const SAMPLED: Shape = All(&[SAMPLING_MESSAGE, Object(&[required("model", &Text), optional("stopReason", &Text)])]);
+const ROOTS: Shape = Object(&[required("roots", &List(&ROOT))]);
+// The generated JSON Schema says integer here. The TypeScript schema, which is normative, says number.
+const ELICITED: Shape = Object(&[
+    required("action", &Word(&["accept", "decline", "cancel"])),
+    optional("content", &Map(&Either(&[Text, Number, Flag, TEXTS]))),
+]);
+const INPUT_REQUIRED: Shape = Object(&[
+    STATE,
+    optional(
+        "inputRequests",
+        &Map(&Tagged(
+            "method",
+            &[
+                optional("elicitation/create", &Object(&[required("params", &ELICIT)])),
+                optional("sampling/createMessage", &Object(&[required("params", &SAMPLE)])),
+                optional("roots/list", &Object(&[optional("params", &Object(&[optional("_meta", &OBJECT)]))])),
+            ],
+        )),
+    ),
+]);
+
+/// The shapes of a method's params and result, if `revision` defines the method.
+fn shapes(method: Method, revision: Revision) -> Option<(&'static Shape, &'static Shape)> {
+    const CURSOR: Shape = Object(&[optional("cursor", &Text)]);
+    let (legacy, modern) = (revision.is_legacy(), revision.is_modern());
+    // A `const` block gives each pair a static lifetime.
+    macro_rules! pair {
+        ($params:expr, $result:expr) => {{
+            const PAIR: (&Shape, &Shape) = (&$params, &$result);
+            PAIR
+        }};
+    }
+    Some(match method {
+        Method::CallTool => pair!(
+            Object(&[required("name", &Text), optional("arguments", &OBJECT), STATE, RESPONSES]),
+            Object(&[
+                required("content", &List(&CONTENT)),
+                optional("isError", &Flag),
+                optional("structuredContent", &STRUCTURED).since(V2025_06_18),
+            ])
+        ),
+        Method::ListTools => pair!(CURSOR, Object(&[required("tools", &List(&TOOL)), NEXT_CURSOR, TTL, SCOPE])),
+        Method::ListPrompts => pair!(CURSOR, Object(&[required("prompts", &List(&PROMPT)), NEXT_CURSOR, TTL, SCOPE])),
+        Method::ListResources => {
+            pair!(CURSOR, Object(&[required("resources", &List(&RESOURCE)), NEXT_CURSOR, TTL, SCOPE]))
+        }
+        Method::ListTemplates => {
+            pair!(CURSOR, Object(&[required("resourceTemplates", &List(&TEMPLATE)), NEXT_CURSOR, TTL, SCOPE]))
+        }
+        Method::GetPrompt => pair!(
+            Object(&[required("name", &Text), optional("arguments", &Map(&Text)), STATE, RESPONSES]),
+            Object(&[
+                required("messages", &List(&Object(&[required("role", &ROLE), required("content", &CONTENT)]))),
+                optional("description", &Text),
+            ])
+        ),
+        Method::ReadResource => {
+            pair!(
+                Object(&[URI, STATE, RESPONSES]),
+                Object(&[required("contents", &List(&RESOURCE_CONTENTS)), TTL, SCOPE])
+            )
+        }
+        Method::Complete => pair!(
+            Object(&[
+                required(
+                    "ref",
+                    &Tagged(
+                        "type",
+                        &[
+                            optional("ref/prompt", &Object(&[required("name", &Text), optional("title", &Text)])),
+                            optional("ref/resource", &Object(&[URI])),
+                        ],
+                    ),
+                ),
+                required("argument", &Object(&[required("name", &Text), required("value", &Text)])),
+                optional("context", &Object(&[optional("arguments", &Map(&Text))])).since(V2025_06_18),
+            ]),
+            Object(&[required(
+                "completion",
+                &Object(&[
+                    required("values", &Changed(&TEXTS, V2026_07_28, &ShortList(&Text, 100))),
+                    optional("total", &Integer),
+                    optional("hasMore", &Flag),
+                ]),
+            )])
+        ),
+        Method::Initialize if legacy => pair!(
+            Object(&[
+                required("protocolVersion", &Text),
+                required("capabilities", &CLIENT_CAPABILITIES),
+                required("clientInfo", &IMPLEMENTATION),
+            ]),
+            Object(&[
+                required("protocolVersion", &Text),
+                required("capabilities", &SERVER_CAPABILITIES),
+                required("serverInfo", &IMPLEMENTATION),
+                INSTRUCTIONS,
+            ])
+        ),
+        Method::Discover if modern => pair!(
+            OBJECT,
+            Object(&[
+                required("supportedVersions", &TEXTS),
+                required("capabilities", &SERVER_CAPABILITIES),
+                INSTRUCTIONS,
+                TTL,
+                SCOPE,
+            ])
+        ),
+        Method::Listen if modern => {
+            pair!(FILTER, Object(&[required("_meta", &Object(&[required(meta::SUBSCRIPTION, &Id)]))]))
+        }
+        Method::Acknowledged if modern => pair!(FILTER, OBJECT),
+        Method::Subscribe | Method::Unsubscribe if legacy => pair!(Object(&[URI]), OBJECT),
+        Method::SetLogLevel if legacy => pair!(Object(&[required("level", &LOG_LEVEL)]), OBJECT),
+        Method::Ping | Method::Initialized | Method::RootsChanged if legacy => pair!(OBJECT, OBJECT),
+        Method::Sample if legacy => pair!(SAMPLE, SAMPLED),
+        Method::ListRoots if legacy => pair!(OBJECT, ROOTS),
+        Method::Elicit if legacy && revision >= V2025_06_18 => pair!(ELICIT, ELICITED),
+        Method::ElicitationComplete if revision == V2025_11_25 => {
+            pair!(Object(&[required("elicitationId", &Text)]), OBJECT)
+        }
+        Method::Cancelled if revision == V2025_11_25 => {
+            pair!(Object(&[optional("requestId", &Id), optional("reason", &Text)]), OBJECT)
+        }
+        Method::Cancelled => pair!(Object(&[required("requestId", &Id), optional("reason", &Text)]), OBJECT),
+        Method::Progress => pair!(
+            Object(&[
+                required("progressToken", &Id),
+                required("progress", &Number),
+                optional("total", &Number),
+                optional("message", &Text).since(V2025_03_26),
+            ]),
+            OBJECT
+        ),
+        Method::Log => {
+            pair!(Object(&[required("level", &LOG_LEVEL), required("data", &Any), optional("logger", &Text)]), OBJECT)
+        }
+        Method::ResourceUpdated => pair!(Object(&[URI]), OBJECT),
+        Method::ToolsChanged | Method::PromptsChanged | Method::ResourcesChanged => pair!(OBJECT, OBJECT),
+        _ => return None,
+    })
+    .filter(|_| legacy || modern)
+}
+
+/// `None` when the revision or the method is unknown.
+pub fn check_params(message: &Invocation, revision: Revision) -> Option<Checked> {
+    let (own, _) = shapes(message.method, revision)?;
+    let common = if message.id.is_some() { &REQUEST } else { &NOTIFICATION };
+    let checked = [own, common].into_iter().try_for_each(|shape| match shape {
+        // Absent params are as good as empty ones.
+        Object(fields) if !message.params.exists() => super::check_fields(fields, message.params, revision),
+        _ => shape.check(message.params, revision),
+    });
+    Some(checked.map_err(|departure| departure.under("params")))
+}
+
+/// `None` also for a result that an extension defines, such as a task's handle.
+pub fn check_result(method: Method, result: Json, revision: Revision, from: Party) -> Option<Checked> {
+    let (_, own) = shapes(method, revision)?;
+    let result_type = result.get("resultType").str().filter(|_| revision.is_modern() && from == Party::Server);
+    let checked = match result_type.as_deref() {
+        Some("input_required") => check_input_required(method, result),
+        None if revision == V2025_11_25 && result.get("task").is_object() => return None,
+        None | Some("complete") => own.check(result, revision),
+        Some(_) => return None,
+    };
+    Some(RESULT.check(result, revision).and(checked).map_err(|departure| departure.under("result")))
+}
+
+fn check_input_required(method: Method, result: Json) -> Checked {
+    if method.name_field().is_none() {
+        let problem = format!("is \"input_required\", which {} does not allow", method.name());
+        return Err(Departure::new(problem).under("resultType"));
+    }
+    if !result.get("inputRequests").exists() && !result.get("requestState").exists() {
+        return Err(Departure::new("asks for input but has neither inputRequests nor requestState".into()));
+    }
+    INPUT_REQUIRED.check(result, V2026_07_28)
+}
+
+pub fn check_error(failure: Failure, revision: Revision) -> Option<Checked> {
+    const MISSING: Shape =
+        Object(&[required("data", &Object(&[required("requiredCapabilities", &CLIENT_CAPABILITIES)]))]);
+    (revision.is_modern() && failure.code == MISSING_CAPABILITY)
+        .then(|| MISSING.check(failure.json, revision).map_err(|departure| departure.under("error")))
+}

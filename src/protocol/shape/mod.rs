@@ -1,0 +1,167 @@
+//! Checks the params and results of core methods against each revision's schema.
+
+mod content;
+mod messages;
+
+pub use messages::{check_error, check_params, check_result};
+
+use super::{
+    json::{Json, pointer_step},
+    revision::Revision,
+};
+
+/// Where a message departs from its schema.
+#[derive(Clone, Debug)]
+pub struct Departure {
+    pub pointer: String,
+    pub problem: String,
+}
+
+impl Departure {
+    fn new(problem: String) -> Box<Self> {
+        Box::new(Self { pointer: String::new(), problem })
+    }
+
+    fn under(mut self: Box<Self>, step: &str) -> Box<Self> {
+        self.pointer = format!("/{}{}", pointer_step(step), self.pointer);
+        self
+    }
+}
+
+pub type Checked = Result<(), Box<Departure>>;
+
+enum Shape {
+    Any,
+    Text,
+    Flag,
+    Integer,
+    Number,
+    /// A number from 0 to 1.
+    Fraction,
+    /// An integer from 0 up.
+    Count,
+    Id,
+    Word(&'static [&'static str]),
+    List(&'static Shape),
+    ShortList(&'static Shape, usize),
+    Map(&'static Shape),
+    /// Unknown fields are legal.
+    Object(&'static [Field]),
+    /// An object whose shape one string field selects.
+    Tagged(&'static str, &'static [Field]),
+    All(&'static [Shape]),
+    Either(&'static [Shape]),
+    /// The first shape before a revision, the second from it on.
+    Changed(&'static Shape, Revision, &'static Shape),
+}
+
+/// A field of an object or a variant of a tagged one, in the revisions that define it.
+struct Field {
+    name: &'static str,
+    shape: &'static Shape,
+    required: bool,
+    since: Revision,
+    until: Revision,
+}
+
+const fn optional(name: &'static str, shape: &'static Shape) -> Field {
+    Field { name, shape, required: false, since: Revision::V2024_11_05, until: Revision::V2026_07_28 }
+}
+
+const fn required(name: &'static str, shape: &'static Shape) -> Field {
+    Field { required: true, ..optional(name, shape) }
+}
+
+impl Field {
+    const fn since(self, since: Revision) -> Self {
+        Self { since, ..self }
+    }
+
+    const fn legacy(self) -> Self {
+        Self { until: Revision::V2025_11_25, ..self }
+    }
+
+    const fn modern(self) -> Self {
+        self.since(Revision::V2026_07_28)
+    }
+
+    fn exists_in(&self, revision: Revision) -> bool {
+        self.since <= revision && revision <= self.until
+    }
+}
+
+impl Shape {
+    fn check(&self, json: Json, revision: Revision) -> Checked {
+        let expect = |holds: bool, wanted: &str| match holds {
+            true => Ok(()),
+            false => Err(Departure::new(format!("is {}, expected {wanted}", json.describe()))),
+        };
+        match self {
+            Self::Any => Ok(()),
+            Self::Text => expect(json.is_string(), "a string"),
+            Self::Flag => expect(json.bool().is_some(), "a boolean"),
+            Self::Integer => expect(json.integer().is_some(), "an integer"),
+            Self::Number => expect(json.number().is_some(), "a number"),
+            Self::Fraction => expect(json.float().is_some_and(|n| (0.0..=1.0).contains(&n)), "a number from 0 to 1"),
+            Self::Count => expect(json.integer().is_some_and(|n| n >= 0), "an integer from 0 up"),
+            Self::Id => expect(json.is_string() || json.integer().is_some(), "a string or an integer"),
+            Self::Word(words) if words.iter().any(|word| json.is(word)) => Ok(()),
+            Self::Word(words) => expect(false, &words.join(" or ")),
+            Self::List(item) => {
+                expect(json.is_array(), "an array")?;
+                json.items().enumerate().try_for_each(|(index, value)| {
+                    item.check(value, revision).map_err(|departure| departure.under(&index.to_string()))
+                })
+            }
+            Self::ShortList(_, most) if json.items().nth(*most).is_some() => {
+                Err(Departure::new(format!("has more than {most} items")))
+            }
+            Self::ShortList(item, _) => Self::List(item).check(json, revision),
+            Self::Map(member) => {
+                expect(json.is_object(), "an object")?;
+                json.members().try_for_each(|(key, value)| member.check(value, revision).map_err(|d| d.under(&key)))
+            }
+            Self::Object(fields) => {
+                expect(json.is_object(), "an object")?;
+                check_fields(fields, json, revision)
+            }
+            Self::Tagged(tag, variants) => {
+                expect(json.is_object(), "an object")?;
+                let (value, defined) = (json.get(tag), variants.iter().filter(|variant| variant.exists_in(revision)));
+                let name = value.str().unwrap_or_default();
+                if let Some(variant) = defined.clone().find(|variant| variant.name == name) {
+                    return variant.shape.check(json, revision);
+                }
+                let names: Vec<&str> = defined.map(|variant| variant.name).collect();
+                Err(Departure::new(format!("is {}, expected {}", value.describe(), names.join(" or "))).under(tag))
+            }
+            Self::All(shapes) => shapes.iter().try_for_each(|shape| shape.check(json, revision)),
+            Self::Either(shapes) => {
+                // The alternative that got furthest is most likely the one that was meant.
+                let mut furthest: Option<Box<Departure>> = None;
+                for shape in *shapes {
+                    let Err(departure) = shape.check(json, revision) else { return Ok(()) };
+                    let depth = |departure: &Departure| departure.pointer.matches('/').count();
+                    furthest = furthest.filter(|best| depth(best) >= depth(&departure)).or(Some(departure));
+                }
+                furthest.map_or(Ok(()), Err)
+            }
+            Self::Changed(before, at, after) => if revision < *at { before } else { after }.check(json, revision),
+        }
+    }
+}
+
+fn check_fields(fields: &[Field], json: Json, revision: Revision) -> Checked {
+    let mut seen = 0_u32;
+    for (key, value) in json.members() {
+        if let Some(index) = fields.iter().position(|field| field.name == key && field.exists_in(revision)) {
+            seen |= 1 << index;
+            fields[index].shape.check(value, revision).map_err(|departure| departure.under(&key))?;
+        }
+    }
+    let mut unseen = fields.iter().enumerate().filter(|(index, _)| seen & (1 << index) == 0).map(|(_, field)| field);
+    match unseen.find(|field| field.required && field.exists_in(revision)) {
+        Some(field) => Err(Departure::new("is required but absent".into()).under(field.name)),
+        None => Ok(()),
+    }
+}
