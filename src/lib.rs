@@ -1,3 +1,5 @@
 
+mod audit;
 mod protocol;
+mod rules;
 mod text;

@@ -1,0 +1,244 @@
+//! What is known about one exchange as a whole.
+
+use std::borrow::Cow;
+
+use http::{HeaderMap, HeaderName, Method, StatusCode, header};
+use url::Url;
+
+use super::{Key, RequestHead, Settings, StreamKind, Time, memory::Session, timeline::Timeline};
+use crate::protocol::{
+    headers::{self, Media},
+    revision::Revision,
+};
+
+const API_KEY: HeaderName = HeaderName::from_static("x-api-key");
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Mcp,
+    Metadata(Metadata),
+    /// Passed through and counted.
+    #[default]
+    Other,
+}
+
+/// An OAuth discovery document.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Metadata {
+    /// Protected resource metadata at the root address.
+    Root,
+    /// The same at the endpoint's own address, or where a challenge said.
+    Endpoint,
+    /// The same for another resource of that origin.
+    Neighbour,
+    AuthorizationServer,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Mcp => "mcp",
+            Self::Metadata(_) => "metadata",
+            Self::Other => "other",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Transport {
+    #[default]
+    Streamable,
+    /// The HTTP+SSE transport of 2024-11-05.
+    HttpSse,
+    Stdio,
+}
+
+/// What a request's body held.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Content {
+    /// No body, or one that was not read.
+    #[default]
+    Unknown,
+    Malformed,
+    /// Only notifications and responses.
+    Notices,
+    Requests,
+}
+
+pub struct ResponseHead {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub media: Media,
+    pub at: Time,
+}
+
+#[derive(Default)]
+pub struct Facts {
+    /// Zero outside any exchange.
+    pub id: u64,
+    pub opened: Time,
+    pub request: RequestHead,
+    pub kind: Kind,
+    /// Its path is the endpoint's, with or without a final slash.
+    pub is_endpoint: bool,
+    pub transport: Transport,
+    pub content: Content,
+    /// The one that the client speaks.
+    pub revision: Revision,
+    /// A probe made the request wrong on purpose.
+    pub is_deliberate: bool,
+    pub credential: Option<Key>,
+    /// When the bearer token expires, if it is a JWT that says so.
+    pub token_expiry: Option<Time>,
+    /// The same for callers whom the server cannot tell apart without a session.
+    pub audience: Key,
+    pub session_key: Option<Key>,
+    /// As it stood when the exchange began.
+    pub session: Session,
+    /// Where an HTTP+SSE stream told its client to POST.
+    pub announced_target: Option<http::Uri>,
+    pub response: Option<ResponseHead>,
+    pub stream: Option<StreamKind>,
+    pub timeline: Timeline,
+    /// A message was not read, so what seems missing may have been in it.
+    pub has_gap: bool,
+    /// The audit fell behind the traffic, so later exchanges may have been seen before this one.
+    pub is_late: bool,
+    /// The client cancelled a request of this exchange, or began to end its session.
+    pub was_cancelled: bool,
+}
+
+impl Facts {
+    pub fn is_http(&self) -> bool {
+        self.transport != Transport::Stdio
+    }
+
+    pub fn is_post(&self) -> bool {
+        self.request.method == Method::POST
+    }
+
+    pub fn is_get(&self) -> bool {
+        self.is_http() && self.request.method == Method::GET
+    }
+
+    /// A GET that asks for an event stream, as a browser's or a health check's does not.
+    pub fn asks_for_stream(&self) -> bool {
+        let names_sse =
+            |range: &str| range.get(..headers::SSE.len()).is_some_and(|start| start.eq_ignore_ascii_case(headers::SSE));
+        self.is_get() && headers::list(&self.request.headers, header::ACCEPT).any(names_sse)
+    }
+
+    /// A request of the transport itself, rather than a preflight or a visit.
+    pub fn is_from_mcp_client(&self) -> bool {
+        self.is_post() || self.request.method == Method::DELETE || self.asks_for_stream()
+    }
+
+    /// One channel carries the responses to many requests.
+    pub fn is_multiplexed(&self) -> bool {
+        self.transport == Transport::Stdio || (self.transport == Transport::HttpSse && self.is_get())
+    }
+
+    pub fn is_long_lived(&self) -> bool {
+        self.stream.is_some_and(|kind| kind != StreamKind::Request)
+    }
+
+    pub fn status(&self) -> Option<StatusCode> {
+        self.response.as_ref().map(|response| response.status)
+    }
+
+    /// Whether the status says that the request never reached the code that would have judged its content.
+    pub fn was_turned_away(&self) -> bool {
+        self.status().is_some_and(|status| {
+            matches!(status.as_u16(), 300..=399 | 401 | 403 | 405..=408 | 411..=415 | 421 | 429 | 431 | 502..=504 | 520..)
+        })
+    }
+
+    pub fn header(&self, name: impl header::AsHeaderName) -> Option<Cow<'_, str>> {
+        headers::text(&self.request.headers, name)
+    }
+
+    pub fn response_header(&self, name: impl header::AsHeaderName) -> Option<Cow<'_, str>> {
+        headers::text(&self.response.as_ref()?.headers, name)
+    }
+
+    /// A credential, else a session, else an address.
+    pub fn caller(&self) -> Key {
+        self.credential.or(self.session_key).unwrap_or_else(|| self.principal())
+    }
+
+    /// The caller apart from its session: what stays the same over a new handshake.
+    pub fn principal(&self) -> Key {
+        self.credential.unwrap_or_else(|| Key::default().with(self.request.address))
+    }
+
+    /// Whose request ids and progress tokens these are.
+    pub fn dialog_key(&self) -> Key {
+        self.session_key.unwrap_or_else(|| self.principal())
+    }
+
+    /// The key of what the server has offered to this caller.
+    pub fn view_key(&self, revision: Revision) -> Key {
+        self.session_key.unwrap_or(self.audience).with(revision.is_legacy())
+    }
+
+    /// A GET that continues an earlier stream.
+    pub fn is_resumption(&self) -> bool {
+        self.is_get() && self.request.headers.contains_key(headers::LAST_EVENT_ID)
+    }
+
+    pub fn is_throttled(&self) -> bool {
+        self.response.as_ref().is_some_and(|response| {
+            response.status == StatusCode::TOO_MANY_REQUESTS
+                || (response.status == StatusCode::SERVICE_UNAVAILABLE
+                    && response.headers.contains_key(header::RETRY_AFTER))
+        })
+    }
+
+    pub fn host(&self) -> Option<Cow<'_, str>> {
+        self.request.uri.authority().map(|authority| authority.as_str().into()).or_else(|| self.header(header::HOST))
+    }
+
+    /// What the client asked for, without the query, as far as a gateway in front of us lets that be known.
+    pub fn url(&self, settings: &Settings) -> Option<Url> {
+        let host = self.host()?;
+        let public = settings.public_url.as_ref().filter(|public| public.authority().eq_ignore_ascii_case(&host));
+        let is_secure = public.is_some_and(|public| public.scheme() == "https")
+            || settings.listener_tls
+            || self.request.uri.scheme_str() == Some("https")
+            || self.header("x-forwarded-proto").is_some_and(|scheme| scheme.starts_with("https"));
+        Url::parse(&format!("{}://{host}{}", if is_secure { "https" } else { "http" }, self.request.uri.path())).ok()
+    }
+
+    pub fn is_served(&self) -> bool {
+        self.status().is_some_and(|status| status.is_success())
+    }
+
+    pub fn trace_id(&self) -> Option<Box<str>> {
+        trace_id(&self.header("traceparent")?)
+    }
+}
+
+pub fn trace_id(traceparent: &str) -> Option<Box<str>> {
+    let id = traceparent.split('-').nth(1)?;
+    (id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| id.into())
+}
+
+pub fn is_credential_header(name: &HeaderName, settings: &Settings) -> bool {
+    name == header::AUTHORIZATION || name == API_KEY || settings.credential_headers.contains(name)
+}
+
+impl RequestHead {
+    /// The credentials that it carries, each without its scheme.
+    pub fn credentials<'a>(&'a self, settings: &'a Settings) -> impl Iterator<Item = &'a [u8]> {
+        let values = self.headers.iter().filter(|(name, _)| is_credential_header(name, settings));
+        values.map(|(_, value)| without_scheme(value.as_bytes())).filter(|credential| !credential.is_empty())
+    }
+}
+
+fn without_scheme(value: &[u8]) -> &[u8] {
+    let value = value.trim_ascii();
+    let word = value.iter().position(|byte| !byte.is_ascii_alphabetic() && *byte != b'-').unwrap_or(value.len());
+    let (scheme, rest) = value.split_at(word);
+    let is_scheme = rest.starts_with(b" ") || (rest.is_empty() && scheme.eq_ignore_ascii_case(b"bearer"));
+    if is_scheme { rest.trim_ascii() } else { value }
+}

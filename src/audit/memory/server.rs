@@ -1,0 +1,83 @@
+//! What the server has shown about itself.
+
+use std::{
+    sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    time::Duration,
+};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::{
+    audit::{Key, Time},
+    protocol::revision::Revision,
+};
+
+/// After this long without a modern answer, the server may have been rolled back.
+const MODERN_PROOF_LASTS: Duration = Duration::from_secs(600);
+
+#[derive(Default)]
+pub struct Server {
+    /// In seconds since the epoch. Apart from the rest because every modern exchange reads it.
+    modern_until: AtomicU64,
+    /// It lists its versions, and 2026-07-28 is not among them.
+    omits_modern: AtomicBool,
+    shown: Mutex<Shown>,
+}
+
+#[derive(Default)]
+pub struct Shown {
+    /// It refused `initialize` for its version.
+    pub is_modern_only: bool,
+    supported_versions: Option<Vec<Box<str>>>,
+    pub issues_sessions: bool,
+    /// Of the last session id: the hash of all but its end, and that end as a number.
+    pub last_session: Option<(Key, u32)>,
+    /// It has refused a request that had no credential.
+    pub is_protected: bool,
+    /// Whether protected resource metadata was served at the root address, and at the endpoint's.
+    pub root_metadata: Option<bool>,
+    pub endpoint_metadata: Option<bool>,
+    /// Of the last request that was challenged.
+    pub challenged_revision: Option<Revision>,
+    /// The path that a challenge named.
+    pub metadata_path: Option<Box<str>>,
+    pub authorization_servers: Vec<Box<str>>,
+}
+
+impl Server {
+    pub fn is_modern(&self, now: Time) -> bool {
+        now.since_epoch().as_secs() < self.modern_until.load(Relaxed)
+    }
+
+    pub fn proved_modern(&self, now: Time) {
+        let until = (now + MODERN_PROOF_LASTS).since_epoch().as_secs();
+        // Written once a second, so that workers share the cache line.
+        if self.modern_until.load(Relaxed) < until {
+            self.modern_until.store(until, Relaxed);
+        }
+    }
+
+    pub fn proved_legacy(&self) {
+        self.modern_until.store(0, Relaxed);
+        self.shown().is_modern_only = false;
+        self.set_versions(None);
+    }
+
+    pub fn set_versions(&self, versions: Option<Vec<Box<str>>>) {
+        let omits_modern = versions.as_ref().is_some_and(|all| !all.iter().any(|one| Revision::parse(one).is_modern()));
+        self.shown().supported_versions = versions;
+        self.omits_modern.store(omits_modern, Relaxed);
+    }
+
+    /// Whether it has listed its modern versions without this one.
+    pub fn omits(&self, version: &str) -> bool {
+        if Revision::parse(version).is_modern() {
+            return self.omits_modern.load(Relaxed);
+        }
+        self.shown().supported_versions.as_ref().is_some_and(|all| !all.iter().any(|one| **one == *version))
+    }
+
+    pub fn shown(&self) -> MutexGuard<'_, Shown> {
+        self.shown.lock()
+    }
+}

@@ -1,0 +1,30 @@
+//! A legacy session, from its handshake to its end.
+
+use super::table::Weigh;
+use crate::{
+    audit::{Client, Time},
+    protocol::{capabilities::Capabilities, revision::Revision},
+};
+
+/// The default is a session that began before we looked.
+#[derive(Clone, Default)]
+pub struct Session {
+    pub revision: Option<Revision>,
+    pub client: Option<Client>,
+    pub client_capabilities: Option<Capabilities>,
+    /// Its stream is a GET of the 2024-11-05 transport that passes through us.
+    pub is_http_sse: bool,
+    /// The client has sent DELETE, and was not refused.
+    pub is_closing: bool,
+    /// The DELETE succeeded.
+    pub has_ended: bool,
+    /// When the server called it unknown, and whether with 404.
+    pub refused: Option<(Time, bool)>,
+    pub posts_since_refusal: u32,
+}
+
+impl Weigh for Session {
+    fn heap_bytes(&self) -> usize {
+        self.client.as_ref().map_or(0, |client| client.name_and_version().len())
+    }
+}

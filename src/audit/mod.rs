@@ -1,0 +1,33 @@
+//! The engine: pairs messages into exchanges, keeps bounded memory and runs the rules.
+//! It is synchronous, does no I/O and takes its time from events.
+
+mod body;
+mod budget;
+mod call;
+mod engine;
+mod event;
+mod exchange;
+mod facts;
+mod judge;
+mod key;
+pub mod memory;
+pub mod pin;
+mod secrets;
+mod settings;
+mod sink;
+mod time;
+mod timeline;
+pub mod tools;
+
+pub use budget::{Budget, Lease};
+pub use call::{Call, Client, Listed, Outcome};
+pub use engine::Engine;
+pub use event::{Certificate, Ending, Event, Exit, RequestHead, Skip};
+pub use exchange::Exchange;
+pub use facts::{Content, Facts, Kind, Metadata, Transport};
+pub use judge::{Charge, Cx};
+pub use key::{HashKey, Key};
+pub use secrets::Secrets;
+pub use settings::{Settings, Source};
+pub use sink::{LazySecrets, Observation, Sink, StreamKind};
+pub use time::Time;

@@ -1,0 +1,56 @@
+//! What the operator has told the engine about one server.
+
+use std::sync::Arc;
+
+use http::HeaderName;
+use regex::Regex;
+use url::Url;
+
+use super::pin::Pin;
+use crate::rules::Tunings;
+
+/// What feeds an engine, which decides what its events can prove.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Source {
+    Http,
+    /// Bodies arrive whole, so nothing shows when each event did.
+    Recording,
+    Stdio,
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    pub source: Source,
+    /// The path of the MCP endpoint.
+    pub endpoint: String,
+    pub upstream_url: Option<Url>,
+    pub public_url: Option<Url>,
+    /// Whether clients reach the endpoint over TLS.
+    pub listener_tls: bool,
+    pub allowed_origins: Vec<String>,
+    pub replicated: bool,
+    pub audit_limit: usize,
+    pub credential_headers: Vec<HeaderName>,
+    pub secret_patterns: Vec<Regex>,
+    pub pin: Option<Arc<Pin>>,
+    pub rules: Tunings,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            source: Source::Http,
+            endpoint: "/mcp".into(),
+            upstream_url: None,
+            public_url: None,
+            listener_tls: false,
+            allowed_origins: Vec::new(),
+            replicated: false,
+            audit_limit: 16 << 20,
+            credential_headers: Vec::new(),
+            secret_patterns: Vec::new(),
+            pin: None,
+            rules: Tunings::default(),
+        }
+    }
+}

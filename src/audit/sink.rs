@@ -1,0 +1,77 @@
+//! What the engine tells the outputs.
+
+use std::time::Duration;
+
+use super::{
+    Call, Certificate, Charge, Ending, Kind, Outcome, Secrets, Settings, Skip, Time,
+    tools::{Difference, Toolset},
+};
+use crate::rules::RuleSet;
+
+/// Built only when wire text is about to be written out.
+pub type LazySecrets<'a> = &'a dyn Fn() -> Secrets;
+
+pub trait Sink: Send + Sync {
+    /// These rules had their evidence and found nothing.
+    fn passed(&self, rules: RuleSet, now: Time);
+    fn violated(&self, charge: &Charge, secrets: LazySecrets, now: Time);
+    fn observed(&self, observation: Observation);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum StreamKind {
+    /// The answer to a POSTed request.
+    Request,
+    /// Opened by GET.
+    Standalone,
+    Subscription,
+    HttpSse,
+}
+
+impl StreamKind {
+    pub const ALL: [Self; 4] = [Self::Request, Self::Standalone, Self::Subscription, Self::HttpSse];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Request => "request",
+            Self::Standalone => "standalone",
+            Self::Subscription => "subscription",
+            Self::HttpSse => "http_sse",
+        }
+    }
+}
+
+pub enum Observation<'a> {
+    Configured(&'a Settings),
+    Exchange {
+        kind: Kind,
+        status: Option<u16>,
+    },
+    Call {
+        call: &'a Call,
+        outcome: Outcome,
+        took: Duration,
+        secrets: LazySecrets<'a>,
+    },
+    StreamOpened(StreamKind),
+    FirstEvent(Duration),
+    StreamClosed(StreamKind, &'a Ending),
+    Skipped(Skip),
+    Certificate {
+        which: Certificate,
+        not_after: Time,
+    },
+    Table {
+        name: &'static str,
+        entries: usize,
+        evicted: u64,
+    },
+    /// `change` has the list that the same caller had before, and how this one differs from it.
+    Toolset {
+        toolset: &'a Toolset,
+        era: &'static str,
+        change: Option<(&'a Toolset, &'a [Difference])>,
+        secrets: LazySecrets<'a>,
+        now: Time,
+    },
+}

@@ -1,0 +1,63 @@
+//! The hash that `jq -S -s 'map({name, inputSchema}) | sort_by(.name)' | sha256sum` prints with jq 1.6.
+
+use std::fmt::Write;
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+pub fn fingerprint(definitions: impl Iterator<Item = Value>) -> String {
+    let mut tools: Vec<Value> =
+        definitions.map(|tool| json!({"name": tool["name"], "inputSchema": tool["inputSchema"]})).collect();
+    tools.sort_by(|a, b| a["name"].as_str().cmp(&b["name"].as_str()));
+    let mut tools = Value::Array(tools);
+    tools.sort_all_objects();
+    let mut text = String::new();
+    print(&tools, 0, &mut text);
+    Sha256::digest(text + "\n").iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn print(value: &Value, depth: usize, out: &mut String) {
+    let (brackets, entries): (_, Vec<_>) = match value {
+        Value::Array(items) if !items.is_empty() => (['[', ']'], items.iter().map(|item| (None, item)).collect()),
+        Value::Object(members) if !members.is_empty() => {
+            (['{', '}'], members.iter().map(|(key, item)| (Some(key), item)).collect())
+        }
+        Value::Number(number) => return out.push_str(&double(number.as_f64().unwrap_or_default())),
+        Value::String(text) => return out.push_str(&string(text)),
+        other => return out.push_str(&other.to_string()),
+    };
+    for (index, (key, item)) in entries.into_iter().enumerate() {
+        let _ = write!(out, "{}\n{:2$}", if index == 0 { brackets[0] } else { ',' }, "", 2 * depth + 2);
+        out.extend(key.map(|key| string(key) + ": "));
+        print(item, depth + 1, out);
+    }
+    let _ = write!(out, "\n{:2$}{}", "", brackets[1], 2 * depth);
+}
+
+fn string(text: &str) -> String {
+    Value::from(text).to_string().replace('\x7f', "\\u007f")
+}
+
+/// The shortest digits, with an exponent where more than 15 zeros would follow them or more than 3 precede them.
+fn double(number: f64) -> String {
+    let scientific = format!("{number:e}");
+    let (mantissa, exponent) = scientific.split_once('e').unwrap_or_default();
+    let digits = mantissa.bytes().filter(u8::is_ascii_digit).count() as i32;
+    match exponent.parse::<i32>() {
+        Ok(exponent) if exponent < -4 || exponent >= digits + 15 => format!("{mantissa}e{exponent:+03}"),
+        _ => number.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn matches_jq() {
+        let tools = r#"[{"name":"b","description":"x","inputSchema":{"type":"object","properties":{},"é":"\u007f\n资",
+            "enum":[1.0,-0.5,1e3,0.0001,0.00001,1e15,1e16,1.5e17,9007199254740993,1e100,[],null]}},{"name":"a"}]"#;
+        let tools: Vec<Value> = serde_json::from_str(tools).unwrap();
+        assert_eq!(fingerprint(tools.into_iter()), "ab0b17b6c7734a128e1e02928ff4a6d4e219ebf1be6c375a3380b13fda82d381");
+    }
+}

@@ -1,0 +1,179 @@
+//! Tool lists: each tool, each page, and the whole.
+
+mod cost;
+mod diff;
+mod fingerprint;
+mod schema;
+
+use std::{
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+pub use diff::{Difference, diff};
+pub use fingerprint::fingerprint;
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use schema::Schema;
+pub use schema::{Validity, schema_fault};
+use serde_json::Value;
+
+use super::{Key, memory::Weigh, pin::Pin};
+use crate::{
+    protocol::{
+        json::Json,
+        mirror::{MirroredParameter, mirrored_parameters},
+        revision::Revision,
+        secrets::Glance,
+    },
+    rules::{Finding, RuleSet},
+};
+
+/// The parts of a definition that reach the model or bind a caller. A change elsewhere is no change of the list.
+pub const COMPARED: [&str; 6] = ["name", "title", "description", "inputSchema", "outputSchema", "annotations"];
+/// Without a session nothing tells us of a change, so a list or a capability is trusted only this long.
+pub const SESSIONLESS_TRUST: Duration = Duration::from_secs(3600);
+
+pub struct Tool {
+    pub name: Arc<str>,
+    pub mirrored: Vec<MirroredParameter>,
+    pub has_output_schema: bool,
+    /// The compared parts, as JSON.
+    definition: Box<str>,
+    digest: u64,
+    revision: Revision,
+    /// Compiled at the first call.
+    input: OnceLock<Option<Schema>>,
+    output: OnceLock<Option<Schema>>,
+}
+
+impl Tool {
+    pub fn read(json: Json, revision: Revision) -> Option<Self> {
+        let parts = || json.members().filter(|(key, value)| COMPARED.contains(&&**key) && value.has_value());
+        let definition: Value = parts().map(|(key, value)| (key, value.to_value())).collect();
+        Some(Self {
+            name: json.get("name").str()?.into(),
+            mirrored: mirrored_parameters(json.get("inputSchema")),
+            has_output_schema: json.get("outputSchema").is_object(),
+            definition: definition.to_string().into(),
+            digest: COMPARED.iter().map(|key| json.get(key)).fold(0, |chain, part| part.digest(chain)),
+            revision,
+            input: OnceLock::new(),
+            output: OnceLock::new(),
+        })
+    }
+
+    pub fn definition(&self) -> Value {
+        serde_json::from_str(&self.definition).unwrap_or_default()
+    }
+
+    /// `size` is that of the message, in bytes.
+    pub fn check_arguments(&self, arguments: Json, size: usize) -> Validity {
+        self.check(&self.input, "inputSchema", arguments, size)
+    }
+
+    pub fn check_output(&self, content: Json, size: usize) -> Validity {
+        self.check(&self.output, "outputSchema", content, size)
+    }
+
+    fn check(&self, compiled: &OnceLock<Option<Schema>>, key: &str, value: Json, size: usize) -> Validity {
+        let schema = compiled.get_or_init(|| Schema::compile(&self.definition()[key], self.revision));
+        schema.as_ref().map_or(Validity::Unknown, |schema| schema.check(value, size))
+    }
+}
+
+/// With an allowance for the compiled schemas.
+fn weigh(tools: &[Arc<Tool>]) -> usize {
+    tools.iter().map(|tool| size_of::<Tool>() + 3 * tool.definition.len()).sum()
+}
+
+/// The tools of one response and what the rules said of them, so that an unchanged list is not judged again.
+pub struct Page {
+    pub key: Key,
+    pub count: usize,
+    pub tools: Vec<Arc<Tool>>,
+    pub findings: Vec<(usize, Arc<Finding>)>,
+    pub passed: RuleSet,
+    /// Of the message that first brought it.
+    pub glance: Glance,
+}
+
+impl Weigh for Arc<Page> {
+    fn heap_bytes(&self) -> usize {
+        weigh(&self.tools) + self.findings.len() * 512
+    }
+}
+
+/// A complete list.
+pub struct Toolset {
+    pub tools: Vec<Arc<Tool>>,
+    /// Digests of the definitions in any order, and of the order of their names.
+    pub content: u64,
+    pub order: u64,
+    pub duplicate: Option<Arc<str>>,
+    by_name: HashMap<Arc<str>, usize>,
+    fingerprint: OnceLock<String>,
+    is_superseded: AtomicBool,
+    against_pin: Mutex<Option<(u64, Arc<[Difference]>)>>,
+}
+
+impl Weigh for Arc<Toolset> {
+    fn heap_bytes(&self) -> usize {
+        weigh(&self.tools)
+    }
+}
+
+impl Toolset {
+    pub fn new(tools: Vec<Arc<Tool>>) -> Self {
+        let (mut by_name, mut duplicate) = (HashMap::default(), None);
+        for (index, tool) in tools.iter().enumerate() {
+            if by_name.insert(tool.name.clone(), index).is_some() {
+                duplicate = Some(tool.name.clone());
+            }
+        }
+        Self {
+            content: tools.iter().fold(0, |sum, tool| sum.wrapping_add(tool.digest)),
+            order: tools
+                .iter()
+                .fold(0, |chain, tool| xxhash_rust::xxh3::xxh3_64_with_seed(tool.name.as_bytes(), chain)),
+            duplicate,
+            by_name,
+            fingerprint: OnceLock::new(),
+            is_superseded: AtomicBool::new(false),
+            against_pin: Mutex::default(),
+            tools,
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Arc<Tool>> {
+        self.tools.get(*self.by_name.get(name)?)
+    }
+
+    pub fn definitions(&self) -> impl Iterator<Item = Value> {
+        self.tools.iter().map(|tool| tool.definition())
+    }
+
+    pub fn fingerprint(&self) -> &str {
+        self.fingerprint.get_or_init(|| fingerprint(self.definitions()))
+    }
+
+    /// Someone who had this list has since got another, so calls are no longer judged against it.
+    pub fn is_superseded(&self) -> bool {
+        self.is_superseded.load(Relaxed)
+    }
+
+    pub fn set_superseded(&self, is_superseded: bool) {
+        if self.is_superseded() != is_superseded {
+            self.is_superseded.store(is_superseded, Relaxed);
+        }
+    }
+
+    pub fn differences_from_pin(&self, pin: &Pin) -> Arc<[Difference]> {
+        let mut known = self.against_pin.lock();
+        known.take_if(|(content, _)| *content != pin.toolset.content);
+        known.get_or_insert_with(|| (pin.toolset.content, diff(&pin.toolset, self).into())).1.clone()
+    }
+}

@@ -1,0 +1,73 @@
+//! A 401 that does not tell the client how to sign in.
+
+use super::CHECK;
+use crate::rules::prelude::*;
+
+const SPEC: Option<&str> = Some(
+    "2026-07-28/basic/authorization/authorization-server-discovery#protected-resource-metadata-discovery-requirements",
+);
+
+pub static MISSING: Rule = Rule {
+    id: "challenge-missing",
+    severity: Error,
+    fires: "A 401 has no `WWW-Authenticate`.",
+    symptom: "The client shows a connection error instead of a sign-in page.",
+    expected: "A challenge with every 401",
+    fix: "Send `WWW-Authenticate: Bearer resource_metadata=\"…\"` with every 401.",
+    needs: "a 401",
+    spec: SPEC,
+    hooks: &[Hook::Reply(missing)],
+    ..Rule::over_http(&CHECK)
+};
+
+fn missing(cx: &Cx, reply: &Reply) -> Verdict {
+    only_if(reply.status == StatusCode::UNAUTHORIZED && cx.facts.is_from_mcp_client())?;
+    require(
+        cx.facts.response_header(header::WWW_AUTHENTICATE).is_some_and(|challenge| !challenge.trim().is_empty()),
+        || {
+            let is_renamed =
+                |name: &&http::HeaderName| *name != header::WWW_AUTHENTICATE && name.as_str().contains("authenticate");
+            match reply.headers.keys().find(is_renamed) {
+                Some(renamed) => {
+                    Finding::new(format!("A 401 has no WWW-Authenticate, but has {renamed}: a gateway renamed it"))
+                        .fix("Have the gateway pass WWW-Authenticate on under its own name.")
+                }
+                None => Finding::new("A 401 has no WWW-Authenticate header"),
+            }
+        },
+    )
+}
+
+pub static METADATA_MISSING: Rule = Rule {
+    id: "resource-metadata-missing",
+    also: Some(Error),
+    revisions: V2025_06_18..=Later,
+    fires: "A challenge has no `resource_metadata`. An error under 2025-06-18, or once both well-known addresses were seen to fail; silent in later revisions once one was seen to work.",
+    symptom: "The client cannot find the authorization server, so sign-in never starts.",
+    expected: "The challenge points to the resource metadata",
+    fix: "Add resource_metadata=\"https://HOST/.well-known/oauth-protected-resource/PATH\" to the challenge, and serve that document.",
+    needs: "a 401 with a challenge",
+    spec: SPEC,
+    explained_by: &["challenge-missing"],
+    hooks: &[Hook::Reply(metadata_missing)],
+    ..Rule::over_http(&CHECK)
+};
+
+fn metadata_missing(cx: &Cx, reply: &Reply) -> Verdict {
+    only_if(reply.status == StatusCode::UNAUTHORIZED && cx.facts.is_from_mcp_client())?;
+    let challenge = cx.facts.response_header(header::WWW_AUTHENTICATE)?;
+    if headers::resource_metadata(reply.headers).is_some() {
+        return PASS;
+    }
+    let shown = cx.memory.server.shown();
+    let (severity, rest) = match [shown.root_metadata, shown.endpoint_metadata] {
+        _ if cx.revision == V2025_06_18 => (Error, "which 2025-06-18 requires"),
+        [Some(false), Some(false)] => (Error, "and neither well-known address serves the document"),
+        addresses if addresses.contains(&Some(true)) => return PASS,
+        _ => (Warning, "and no well-known address was seen to serve the document"),
+    };
+    Finding::new(format!("The challenge has no resource_metadata, {rest}"))
+        .severity(severity)
+        .evidence(excerpt(challenge.as_bytes()))
+        .into()
+}

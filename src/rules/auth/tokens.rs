@@ -1,0 +1,39 @@
+//! Tokens that cannot be valid.
+
+use super::CHECK;
+use crate::protocol::probing::INVALID_TOKEN;
+use crate::rules::prelude::*;
+
+pub static NOT_401: Rule = Rule {
+    id: "bad-token-not-401",
+    severity: Error,
+    fires: "A JWT that expired over {after} ago, or the probe's invalid token at a protected server, is served, crashes the server, or gets a 400 that names the token.",
+    symptom: "Old tokens keep working, or clients never refresh theirs, because only 401 tells them to.",
+    expected: "401 for an expired or invalid token",
+    fix: "Verify every token's signature, audience and expiry, and answer 401 with a challenge when one fails.",
+    needs: "an expired JWT, or `mcp-lookout probe` against a protected server",
+    spec: Some("2026-07-28/basic/authorization#token-handling"),
+    limits: Limits::after(300),
+    hooks: &[Hook::Reply(judge)],
+    ..Rule::over_http(&CHECK)
+};
+
+fn judge(cx: &Cx, reply: &Reply) -> Verdict {
+    let is_invented =
+        || cx.facts.request.credentials(cx.settings).any(|token| token.starts_with(INVALID_TOKEN.as_bytes()));
+    let token = match cx.facts.token_expiry.filter(|expiry| cx.facts.opened - *expiry > cx.limits.after) {
+        Some(expiry) => format!("A JWT that expired at {expiry}"),
+        None if cx.facts.is_deliberate && is_invented() && cx.memory.server.shown().is_protected => {
+            "An invented token".into()
+        }
+        None => return None,
+    };
+    only_if(cx.facts.is_from_mcp_client())?;
+    match reply.status.as_u16() {
+        401 => return PASS,
+        200..300 | 500 => {}
+        400 if refusal::mentions_token(reply.body?) => {}
+        _ => return None,
+    }
+    Finding::new(format!("{token} got {}; expected 401", reply.status)).into()
+}

@@ -1,0 +1,19 @@
+//! Media types and encodings.
+
+mod requests;
+mod responses;
+
+use super::rule::Check;
+
+pub static CHECK: Check = Check {
+    name: "content-types",
+    summary: "Media types and encodings",
+    advice: "Send a Streamable HTTP request through the proxy, or run `mcp-lookout probe`.",
+    rules: &[
+        &responses::INVALID,
+        &responses::MISLABELLED,
+        &requests::ACCEPT,
+        &requests::CONTENT_TYPE,
+        &responses::UNEXPLAINED_406,
+    ],
+};

@@ -1,0 +1,79 @@
+//! Error codes, and the statuses that go with them.
+
+use super::CHECK;
+use crate::protocol::{jsonrpc::*, probing::INVENTED_METHOD};
+use crate::rules::prelude::*;
+
+pub static STATUS_WRONG: Rule = Rule {
+    id: "error-status-wrong",
+    severity: Error,
+    revisions: MODERN,
+    fires: "Error -32601 comes without status 404, or -32020 to -32022 without 400.",
+    symptom: "Gateways count the failure as a success, and clients miss their cue to retry with another version.",
+    expected: "The HTTP status that each error code calls for",
+    fix: "Send -32601 with status 404, and -32020, -32021 and -32022 with 400.",
+    needs: "one of these errors from a modern server, such as `mcp-lookout probe` provokes",
+    spec: Some("2026-07-28/basic/transports/streamable-http#protocol-version-header"),
+    hooks: &[Hook::Answer(status_wrong)],
+    ..Rule::streamable(&CHECK)
+};
+
+fn status_wrong(cx: &Cx, answer: &Answer) -> Verdict {
+    let (code, status) = (answer.body.err()?.code, cx.facts.status()?);
+    let expected = if code == METHOD_NOT_FOUND { 404 } else { only_if(is_modern_code(code)).map(|()| 400)? };
+    // Once a stream has carried something else, its status can no longer be changed.
+    only_if(cx.facts.timeline.messages <= 1 && !cx.facts.was_turned_away())?;
+    require(status == expected, || {
+        Finding::new(format!("Error {code} came with status {}; expected {expected}", status.as_u16()))
+    })
+}
+
+pub static CODE_WRONG: Rule = Rule {
+    id: "error-code-wrong",
+    severity: Error,
+    also: Some(Warning),
+    fires: "Modern: a header mismatch is refused without -32020, -32022 lacks `data.supported`, or a code is retired or unassigned (-32002, -32042, -32023 to -32099). Any revision, as a warning: the probe's invented method is refused without -32601.",
+    symptom: "Clients that act on the code take the wrong step: no retry, no fallback, or a misleading message.",
+    expected: "The error code that the specification assigns",
+    fix: "Use the assigned code, and take codes of your own from outside -32768 to -32000.",
+    needs: "an error from a modern server, or `mcp-lookout probe`",
+    spec: Some("2026-07-28/basic#error-codes"),
+    hooks: &[Hook::Answer(code_wrong)],
+    ..Rule::of(&CHECK)
+};
+
+fn code_wrong(cx: &Cx, answer: &Answer) -> Verdict {
+    let (failure, call) = (answer.body.err()?, answer.call);
+    let (code, said) = (failure.code, || quoted(&failure.message()));
+    only_if(!cx.facts.was_turned_away())?;
+    if call.method_name() == INVENTED_METHOD && answer.is_own_failure(cx) {
+        return Finding::new(format!("An unknown method was refused with error {code}; expected -32601"))
+            .severity(Warning)
+            .fix("Answer every method that the server does not have with -32601.")
+            .evidence(said())
+            .into();
+    }
+    only_if(cx.revision.is_modern() || (code == METHOD_NOT_FOUND && call.method_name() == INVENTED_METHOD))?;
+    let problem = match (code, &call.mismatch) {
+        (UNSUPPORTED_VERSION, _) if !failure.json.get("data").get("supported").is_array() => {
+            return Finding::new("Error -32022 has no data.supported, so the client cannot choose another version")
+                .fix("List the server's versions in error.data.supported.")
+                .into();
+        }
+        (-32002, _) => "Error -32002 is retired; a resource that does not exist is -32602".into(),
+        (-32042, _) => "Error -32042 is retired; a URL elicitation is an input_required result".into(),
+        (-32099..=-32023, _) => {
+            format!("Error {code} is in the range that the specification reserves, and is not assigned")
+        }
+        (_, Some(mismatch))
+            if !call.lacks_meta
+                && !is_modern_code(code)
+                && code != METHOD_NOT_FOUND
+                && answer.outcome != Outcome::Throttled =>
+        {
+            format!("A request was refused with error {code}, but {mismatch}, which calls for -32020")
+        }
+        _ => return PASS,
+    };
+    Finding::new(problem).evidence(said()).into()
+}

@@ -1,0 +1,27 @@
+//! How failures are told.
+
+mod arguments;
+mod codes;
+mod empty_body;
+mod stack_traces;
+mod tool_results;
+
+use super::rule::Check;
+
+pub static CHECK: Check = Check {
+    name: "errors",
+    summary: "Error bodies, codes and channels; arguments and results against their schemas",
+    advice: "No request has failed yet. Run `mcp-lookout probe`, with --call to try invalid arguments.",
+    rules: &[
+        &empty_body::RULE,
+        &codes::STATUS_WRONG,
+        &codes::CODE_WRONG,
+        &tool_results::UNKNOWN_TOOL,
+        &arguments::ACCEPTED,
+        &arguments::WRONG_CHANNEL,
+        &tool_results::AS_PROTOCOL_ERROR,
+        &tool_results::WITHOUT_MESSAGE,
+        &tool_results::OUTPUT_SCHEMA,
+        &stack_traces::RULE,
+    ],
+};

@@ -1,0 +1,59 @@
+//! Stack traces in what a failure sends.
+
+use super::CHECK;
+use crate::rules::prelude::*;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use crate::protocol::secrets::{ascii_pattern, unescape};
+
+pub static RULE: Rule = Rule {
+    id: "stack-trace-exposed",
+    fires: "An error, an error result or an error page carries a stack trace of Python, JavaScript, Java, .NET, Go, Rust, Ruby or PHP.",
+    symptom: "Paths and internals reach the model and the user, and fill the context without helping.",
+    expected: "Errors without stack traces",
+    fix: "Log the trace on the server, and send one sentence with an id to find it by.",
+    needs: "an error",
+    once: true,
+    hooks: &[Hook::Answer(answer), Hook::Reply(page)],
+    ..Rule::of(&CHECK)
+};
+
+const TRACES: [(&str, &str); 8] = [
+    ("Python", r#"Traceback \(most recent call last\)|File "[^"\n]+", line \d+, in "#),
+    (
+        "JavaScript",
+        r"(?:^|\n|&nbsp;|  )\s*at (?:[^\n(]+\()?(?:file:|node:|webpack|https?:|/|[A-Z]:\\|[\w.-]+[./])[^\s()]*:\d+:\d+",
+    ),
+    ("Java", r"\bat [\w$.<>/]+\([\w$]+\.(?:java|kt|scala|groovy):\d+\)"),
+    (".NET", r"\bat [\w.`<>\[\],|+]+\([^\n)]*\) in [^\n]+:line \d+|--- End of (?:inner exception )?stack trace"),
+    ("Go", r"goroutine \d+ \[[a-z ]+\]:"),
+    ("Rust", r"[Ss]tack backtrace:\s+0: "),
+    ("Ruby", r"\.rb:\d+:in [`']"),
+    ("PHP", r"#\d+ \S+\.php\(\d+\): "),
+];
+
+fn language_of_trace(text: &str) -> Option<&'static str> {
+    static PATTERNS: LazyLock<[Regex; 8]> = LazyLock::new(|| TRACES.map(|(_, pattern)| ascii_pattern(pattern)));
+    let find =
+        |text: &str| PATTERNS.iter().position(|pattern| pattern.is_match(text.as_bytes())).map(|index| TRACES[index].0);
+    find(text).or_else(|| find(&Some(unescape(text)).filter(|plain| plain != text)?))
+}
+
+fn answer(_: &Cx, answer: &Answer) -> Verdict {
+    let (root, json) = match answer.body {
+        Ok(result) => only_if(answer.outcome == Outcome::ToolError).map(|()| ("result", result))?,
+        Err(failure) => ("error", failure.json),
+    };
+    verdict(json.find_text(&|_, _| false, &mut language_of_trace).map(|(pointer, language)| {
+        Finding::new(format!("The {root} of a failed call carries a {language} stack trace"))
+            .evidence(format!("/{root}{pointer}"))
+    }))
+}
+
+fn page(_: &Cx, reply: &Reply) -> Verdict {
+    only_if(reply.status.as_u16() >= 400)?;
+    let language = language_of_trace(&String::from_utf8_lossy(reply.body?))?;
+    Finding::new(format!("The body of a {} carries a {language} stack trace", reply.status.as_u16())).into()
+}

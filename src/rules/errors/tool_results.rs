@@ -1,0 +1,109 @@
+//! How a tool's success or failure reaches the model.
+
+use super::CHECK;
+use crate::audit::{Listed, tools::Validity};
+use crate::rules::prelude::*;
+
+const SPEC: Option<&str> = Some("2026-07-28/server/tools#error-handling");
+/// An older list may lack a tool that was added since, so then the error's own words must agree.
+const FRESH_LIST: Duration = Duration::from_secs(300);
+const EMPTY_WORDS: [&str; 9] =
+    ["error", "failed", "failure", "unknown", "undefined", "null", "none", "object", "exception"];
+
+pub static UNKNOWN_TOOL: Rule = Rule {
+    id: "unknown-tool-wrong-channel",
+    fires: "A tool that is absent from the caller's complete, current list gets `isError` instead of a protocol error.",
+    symptom: "The client does not refresh its list, and the model retries a tool that does not exist.",
+    expected: "A protocol error for an unknown tool",
+    fix: "Answer an unknown tool with error -32602.",
+    needs: "a tool list, then a call of a tool outside it, such as `mcp-lookout probe` sends",
+    spec: SPEC,
+    hooks: &[Hook::Answer(unknown_tool)],
+    ..Rule::of(&CHECK)
+};
+
+fn unknown_tool(cx: &Cx, answer: &Answer) -> Verdict {
+    let Listed::Absent { list_age } = answer.call.listed else { return None };
+    if answer.outcome != Outcome::ToolError {
+        return only_if(answer.is_own_failure(cx)).and(PASS);
+    }
+    let said = answer.texts().next().unwrap_or_default();
+    only_if(list_age < FRESH_LIST || refusal::calls_tool_unknown(said.as_bytes()))?;
+    Finding::new("A tool that is not in the list got a result with isError; expected protocol error -32602")
+        .evidence(quoted(&said))
+        .into()
+}
+
+pub static AS_PROTOCOL_ERROR: Rule = Rule {
+    id: "tool-failure-as-protocol-error",
+    fires: "A listed tool, called with valid arguments, gets -32603.",
+    symptom: "The model never learns why the call failed, so it gives up or repeats it.",
+    expected: "A tool's failure is an isError result",
+    fix: "Catch the handler's exception, and return a result with isError and a text that says what went wrong.",
+    needs: "a tool list, then a valid call that fails",
+    spec: SPEC,
+    hooks: &[Hook::Answer(as_protocol_error)],
+    ..Rule::of(&CHECK)
+};
+
+fn as_protocol_error(cx: &Cx, answer: &Answer) -> Verdict {
+    only_if(matches!(answer.call.arguments, Validity::Valid))?;
+    let Err(failure) = answer.body else { return only_if(answer.outcome == Outcome::ToolError).and(PASS) };
+    only_if(failure.code == jsonrpc::INTERNAL_ERROR && answer.is_own_failure(cx))?;
+    Finding::new("A valid call failed with protocol error -32603; expected a result with isError")
+        .evidence(quoted(&failure.message()))
+        .into()
+}
+
+pub static WITHOUT_MESSAGE: Rule = Rule {
+    id: "tool-error-without-message",
+    fires: "A result has `isError`, and no text that a model could act on.",
+    symptom: "The model guesses at the cause, or repeats the call.",
+    expected: "A tool error says what went wrong",
+    fix: "Add a text block that says what failed and what to try instead.",
+    needs: "a result with isError",
+    spec: SPEC,
+    explained_by: &["message-shape-invalid", "unknown-tool-wrong-channel"],
+    hooks: &[Hook::Answer(without_message)],
+    ..Rule::of(&CHECK)
+};
+
+fn without_message(_: &Cx, answer: &Answer) -> Verdict {
+    only_if(answer.outcome == Outcome::ToolError)?;
+    let is_telling = |word: &str| !word.is_empty() && !EMPTY_WORDS.iter().any(|empty| word.eq_ignore_ascii_case(empty));
+    let has_text = answer.texts().any(|text| text.split(|c: char| !c.is_alphanumeric()).any(is_telling));
+    require(has_text || answer.body.ok()?.get("structuredContent").members().next().is_some(), || {
+        let said = answer.texts().next().map_or("no text".into(), |text| format!("only the text {}", quoted(&text)));
+        Finding::new(format!("The result has isError and {said}"))
+    })
+}
+
+pub static OUTPUT_SCHEMA: Rule = Rule {
+    id: "output-schema-violated",
+    severity: Error,
+    revisions: V2025_06_18..=V2026_07_28,
+    fires: "A successful result's `structuredContent` is absent, or breaks the listed `outputSchema`.",
+    symptom: "SDK clients throw the result away, after the tool has done its work.",
+    expected: "Results follow their outputSchema",
+    fix: "Return structuredContent that matches outputSchema, or correct the schema; a field that can be null must say so.",
+    needs: "a tool list, then a successful call of a tool with an outputSchema",
+    spec: Some("2026-07-28/server/tools#output-schema"),
+    explained_by: &["message-shape-invalid"],
+    hooks: &[Hook::Answer(output_schema)],
+    ..Rule::of(&CHECK)
+};
+
+fn output_schema(_: &Cx, answer: &Answer) -> Verdict {
+    let tool = answer.call.listed_tool().filter(|tool| tool.has_output_schema && answer.outcome == Outcome::Ok)?;
+    let content = answer.body.ok()?.get("structuredContent");
+    if !content.exists() {
+        return Finding::new("The tool lists an outputSchema, but its result has no structuredContent").into();
+    }
+    match tool.check_output(content, answer.size) {
+        Validity::Unknown => None,
+        Validity::Valid => PASS,
+        Validity::Invalid { problem, .. } => {
+            Finding::new(format!("The result's structuredContent breaks the outputSchema: {problem}")).into()
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! What a rule answers.
+
+use std::sync::Arc;
+
+use super::Severity;
+use crate::{audit::Key, text::whole_words};
+
+const EXCERPT_BYTES: usize = 400;
+
+/// `None` when the rule had no evidence either way.
+pub type Verdict = Option<Result<(), Arc<Finding>>>;
+
+pub const PASS: Verdict = Some(Ok(()));
+
+/// Its text may quote the wire freely: it is redacted on its way out.
+#[derive(Clone, Default)]
+pub struct Finding {
+    /// What was seen against what was expected.
+    pub message: String,
+    pub evidence: Option<String>,
+    /// Where this case calls for another than the rule's.
+    pub fix: Option<&'static str>,
+    pub severity: Option<Severity>,
+    pub tool: Option<Arc<str>>,
+    /// Findings about different things are not repeats of each other.
+    pub topic: u64,
+    pub unless: Option<Key>,
+}
+
+impl Finding {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), ..Self::default() }
+    }
+
+    pub fn evidence(self, evidence: impl Into<String>) -> Self {
+        Self { evidence: Some(evidence.into()).filter(|text| !text.is_empty()), ..self }
+    }
+
+    pub fn fix(self, fix: &'static str) -> Self {
+        Self { fix: Some(fix), ..self }
+    }
+
+    pub fn severity(self, severity: Severity) -> Self {
+        Self { severity: Some(severity), ..self }
+    }
+
+    pub fn about(self, topic: u64) -> Self {
+        Self { topic, ..self }
+    }
+
+    /// Holds the finding for the rule's `after`, during which `Cx::withdraw` with this key drops it.
+    pub fn unless(self, key: Key) -> Self {
+        Self { unless: Some(key), ..self }
+    }
+}
+
+impl From<Finding> for Verdict {
+    fn from(finding: Finding) -> Self {
+        Some(Err(finding.into()))
+    }
+}
+
+/// With `?`, leaves the rule not checked.
+pub fn only_if(has_evidence: bool) -> Option<()> {
+    has_evidence.then_some(())
+}
+
+pub fn require(holds: bool, otherwise: impl FnOnce() -> Finding) -> Verdict {
+    if holds { PASS } else { otherwise().into() }
+}
+
+/// Passes when nothing was found.
+pub fn verdict(found: Option<Finding>) -> Verdict {
+    found.map_or(PASS, Verdict::from)
+}
+
+pub fn excerpt(raw: &[u8]) -> String {
+    whole_words(String::from_utf8_lossy(raw).trim(), EXCERPT_BYTES).into_owned()
+}

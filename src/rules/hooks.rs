@@ -1,0 +1,256 @@
+//! The moments at which rules are asked, and what they are shown.
+
+use http::{HeaderMap, StatusCode};
+
+use super::{Rule, Verdict};
+use crate::{
+    audit::{
+        Call, Certificate, Cx, Ending, Key, Metadata, Outcome, Time,
+        memory::{Relisting, Standing},
+        tools::{Difference, Toolset},
+    },
+    protocol::{
+        Party,
+        headers::Media,
+        json::Json,
+        jsonrpc::{self, Failure, Id, Invocation, Response},
+        method::Method,
+        refusal,
+        secrets::Glance,
+    },
+};
+
+pub struct Hooked<F> {
+    pub index: usize,
+    pub rule: &'static Rule,
+    pub judge: F,
+}
+
+macro_rules! hooks {
+    ($($(#[$doc:meta])* $variant:ident($subject:ty) as $field:ident,)*) => {
+        pub enum Hook { $($(#[$doc])* $variant(fn(&Cx, &$subject) -> Verdict),)* }
+
+        #[derive(Default)]
+        pub struct Hooks { $(pub $field: Vec<Hooked<fn(&Cx, &$subject) -> Verdict>>,)* }
+
+        impl Hooks {
+            pub(super) fn add(&mut self, index: usize, rule: &'static Rule, hook: &Hook) {
+                match *hook { $(Hook::$variant(judge) => self.$field.push(Hooked { index, rule, judge }),)* }
+            }
+        }
+    };
+}
+
+hooks! {
+    /// An HTTP request has been read to its end.
+    Request(()) as request,
+    /// A body, event or line that should be JSON-RPC.
+    Read(Read) as read,
+    /// The same, and error bodies too.
+    Text(Text) as text,
+    /// A request or notification of either party.
+    Sent(Sent) as sent,
+    Progress(Progress) as progress,
+    /// A response of either party, paired or not.
+    Response(Responded) as response,
+    /// The server's response to a call that the client still wants.
+    Answer(Answer) as answer,
+    /// An HTTP response: a stream at its start, any other at its end.
+    Reply(Reply) as reply,
+    Form(Form) as form,
+    /// Time has passed for an open call. A rule that fired here is not asked about that call again.
+    Waiting(Call) as waiting,
+    /// Time has passed for an open stream.
+    Tick(()) as tick,
+    /// Once for each call: when it closes, or before that when it is overdue.
+    Fate(Fate) as fate,
+    Closed(Closed) as closed,
+    End(Ended) as end,
+    /// Asked once for each distinct page, so it may be thorough.
+    Definition(Definition) as definition,
+    Page(Paged) as page,
+    Toolset(Listing) as toolset,
+    Metadata(Published) as metadata,
+    Certificate(Expiry) as certificate,
+    LogLine(LogLine) as log_line,
+}
+
+pub struct Read<'a> {
+    pub from: Party,
+    pub raw: &'a [u8],
+    /// Why it is not JSON-RPC.
+    pub problem: Option<&'a str>,
+    pub is_batch: bool,
+}
+
+pub struct Text<'a> {
+    pub from: Party,
+    pub raw: &'a [u8],
+    pub glance: Glance,
+}
+
+pub struct Sent<'a> {
+    pub from: Party,
+    pub message: &'a Invocation<'a>,
+}
+
+pub struct Progress {
+    pub token: Id,
+    pub value: Option<f64>,
+    pub standing: Standing,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pairing {
+    Paired,
+    /// Every request that it could answer was seen, and none has its id.
+    Unasked,
+    Unknown,
+}
+
+pub struct Responded<'a> {
+    pub from: Party,
+    pub response: &'a Response<'a>,
+    /// Of the request that it answers.
+    pub method: Option<Method>,
+    pub pairing: Pairing,
+}
+
+pub struct Answer<'a> {
+    pub call: &'a Call,
+    /// A tool list's items may have been left out: the `Definition` and `Page` hooks tell of them.
+    pub body: Result<Json<'a>, Failure<'a>>,
+    pub outcome: Outcome,
+    /// Of the whole message, in bytes.
+    pub size: usize,
+}
+
+impl<'a> Answer<'a> {
+    /// The method and params of each thing that an `input_required` result asks for.
+    pub fn input_requests(&self) -> impl Iterator<Item = (Method, Json<'a>)> {
+        let result = self.body.ok().filter(|_| self.outcome == Outcome::Unfinished).unwrap_or_default();
+        let read = |request: Json<'a>| Some((Method::parse(&request.get("method").str()?), request.get("params")));
+        result.get("inputRequests").members().filter_map(move |(_, request)| read(request))
+    }
+
+    /// Whether it is an error about what was asked, rather than about the method, session, headers, caller or rate.
+    pub fn is_own_failure(&self, cx: &Cx) -> bool {
+        self.body.is_err_and(|failure| {
+            !(cx.facts.was_turned_away()
+                || self.outcome == Outcome::Throttled
+                || self.call.lacks_meta
+                || self.call.mismatch.is_some()
+                || failure.code == jsonrpc::METHOD_NOT_FOUND
+                || jsonrpc::is_modern_code(failure.code)
+                || (cx.facts.is_http()
+                    && !cx.facts.is_served()
+                    && refusal::mentions_session(failure.message().as_bytes())))
+        })
+    }
+
+    /// The texts of a tool's result.
+    pub fn texts(&self) -> impl Iterator<Item = std::borrow::Cow<'a, str>> {
+        let blocks = self.body.unwrap_or_default().get("content").items();
+        blocks.filter_map(|block| block.get("text").str().or_else(|| block.get("resource").get("text").str()))
+    }
+}
+
+pub struct Reply<'a> {
+    pub status: StatusCode,
+    pub headers: &'a HeaderMap,
+    pub media: Media,
+    /// Decoded. `None` for a stream, and for a body that was not read whole.
+    pub body: Option<&'a [u8]>,
+    /// The JSON-RPC error in a refusal's body.
+    pub failure: Option<Failure<'a>>,
+    /// It refuses the request because it does not know the session.
+    pub disowns_session: bool,
+}
+
+pub enum Form {
+    /// What a response's first bytes show it to be.
+    Content(Media),
+    /// This party's body lacks the encoding that its label claims.
+    Undecodable(Party),
+}
+
+pub struct Fate<'a> {
+    pub call: &'a Call,
+    /// `Unanswered` too for one that is overdue.
+    pub outcome: Outcome,
+    pub is_throttled: bool,
+}
+
+pub struct Closed<'a> {
+    pub call: &'a Call,
+    pub outcome: Outcome,
+    pub has_response: bool,
+}
+
+pub struct Ended<'a> {
+    pub ending: &'a Ending,
+    /// The calls that the client still waits for, and cannot resume.
+    pub unanswered: Vec<&'a Call>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Defined {
+    Tool,
+    Prompt,
+    Instructions,
+}
+
+pub struct Definition<'a> {
+    pub what: Defined,
+    pub json: Json<'a>,
+}
+
+impl Definition<'_> {
+    /// As the subject of a sentence.
+    pub fn name(&self) -> String {
+        let name = || crate::text::quoted(&self.json.get("name").str().unwrap_or_default());
+        match self.what {
+            Defined::Tool => format!("Tool {}", name()),
+            Defined::Prompt => format!("Prompt {}", name()),
+            Defined::Instructions => "The server's instructions text".into(),
+        }
+    }
+}
+
+pub struct Paged<'a> {
+    pub call: &'a Call,
+    pub items: usize,
+    pub next: Option<Key>,
+    /// The next cursor was used before in this walk.
+    pub is_loop: bool,
+    /// The cache scope of this page, and of the one before.
+    pub is_public: Option<bool>,
+    pub was_public: Option<bool>,
+}
+
+pub struct Listing<'a> {
+    pub toolset: &'a Toolset,
+    /// `None` for the caller's first list.
+    pub relisting: Option<&'a Relisting>,
+    pub differences: &'a [Difference],
+    /// The server had said that the list changed.
+    pub is_announced: bool,
+}
+
+pub struct Published<'a> {
+    pub which: Metadata,
+    /// Absent when the document is not JSON.
+    pub json: Json<'a>,
+    pub raw: &'a [u8],
+}
+
+#[derive(Clone, Copy)]
+pub struct Expiry {
+    pub which: Certificate,
+    pub not_after: Time,
+}
+
+pub struct LogLine<'a> {
+    pub file: &'a str,
+    pub line: &'a str,
+}

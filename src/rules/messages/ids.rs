@@ -1,0 +1,46 @@
+//! Ids that do not pair a response with its request.
+
+use super::CHECK;
+use crate::rules::prelude::*;
+
+pub static MISMATCH: Rule = Rule {
+    id: "response-id-mismatch",
+    severity: Error,
+    fires: "A successful exchange's response has an id that differs from the request's in value or type. Ids in HTTP error bodies are not judged.",
+    symptom: "The client ignores the response and times out, though the server logs a success.",
+    expected: "A response repeats its request's id",
+    fix: "Copy the request's id into the response unchanged: a string stays a string.",
+    needs: "a request and its response",
+    spec: Some("2026-07-28/basic#responses"),
+    hooks: &[Hook::Response(mismatch)],
+    ..Rule::of(&CHECK)
+};
+
+fn mismatch(cx: &Cx, responded: &Responded) -> Verdict {
+    only_if(responded.pairing != Pairing::Unknown)?;
+    let id = responded.response.id.as_ref()?;
+    require(responded.pairing == Pairing::Paired, || match cx.call {
+        Some(call) => Finding::new(format!("The response has id {id}, but the request had {}", call.id)),
+        None => Finding::new(format!("A response has id {id}, which no open request has")),
+    })
+}
+
+pub static REUSED: Rule = Rule {
+    id: "request-id-reused",
+    severity: Error,
+    party: Some(Client),
+    revisions: LEGACY,
+    fires: "A request has an id that is still in flight in the same session. Each direction has its own ids.",
+    symptom: "A response goes to the wrong caller, or one of the two requests hangs.",
+    expected: "Ids are unique within a session",
+    fix: "Take ids from one counter for each session.",
+    needs: "a request in a session",
+    spec: Some("2025-11-25/basic#requests"),
+    hooks: &[Hook::Sent(reused)],
+    ..Rule::of(&CHECK)
+};
+
+fn reused(cx: &Cx, sent: &Sent) -> Verdict {
+    let call = cx.call.filter(|_| sent.from == Client)?;
+    require(!call.reuses_id?, || Finding::new(format!("Request id {} is still in flight in this session", call.id)))
+}

@@ -1,0 +1,32 @@
+//! JSON-RPC, and what each revision allows in it.
+
+mod capabilities;
+mod envelope;
+mod ids;
+mod not_allowed;
+mod request_headers;
+mod shape;
+mod subscriptions;
+
+use super::rule::Check;
+
+pub static CHECK: Check = Check {
+    name: "messages",
+    summary: "JSON-RPC, schemas, versions and capabilities",
+    advice: "Let an agent talk to the server, or run `mcp-lookout probe`.",
+    rules: &[
+        &envelope::MALFORMED,
+        &shape::RULE,
+        &ids::MISMATCH,
+        &ids::REUSED,
+        &envelope::BATCH,
+        &request_headers::VERSION_MISSING,
+        &request_headers::MISMATCH,
+        &request_headers::ACCEPTED,
+        &capabilities::NOT_IMPLEMENTED,
+        &capabilities::UNDECLARED,
+        &not_allowed::RULE,
+        &subscriptions::RULE,
+        &not_allowed::DEPRECATED,
+    ],
+};

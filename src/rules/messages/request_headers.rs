@@ -1,0 +1,94 @@
+//! The version and mirrored headers of a request, and servers that do not check them.
+
+use super::CHECK;
+use crate::protocol::revision::{Revision, is_date};
+use crate::rules::prelude::*;
+
+pub static VERSION_MISSING: Rule = Rule {
+    id: "version-header-missing",
+    severity: Error,
+    party: Some(Client),
+    revisions: V2025_06_18..=V2025_11_25,
+    fires: "A request lacks `MCP-Protocol-Version` in a session that negotiated 2025-06-18 or later.",
+    symptom: "A replica that did not see the handshake falls back to 2025-03-26, or refuses the request.",
+    expected: "MCP-Protocol-Version on every request of a session",
+    fix: "Send the negotiated version as MCP-Protocol-Version with every request after initialize.",
+    needs: "a session whose handshake was seen",
+    spec: Some("2025-11-25/basic/transports#protocol-version-header"),
+    hooks: &[Hook::Request(version_missing)],
+    ..Rule::streamable(&CHECK)
+};
+
+fn version_missing(cx: &Cx, (): &()) -> Verdict {
+    let negotiated = cx.facts.session.revision?;
+    only_if(cx.facts.is_from_mcp_client() && cx.call.is_none_or(|call| call.method != Method::Initialize))?;
+    require(cx.facts.request.headers.contains_key(headers::VERSION), || {
+        Finding::new(format!(
+            "A {} has no MCP-Protocol-Version, in a session that negotiated {}",
+            cx.facts.request.method,
+            negotiated.name()
+        ))
+    })
+}
+
+pub static MISMATCH: Rule = Rule {
+    id: "header-mismatch",
+    severity: Error,
+    party: Some(Client),
+    revisions: MODERN,
+    fires: "A request's version, `Mcp-Method`, `Mcp-Name` or `Mcp-Param-*` header is missing or differs from the body, after Base64 decoding.",
+    symptom: "The server refuses the request with -32020, or a gateway routes and authorises something other than what runs.",
+    expected: "Headers mirror the body",
+    fix: "Derive these headers from the body of each request, and check that no gateway drops or rewrites them.",
+    needs: "a modern request",
+    spec: Some("2026-07-28/basic/transports/streamable-http#request-metadata"),
+    hooks: &[Hook::Request(mismatch)],
+    ..Rule::streamable(&CHECK)
+};
+
+fn mismatch(cx: &Cx, (): &()) -> Verdict {
+    let call = cx.call.filter(|call| !call.lacks_meta)?;
+    verdict(call.mismatch.as_ref().map(|mismatch| Finding::new(format!("In this request {mismatch}"))))
+}
+
+pub static ACCEPTED: Rule = Rule {
+    id: "invalid-request-accepted",
+    severity: Error,
+    fires: "The server serves what it must refuse: mismatched headers, missing required `_meta`, or a version that is malformed, or modern and not among those it lists.",
+    symptom: "A policy that a gateway enforces on headers can be bypassed, and broken clients go unnoticed until the server gets stricter.",
+    expected: "Invalid requests are refused",
+    fix: "Validate before dispatching, and answer 400: -32020 for headers, -32602 for missing _meta, -32022 for a version.",
+    needs: "an invalid request, such as `mcp-lookout probe` sends",
+    spec: Some("2026-07-28/basic/transports/streamable-http#server-validation"),
+    hooks: &[Hook::Answer(accepted)],
+    ..Rule::of(&CHECK)
+};
+
+fn accepted(cx: &Cx, answer: &Answer) -> Verdict {
+    only_if(answer.call.method != Method::Initialize && !cx.facts.was_turned_away())?;
+    let fault = match &answer.call.mismatch {
+        _ if answer.call.lacks_meta && cx.revision.is_modern() => {
+            "it lacks the protocol version or client capabilities in _meta".into()
+        }
+        Some(mismatch) if cx.revision.is_modern() => mismatch.clone(),
+        _ => version_fault(cx, answer.call)?,
+    };
+    require(answer.body.is_err(), || Finding::new(format!("The server served a request that it must refuse: {fault}")))
+}
+
+fn version_fault(cx: &Cx, call: &Call) -> Option<String> {
+    let version = match &call.odd_version {
+        Some(version) => (**version).into(),
+        None if call.revision.is_modern() => call.revision.name().into(),
+        None => cx.facts.header(headers::VERSION).filter(|_| cx.facts.transport == Transport::Streamable)?,
+    };
+    let server = &cx.memory.server;
+    if !is_date(&version) {
+        let must_check =
+            server.is_modern(cx.now) || cx.facts.session.revision.is_some_and(|negotiated| negotiated >= V2025_06_18);
+        return must_check.then(|| format!("its version {} is malformed", quoted(&version)));
+    }
+    let is_modern = matches!(Revision::parse(&version), V2026_07_28 | Later) && !call.revision.is_legacy();
+    (is_modern && server.is_modern(cx.now) && server.omits(&version))
+        .then(|| format!("its version {version} is not among those that the server lists"))
+}

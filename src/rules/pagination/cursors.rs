@@ -1,0 +1,77 @@
+//! How a server hands out and takes cursors.
+
+use super::CHECK;
+use crate::rules::prelude::*;
+
+pub static LOOP: Rule = Rule {
+    id: "cursor-loop",
+    fires: "A page hands back a cursor that was already used in this walk.",
+    symptom: "The client lists for ever, or shows the same items many times.",
+    expected: "Every walk ends",
+    fix: "Advance the cursor with each page, and leave nextCursor out of the last one; an empty string does not end a list.",
+    needs: "a list with a second page",
+    spec: Some("2026-07-28/server/utilities/pagination#implementation-guidelines"),
+    hooks: &[Hook::Page(looping)],
+    ..Rule::of(&CHECK)
+};
+
+fn looping(_: &Cx, page: &Paged) -> Verdict {
+    only_if(!page.call.cursor.as_ref()?.is_invented)?;
+    require(!page.is_loop, || {
+        Finding::new(format!(
+            "A page of {} hands back a cursor that this walk has already used",
+            page.call.method.name()
+        ))
+    })
+}
+
+pub static SCOPE: Rule = Rule {
+    id: "cache-scope-inconsistent",
+    severity: Error,
+    revisions: MODERN,
+    fires: "The pages of one list differ in `cacheScope`.",
+    symptom: "A shared cache serves part of one user's list to another.",
+    expected: "One cache scope for all pages",
+    fix: "Give every page of a list the same cacheScope.",
+    needs: "a modern list with a second page",
+    spec: Some("2026-07-28/server/utilities/caching#interaction-with-pagination"),
+    explained_by: &["message-shape-invalid"],
+    hooks: &[Hook::Page(scope)],
+    ..Rule::of(&CHECK)
+};
+
+fn scope(_: &Cx, page: &Paged) -> Verdict {
+    let [was, is] = [page.was_public?, page.is_public?].map(|is_public| if is_public { "public" } else { "private" });
+    require(was == is, || {
+        Finding::new(format!("A page of {} has cacheScope {is}, but the one before had {was}", page.call.method.name()))
+    })
+}
+
+pub static MISHANDLED: Rule = Rule {
+    id: "invalid-cursor-mishandled",
+    fires: "A cursor is refused with a code other than -32602, or the probe's invented cursor is served.",
+    symptom: "A client with a stale cursor gets the first page again, or an error that does not tell it to start over.",
+    expected: "-32602 for an invalid cursor",
+    fix: "Answer a cursor that the server did not issue with error -32602.",
+    needs: "a request with an invalid cursor, such as `mcp-lookout probe` sends",
+    spec: Some("2026-07-28/server/utilities/pagination#error-handling"),
+    hooks: &[Hook::Answer(mishandled)],
+    ..Rule::of(&CHECK)
+};
+
+fn mishandled(cx: &Cx, answer: &Answer) -> Verdict {
+    let (cursor, method) = (answer.call.cursor.as_ref()?, answer.call.method.name());
+    let Err(failure) = answer.body else {
+        only_if(cursor.is_invented)?;
+        return Finding::new(format!("{method} served a cursor that the server never issued; expected error -32602"))
+            .into();
+    };
+    // A cursor that we saw handed out was valid, so the failure is probably about something else.
+    only_if(
+        answer.is_own_failure(cx) && (cursor.walk.is_none() || refusal::mentions_cursor(failure.message().as_bytes())),
+    )?;
+    require(failure.code == jsonrpc::INVALID_PARAMS, || {
+        Finding::new(format!("{method} refused a cursor with error {}; expected -32602", failure.code))
+            .evidence(quoted(&failure.message()))
+    })
+}

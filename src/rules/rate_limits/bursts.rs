@@ -1,0 +1,83 @@
+//! What a server does when one caller sends a lot at once.
+
+use super::CHECK;
+use crate::audit::memory::Window;
+use crate::rules::prelude::*;
+
+const SPEC: Option<&str> = Some("2026-07-28/server/tools#security-considerations");
+/// Fewer failures than this in a burst are bad luck.
+const COLLAPSE_FAILURES: usize = 3;
+
+pub static UNTHROTTLED: Rule = Rule {
+    id: "burst-unthrottled",
+    fires: "One caller gets {count} requests of one method served within {within}, and none throttled. Paging, task polling and multi round-trip retries do not count.",
+    symptom: "One looping agent can exhaust the server, or the quota of the API behind it.",
+    expected: "Bursts are throttled",
+    fix: "Limit each caller's rate, and answer the excess with 429 and Retry-After. If this rate is fine, raise the rule's count.",
+    needs: "a burst from one caller, such as `mcp-lookout probe --burst` sends",
+    spec: SPEC,
+    limits: Limits::count_within(30, 10),
+    explained_by: &["burst-collapse"],
+    hooks: &[Hook::Fate(unthrottled)],
+    ..Rule::over_http(&CHECK)
+};
+
+fn unthrottled(cx: &Cx, fate: &Fate) -> Verdict {
+    only_if(fate.is_throttled || matches!(fate.outcome, Outcome::Ok | Outcome::Unfinished | Outcome::ToolError))?;
+    count(cx, fate, false, |_| {
+        Finding::new(format!("{} were all served, and none throttled", burst(cx, fate.call))).into()
+    })
+}
+
+pub static COLLAPSE: Rule = Rule {
+    id: "burst-collapse",
+    fires: "One caller sends {count} requests of one method within {within}, none is throttled, and three or more end in 5xx, a broken connection or a stall.",
+    symptom: "Under load the server fails for everyone instead of slowing one caller down.",
+    expected: "Bursts are throttled, not fatal",
+    fix: "Limit each caller's rate and concurrency below what the server can bear, and answer the excess with 429 and Retry-After.",
+    needs: "a burst from one caller, such as `mcp-lookout probe --burst` sends",
+    spec: SPEC,
+    limits: Limits::count_within(30, 10),
+    explained_by: &["upstream-tls-invalid"],
+    hooks: &[Hook::Fate(collapse)],
+    ..Rule::over_http(&CHECK)
+};
+
+fn collapse(cx: &Cx, fate: &Fate) -> Verdict {
+    let has_failed =
+        fate.outcome == Outcome::Unanswered || cx.facts.status().is_some_and(|status| status.is_server_error());
+    count(cx, fate, has_failed, |window| {
+        let failures = window.bad_marks();
+        if failures < COLLAPSE_FAILURES {
+            return only_if(failures == 0).and(PASS);
+        }
+        Finding::new(format!("Of {}, none was throttled and {failures} failed or stalled", burst(cx, fate.call))).into()
+    })
+}
+
+fn burst(cx: &Cx, call: &Call) -> String {
+    format!("{} {} requests from one caller within {}", cx.limits.count, call.method.name(), duration(cx.limits.within))
+}
+
+/// After throttling or a finding, the caller's next `within` is not counted.
+fn count(
+    cx: &Cx,
+    Fate { call, is_throttled, .. }: &Fate,
+    is_bad: bool,
+    when_full: impl FnOnce(&Window) -> Verdict,
+) -> Verdict {
+    only_if(call.cursor.is_none() && !call.is_follow_up && !call.method.polls_task() && call.method != Method::Listen)?;
+    cx.window(cx.facts.caller(), call.method_name(), |window| {
+        only_if(*is_throttled || cx.now >= window.until)?;
+        let verdict = if *is_throttled {
+            PASS
+        } else {
+            only_if(window.mark(call.sent, is_bad, cx.limits)).and_then(|()| when_full(window))
+        };
+        if *is_throttled || matches!(verdict, Some(Err(_))) {
+            window.clear();
+            window.until = cx.now + cx.limits.within;
+        }
+        verdict
+    })
+}

@@ -1,0 +1,114 @@
+//! The same thing over and over.
+
+use super::CHECK;
+use crate::audit::Key;
+use crate::rules::prelude::*;
+
+pub static RETRY: Rule = Rule {
+    id: "retry-loop",
+    party: Some(Client),
+    fires: "The same call with the same arguments fails {count} times within {within}.",
+    symptom: "The agent burns tokens and time without getting anywhere.",
+    expected: "Failed calls are not repeated unchanged",
+    fix: "Cap the agent's retries and back off. On the server, make the error say whether trying again can help.",
+    needs: "a call that fails and is tried again",
+    limits: Limits::count_within(5, 30),
+    explained_by: &["dead-session-reused", "retry-after-ignored"],
+    hooks: &[Hook::Fate(retry)],
+    ..Rule::of(&CHECK)
+};
+
+fn retry(cx: &Cx, Fate { call, outcome, is_throttled }: &Fate) -> Verdict {
+    only_if(call.digest != 0 && !is_throttled)?;
+    let topic = (call.method, call.digest, &call.client);
+    match outcome {
+        Outcome::Ok => cx.existing_window(cx.facts.caller(), topic, |window| window.clear()).and(PASS),
+        Outcome::ToolError | Outcome::ProtocolError | Outcome::HttpError => {
+            cx.window(cx.facts.caller(), topic, |window| {
+                only_if(window.mark(cx.now, true, cx.limits))?;
+                window.clear();
+                Finding::new(format!(
+                    "The same call with the same arguments failed {} times within {}",
+                    cx.limits.count,
+                    duration(cx.limits.within)
+                ))
+                .into()
+            })
+        }
+        _ => None,
+    }
+}
+
+pub static RECONNECT: Rule = Rule {
+    id: "reconnect-storm",
+    fires: "One caller's long-lived stream is reopened {count} times within {within}, other than as its `retry` field asked.",
+    symptom: "A flood of requests in the access log, and notifications lost between the streams.",
+    expected: "Long-lived streams stay open",
+    fix: "Keep the stream open, or answer 405 if there is nothing to send. To have clients poll, send a `retry` field first.",
+    needs: "a GET or subscription stream that is reopened",
+    spec: Some("2025-11-25/basic/transports#listening-for-messages-from-the-server"),
+    limits: Limits::count_within(10, 30),
+    hooks: &[Hook::End(stream_ended), Hook::Reply(reopened)],
+    ..Rule::over_http(&CHECK)
+};
+
+/// Each HTTP+SSE stream has a new session, so there the caller alone names it.
+fn stream_owner(cx: &Cx) -> Key {
+    cx.facts.principal().with(cx.facts.session_key.filter(|_| cx.facts.transport == Transport::Streamable))
+}
+
+fn stream_ended(cx: &Cx, ended: &Ended) -> Verdict {
+    only_if(cx.facts.is_long_lived() && !cx.facts.was_cancelled && !matches!(ended.ending, Ending::Aborted))?;
+    // Without a session, a client that leaves cannot be told from the next one that comes.
+    let is_in_session = cx.facts.session_key.is_some() && cx.facts.transport == Transport::Streamable;
+    only_if(is_in_session || !matches!(ended.ending, Ending::ClientGone))?;
+    cx.window(stream_owner(cx), (), |window| {
+        (window.is_armed, window.delay) = (true, cx.facts.timeline.retry.or(window.delay));
+        // A tenth is allowed for timers that fire early and for our own delay.
+        window.until = cx.now + window.delay.unwrap_or_default().mul_f32(0.9);
+    });
+    None
+}
+
+fn reopened(cx: &Cx, _: &Reply) -> Verdict {
+    only_if(cx.facts.is_long_lived())?;
+    cx.existing_window(stream_owner(cx), (), |window| {
+        only_if(std::mem::take(&mut window.is_armed))?;
+        let is_as_asked = window.delay.is_some() && cx.now >= window.until;
+        require(is_as_asked || !window.mark(cx.now, true, cx.limits), || {
+            window.clear();
+            Finding::new(format!(
+                "One caller's stream was reopened {} times within {}",
+                cx.limits.count,
+                duration(cx.limits.within)
+            ))
+        })
+    })?
+}
+
+pub static FLOOD: Rule = Rule {
+    id: "notification-flood",
+    fires: "One stream carries {count} list-changed notifications within {within}.",
+    symptom: "Clients refetch the list each time, and lose their prompt cache.",
+    expected: "List changes are announced once",
+    fix: "Notify only when a list really changed, and gather changes that come together into one notification.",
+    needs: "a list-changed notification",
+    limits: Limits::count_within(20, 10),
+    timing: true,
+    hooks: &[Hook::Sent(flood)],
+    ..Rule::of(&CHECK)
+};
+
+fn flood(cx: &Cx, sent: &Sent) -> Verdict {
+    only_if(sent.from == Server && sent.message.method.announces_list_change())?;
+    cx.window(Key::default(), cx.facts.id, |window| {
+        require(!window.mark(cx.now, true, cx.limits), || {
+            window.clear();
+            Finding::new(format!(
+                "One stream carried {} list-changed notifications within {}",
+                cx.limits.count,
+                duration(cx.limits.within)
+            ))
+        })
+    })
+}

@@ -1,0 +1,68 @@
+//! Telling a caller how long to wait, and callers that do not.
+
+use super::CHECK;
+use crate::rules::prelude::*;
+
+pub static MISSING: Rule = Rule {
+    id: "throttle-without-retry-after",
+    fires: "A 429 has no valid `Retry-After`.",
+    symptom: "Clients retry at once and stay throttled, or give up for good.",
+    expected: "Retry-After with every 429",
+    fix: "Send Retry-After with whole seconds or an HTTP date.",
+    needs: "a 429",
+    hooks: &[Hook::Reply(missing)],
+    ..Rule::over_http(&CHECK)
+};
+
+fn missing(cx: &Cx, reply: &Reply) -> Verdict {
+    only_if(reply.status == StatusCode::TOO_MANY_REQUESTS)?;
+    require(headers::retry_after(reply.headers, cx.now.into()).is_some(), || {
+        match cx.facts.response_header(header::RETRY_AFTER) {
+            Some(value) => Finding::new(format!(
+                "A 429 has the Retry-After {}, which is neither whole seconds nor an HTTP date",
+                quoted(&value)
+            )),
+            None => Finding::new("A 429 has no Retry-After"),
+        }
+    })
+}
+
+pub static IGNORED: Rule = Rule {
+    id: "retry-after-ignored",
+    party: Some(Client),
+    fires: "A throttled caller sends {count} more requests before its `Retry-After` has passed.",
+    symptom: "The caller stays throttled, and adds load when the server can least bear it.",
+    expected: "Clients wait as Retry-After asks",
+    fix: "Hold all requests to this server until Retry-After has passed.",
+    needs: "a 429 with Retry-After, then another request",
+    limits: Limits { count: 5, ..Limits::NONE },
+    hooks: &[Hook::Reply(asked_to_wait), Hook::Request(ignored)],
+    ..Rule::over_http(&CHECK)
+};
+
+fn asked_to_wait(cx: &Cx, reply: &Reply) -> Verdict {
+    only_if(cx.facts.is_throttled())?;
+    let wait = headers::retry_after(reply.headers, cx.now.into())?;
+    cx.window(cx.facts.caller(), (), |window| {
+        (window.is_armed, window.until) = (true, window.until.max(cx.now + wait))
+    });
+    None
+}
+
+fn ignored(cx: &Cx, (): &()) -> Verdict {
+    only_if(cx.facts.content == Content::Requests && !cx.facts.is_late)?;
+    cx.existing_window(cx.facts.caller(), (), |window| {
+        only_if(window.is_armed)?;
+        let left = window.until - cx.now;
+        only_if(left.is_zero() || window.mark(cx.now, true, cx.limits))?;
+        window.clear();
+        window.is_armed = !left.is_zero();
+        require(left.is_zero(), || {
+            Finding::new(format!(
+                "The client sent {} more requests though Retry-After has {} to go",
+                cx.limits.count,
+                duration(left)
+            ))
+        })
+    })?
+}

@@ -1,0 +1,70 @@
+//! Secrets that a client puts where they will be logged.
+
+use super::CHECK;
+use super::search;
+use crate::protocol::{json::Document, mirror, secrets::is_credential_name};
+use crate::rules::prelude::*;
+
+pub static IN_URL: Rule = Rule {
+    id: "token-in-url",
+    severity: Error,
+    party: Some(Client),
+    fires: "The query string holds the caller's credential, a recognisable secret, or a parameter such as `access_token` or `api_key`.",
+    symptom: "The secret ends up in access logs, browser history and referrers.",
+    expected: "No secrets in URLs",
+    fix: "Send the credential in the Authorization header, and replace it: it is in access logs by now.",
+    needs: "an HTTP request",
+    spec: Some("2026-07-28/basic/authorization#token-requirements"),
+    blames_probes: true,
+    hooks: &[Hook::Request(in_url)],
+    ..Rule::over_http(&CHECK)
+};
+
+fn in_url(cx: &Cx, (): &()) -> Verdict {
+    let Some(query) = cx.facts.request.uri.query() else { return PASS };
+    let named = url::form_urlencoded::parse(query.as_bytes())
+        .find(|(name, value)| is_credential_name(name) && value.len() >= 8);
+    let named = named.map(|(name, _)| format!("a credential in the parameter {}", quoted(&name)));
+    verdict(
+        named
+            .or_else(|| search::any_secret(cx, query).map(String::from))
+            .map(|secret| Finding::new(format!("The URL's query holds {secret}"))),
+    )
+}
+
+pub static IN_ARGUMENTS: Rule = Rule {
+    id: "secret-in-arguments",
+    party: Some(Client),
+    fires: "Arguments or `Mcp-Param-*` headers hold the caller's credential or a recognisable secret: cloud, forge, chat, payment and model API keys, private keys, JWTs, URLs with passwords, or a match of `secret_patterns`.",
+    symptom: "The secret has passed through the model, and is in transcripts and tool logs.",
+    expected: "No secrets in arguments",
+    fix: "Give the secret to the server through its configuration or OAuth instead of through the model, and replace it.",
+    needs: "a request",
+    once: true,
+    blames_probes: true,
+    hooks: &[Hook::Text(in_arguments), Hook::Request(in_headers)],
+    ..Rule::of(&CHECK)
+};
+
+fn in_arguments(cx: &Cx, text: &Text) -> Verdict {
+    only_if(text.from == Client)?;
+    if !text.glance.may_hold_secret && !search::holds_credential(cx, text) {
+        return PASS;
+    }
+    let document = Document::parse(text.raw).ok()?;
+    let mut arguments =
+        document.root().items().chain([document.root()]).map(|message| message.get("params").get("arguments"));
+    let found = arguments
+        .find_map(|arguments| arguments.find_text(&search::is_opaque, &mut |text| search::any_secret(cx, text)));
+    verdict(found.map(|(pointer, secret)| {
+        Finding::new(format!("The arguments hold {secret}")).evidence(format!("/params/arguments{pointer}"))
+    }))
+}
+
+fn in_headers(cx: &Cx, (): &()) -> Verdict {
+    let mut mirrored =
+        cx.facts.request.headers.iter().filter(|(name, _)| name.as_str().starts_with(headers::PARAM_PREFIX));
+    let (name, secret) =
+        mirrored.find_map(|(name, value)| Some((name, search::any_secret(cx, &mirror::decode(value)?)?)))?;
+    Finding::new(format!("The header {} holds {secret}", quoted(name.as_str()))).into()
+}

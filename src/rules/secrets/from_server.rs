@@ -1,0 +1,90 @@
+//! Secrets that a server gives away.
+
+use super::CHECK;
+use super::search;
+use crate::protocol::{json::Document, secrets::unescape};
+use crate::rules::prelude::*;
+
+pub static ECHOED: Rule = Rule {
+    id: "token-echoed",
+    severity: Error,
+    fires: "The caller's own credential comes back in a header, result, error or log message. One of under eight characters, or of lower-case letters alone, is not looked for.",
+    symptom: "The credential reaches the model, and from there transcripts and other tools.",
+    expected: "Credentials never come back",
+    fix: "Keep request headers and backend errors out of responses, and replace the credential.",
+    needs: "a response to a request with a credential",
+    spec: Some("2026-07-28/basic/authorization/security-considerations#token-theft"),
+    once: true,
+    hooks: &[Hook::Text(echoed), Hook::Reply(echoed_in_header)],
+    ..Rule::over_http(&CHECK)
+};
+
+fn echoed(cx: &Cx, text: &Text) -> Verdict {
+    only_if(text.from == Server)?;
+    search::credentials(cx).next()?;
+    require(!search::holds_credential(cx, text), || {
+        let mut is_in = |text: &str| {
+            search::credentials(cx).find(|credential| search::holds(text.as_bytes(), credential, true)).map(|_| ())
+        };
+        let pointer =
+            Document::parse(text.raw).ok().and_then(|document| document.root().find_text(&|_, _| false, &mut is_in));
+        Finding::new("The caller's own credential came back in the response's body")
+            .evidence(pointer.map_or_else(|| excerpt(text.raw), |(pointer, ())| pointer))
+    })
+}
+
+fn echoed_in_header(cx: &Cx, reply: &Reply) -> Verdict {
+    let holder =
+        |credential| reply.headers.iter().find(|(_, value)| search::holds(value.as_bytes(), credential, false));
+    let (name, _) = search::credentials(cx).find_map(holder)?;
+    Finding::new(format!("The caller's own credential came back in the header {}", quoted(name.as_str()))).into()
+}
+
+pub static IN_RESPONSE: Rule = Rule {
+    id: "secret-in-response",
+    fires: "A message or error body from the server holds a recognisable secret. Hashes, UUIDs, cursors, `requestState`, media and placeholders are not secrets.",
+    symptom: "The secret reaches the model, and from there transcripts and other tools.",
+    expected: "No secrets in responses",
+    fix: "Filter secrets out of what the tool returns, and replace this one.",
+    needs: "a message from the server",
+    spec: Some("2026-07-28/server/tools#security-considerations"),
+    explained_by: &["token-echoed"],
+    once: true,
+    hooks: &[Hook::Text(in_response)],
+    ..Rule::of(&CHECK)
+};
+
+fn in_response(cx: &Cx, text: &Text) -> Verdict {
+    only_if(text.from == Server)?;
+    if !text.glance.may_hold_secret {
+        return PASS;
+    }
+    let found = match Document::parse(text.raw) {
+        Ok(document) => document.root().find_text(&search::is_opaque, &mut |text| search::known_secret(cx, text)),
+        Err(_) => search::known_secret(cx, &String::from_utf8_lossy(text.raw)).map(|secret| (String::new(), secret)),
+    };
+    verdict(found.map(|(pointer, secret)| Finding::new(format!("The server sent {secret}")).evidence(pointer)))
+}
+
+pub static IN_LOG: Rule = Rule {
+    id: "token-in-server-log",
+    severity: Error,
+    fires: "A credential seen in traffic turns up in a file named by `--watch-log`, which is followed through rotation.",
+    symptom: "Everyone who can read the logs can act as any user.",
+    expected: "No credentials in the server's log",
+    fix: "Mask Authorization and API key headers in the server's logging, purge the log, and replace the credential.",
+    needs: "--watch-log or `mcp-lookout probe --server-log`, a request with a credential, then a line in that log",
+    spec: Some("2026-07-28/basic/authorization/security-considerations#token-theft"),
+    hooks: &[Hook::LogLine(in_log)],
+    ..Rule::over_http(&CHECK)
+};
+
+fn in_log(cx: &Cx, LogLine { file, line }: &LogLine) -> Verdict {
+    let seen = &cx.memory.credentials;
+    only_if(!seen.is_empty())?;
+    let plain = unescape(line);
+    require(seen.find(line).is_empty() && (plain == *line || seen.find(&plain).is_empty()), || {
+        Finding::new(format!("A credential seen in traffic was written to {}", quoted(file)))
+            .evidence(excerpt(line.as_bytes()))
+    })
+}

@@ -1,0 +1,20 @@
+//! Credentials and keys where they do not belong. No finding quotes one.
+
+mod from_client;
+mod from_server;
+mod search;
+
+use super::rule::Check;
+
+pub static CHECK: Check = Check {
+    name: "secrets",
+    summary: "Credentials and keys in URLs, arguments, responses and logs",
+    advice: "Let an agent talk to the server, or run `mcp-lookout probe`.",
+    rules: &[
+        &from_client::IN_URL,
+        &from_server::ECHOED,
+        &from_client::IN_ARGUMENTS,
+        &from_server::IN_RESPONSE,
+        &from_server::IN_LOG,
+    ],
+};

@@ -1,0 +1,33 @@
+//! A handshake that clients will not wait for.
+
+use super::CHECK;
+use crate::rules::prelude::*;
+
+pub static SLOW: Rule = Rule {
+    id: "handshake-slow",
+    fires: "`initialize` or `server/discover` takes over {after}.",
+    symptom: "Clients give up at start-up and show the server as failed, most often after a cold start.",
+    expected: "A quick handshake",
+    fix: "Answer the handshake at once, and connect to backends or load data in the background or on first use.",
+    needs: "a handshake",
+    spec: Some("2025-11-25/basic/lifecycle#timeouts"),
+    limits: Limits::after(5),
+    hooks: &[
+        Hook::Waiting(|cx, call| judge(cx, call, "has waited").filter(Result::is_err)),
+        Hook::Answer(|cx, answer| judge(cx, answer.call, "took")),
+    ],
+    ..Rule::of(&CHECK)
+};
+
+fn judge(cx: &Cx, call: &Call, verb: &str) -> Verdict {
+    only_if(call.method.is_handshake() && call.cancelled.is_none())?;
+    let waited = cx.facts.timeline.since(call.sent, cx.now);
+    require(waited <= cx.limits.after, || {
+        Finding::new(format!(
+            "{} {verb} {}; expected an answer within {}",
+            call.method.name(),
+            duration(waited),
+            duration(cx.limits.after)
+        ))
+    })
+}

@@ -1,0 +1,128 @@
+//! The session id itself. No finding quotes it.
+
+use super::CHECK;
+use crate::rules::prelude::*;
+use std::collections::HashSet;
+
+const SPEC: Option<&str> = Some("2025-11-25/basic/transports#session-management");
+/// Hex digits at an id's end that are read as a counter, and the most that it may have moved between two handshakes.
+const COUNTER_DIGITS: usize = 6;
+const MAX_STEP: u32 = 16;
+
+pub static ON_STATELESS: Rule = Rule {
+    id: "session-on-stateless-request",
+    revisions: MODERN,
+    fires: "A successful response to a modern request carries `Mcp-Session-Id`.",
+    symptom: "Each request leaves a session behind that no client will use or delete.",
+    expected: "No session for a modern request",
+    fix: "Create sessions only for initialize, and send no Mcp-Session-Id otherwise.",
+    needs: "a modern request that succeeds",
+    spec: Some("2026-07-28/basic/transports/streamable-http#earlier-streamable-http-revisions"),
+    hooks: &[Hook::Answer(on_stateless)],
+    ..Rule::streamable(&CHECK)
+};
+
+fn on_stateless(cx: &Cx, answer: &Answer) -> Verdict {
+    only_if(answer.body.is_ok())?;
+    require(!cx.facts.response.as_ref()?.headers.contains_key(headers::SESSION), || {
+        Finding::new("The response to a 2026-07-28 request carries Mcp-Session-Id, but that revision has no sessions")
+    })
+}
+
+pub static INVALID: Rule = Rule {
+    id: "session-id-invalid",
+    severity: Error,
+    revisions: LEGACY,
+    fires: "A session id is empty or has characters outside visible ASCII, or its header is repeated.",
+    symptom: "Clients send back another id than was issued, and the session is not found.",
+    expected: "One session id of visible ASCII",
+    fix: "Issue one Mcp-Session-Id of the characters 0x21 to 0x7E, such as a random UUID, and check that no gateway adds another.",
+    needs: "a response with a session id",
+    spec: SPEC,
+    hooks: &[Hook::Reply(invalid)],
+    ..Rule::streamable(&CHECK)
+};
+
+fn invalid(_: &Cx, reply: &Reply) -> Verdict {
+    let mut ids = reply.headers.get_all(headers::SESSION).into_iter();
+    let id = ids.next().filter(|_| reply.status.is_success())?.as_bytes();
+    verdict(match id.iter().find(|byte| !byte.is_ascii_graphic()) {
+        _ if ids.next().is_some() => Some(Finding::new("The response has more than one Mcp-Session-Id header")),
+        _ if id.is_empty() => Some(Finding::new("The session id is empty")),
+        odd => odd
+            .map(|byte| Finding::new(format!("The session id holds the byte {byte:#04x}, which is not visible ASCII"))),
+    })
+}
+
+pub static GUESSABLE: Rule = Rule {
+    id: "session-id-guessable",
+    revisions: LEGACY,
+    fires: "A new session's id has under {length} characters, hardly varies, or follows the previous one in sequence.",
+    symptom: "One client can take over another's session.",
+    expected: "Long random session ids",
+    fix: "Generate each id from a secure random source, such as a version 4 UUID.",
+    needs: "a handshake that issues a session id",
+    spec: SPEC,
+    limits: Limits { length: 16, ..Limits::NONE },
+    explained_by: &["session-id-invalid"],
+    hooks: &[Hook::Reply(guessable)],
+    ..Rule::streamable(&CHECK)
+};
+
+fn guessable(cx: &Cx, reply: &Reply) -> Verdict {
+    only_if(cx.call?.method == Method::Initialize && reply.status.is_success())?;
+    let id = reply.headers.get(headers::SESSION)?.to_str().ok()?;
+    let digits = id.bytes().rev().take_while(u8::is_ascii_hexdigit).take(COUNTER_DIGITS).count();
+    let (stem, counter) = id.split_at(id.len() - digits);
+    let this = u32::from_str_radix(counter, 16).ok().map(|counter| (cx.memory.key.of(stem.as_bytes()), counter));
+    let last = std::mem::replace(&mut cx.memory.server.shown().last_session, this);
+    let step = this.zip(last).filter(|(this, last)| this.0 == last.0).map(|(this, last)| this.1.abs_diff(last.1));
+    verdict(match id.len() {
+        length if length < cx.limits.length => Some(Finding::new(format!(
+            "The session id has a length of {length}; expected at least {}",
+            cx.limits.length
+        ))),
+        _ if step.is_some_and(|step| (1..=MAX_STEP).contains(&step)) => {
+            Some(Finding::new("The session id is the previous one counted up"))
+        }
+        length if id.bytes().collect::<HashSet<_>>().len() <= 4.min(length / 4) => {
+            Some(Finding::new("The session id repeats a few characters"))
+        }
+        _ => None,
+    })
+}
+
+pub static MISSING: Rule = Rule {
+    id: "session-id-missing",
+    severity: Error,
+    party: Some(Client),
+    revisions: LEGACY,
+    fires: "A request other than `initialize` lacks the session id, and is refused by a server seen to issue ids.",
+    symptom: "The handshake succeeds, and everything after it gets 400.",
+    expected: "The session id on every request",
+    fix: "Send the Mcp-Session-Id of the initialize response with every later request, and check that no gateway drops it.",
+    needs: "a request after a handshake that issued a session id",
+    spec: SPEC,
+    explained_by: &["message-malformed", "request-content-type-invalid"],
+    hooks: &[Hook::Reply(missing)],
+    ..Rule::streamable(&CHECK)
+};
+
+fn missing(cx: &Cx, reply: &Reply) -> Verdict {
+    if cx.facts.session_key.is_some() {
+        return cx.facts.request.headers.contains_key(headers::SESSION).then_some(Ok(()));
+    }
+    let is_known = !cx.facts.is_post() || matches!(cx.facts.content, Content::Requests | Content::Notices);
+    only_if(
+        reply.status.is_client_error() && is_known && cx.facts.is_from_mcp_client() && !cx.facts.was_turned_away(),
+    )?;
+    only_if(cx.call.is_none_or(|call| !call.method.is_handshake()) && cx.memory.server.shown().issues_sessions)?;
+    let body = reply.body.unwrap_or_default();
+    only_if(reply.status == StatusCode::BAD_REQUEST || refusal::mentions_session(body))?;
+    Finding::new(format!(
+        "A {} without Mcp-Session-Id got {} from a server that issues session ids",
+        cx.facts.request.method, reply.status
+    ))
+    .evidence(excerpt(body))
+    .into()
+}

@@ -1,0 +1,37 @@
+//! A server that ends while the client waits.
+
+use super::CHECK;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "server-exited",
+    severity: Error,
+    transports: Transports::Stdio,
+    fires: "The server exits with requests unanswered.",
+    symptom: "The client shows only \"connection closed\".",
+    expected: "The server answers before it exits",
+    fix: "Read the last stderr lines in the evidence. Desktop clients start servers in another directory with a minimal environment, so use absolute paths and set variables in the client's configuration.",
+    needs: "the end of the server's process",
+    spec: Some("2026-07-28/basic/transports/stdio#unexpected-termination"),
+    hooks: &[Hook::End(judge)],
+    ..Rule::of(&CHECK)
+};
+
+fn judge(_: &Cx, ended: &Ended) -> Verdict {
+    let Ending::Exited(exit) = ended.ending else { return PASS };
+    require(ended.unanswered.is_empty(), || {
+        let (count, uptime) = (ended.unanswered.len(), duration(exit.uptime));
+        let requests = if count == 1 { "a request".into() } else { format!("{count} requests") };
+        let stderr = if exit.stderr.trim().is_empty() {
+            "nothing on stderr".into()
+        } else {
+            format!("stderr ends: {}", exit.stderr.trim())
+        };
+        Finding::new(format!(
+            "The server {} after {uptime} with {requests} unanswered, in {}",
+            exit.status,
+            quoted(&exit.directory)
+        ))
+        .evidence(stderr)
+    })
+}

@@ -1,0 +1,13 @@
+//! Faults that only a local server can have.
+
+mod exited;
+mod polluted;
+
+use super::rule::Check;
+
+pub static CHECK: Check = Check {
+    name: "stdio",
+    summary: "A local server's stdout and exit",
+    advice: "Run `mcp-lookout stdio -- COMMAND` or `mcp-lookout probe -- COMMAND`.",
+    rules: &[&polluted::RULE, &exited::RULE],
+};

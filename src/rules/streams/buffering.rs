@@ -1,0 +1,100 @@
+//! Streams that something upstream holds back.
+
+use super::CHECK;
+use crate::protocol::encoding::Encoding;
+use crate::rules::prelude::*;
+
+const SPEC: Option<&str> = Some("2026-07-28/basic/transports/streamable-http#receiving-messages");
+
+pub static BUFFERED: Rule = Rule {
+    id: "sse-buffered",
+    fires: "Two or more progress events arrive together with the result, within {within}, after {after} or more without an event. Time that the proxy spent not reading, for a slow client, is no evidence.",
+    symptom: "Progress appears all at once at the end, and long calls time out though the server is working.",
+    expected: "Events arrive as they happen",
+    fix: "Flush after each event, and turn off response buffering and compression for text/event-stream at every hop.",
+    needs: "a call that reports progress over some time, such as `mcp-lookout probe --call` makes",
+    spec: SPEC,
+    limits: Limits { after: Duration::from_millis(500), within: Duration::from_millis(50), ..Limits::NONE },
+    timing: true,
+    hooks: &[Hook::Answer(buffered)],
+    ..Rule::over_http(&CHECK)
+};
+
+fn buffered(cx: &Cx, answer: &Answer) -> Verdict {
+    let (progress, timeline, together) = (&answer.call.progress, &cx.facts.timeline, cx.limits.within);
+    let first = progress.first?;
+    let is_burst = progress.before_latest.is_some_and(|second_last| cx.now - second_last <= together);
+    let silence =
+        timeline.gap.filter(|(end, _)| is_burst && cx.now - *end <= together && progress.before_latest >= Some(*end));
+    // On a shared stream, silence from before the call is no evidence.
+    let silence =
+        silence.map(|(end, length)| length.min(end - answer.call.sent)).filter(|length| *length >= cx.limits.after);
+    let Some(silence) = silence else { return only_if(cx.now - first > together).and(PASS) };
+    let head = cx.facts.response.as_ref()?;
+    let (cause, fix) = likely_cause(cx, &head.headers);
+    let since_start = |moment| duration(moment - answer.call.sent);
+    let finding = Finding::new(format!(
+        "Progress arrived together with the result, after {} of silence: {cause}",
+        duration(silence)
+    ))
+    .evidence(format!(
+        "headers at {}, {} progress events from {}, result at {}",
+        since_start(head.at),
+        progress.count,
+        since_start(first),
+        since_start(cx.now)
+    ));
+    Finding { fix, ..finding }.into()
+}
+
+fn likely_cause(cx: &Cx, all: &http::HeaderMap) -> (String, Option<&'static str>) {
+    let hop = cx.facts.response_header(header::VIA).or(cx.facts.response_header(header::SERVER));
+    match hop {
+        _ if Encoding::of(all) != Encoding::Identity => (
+            "the stream is compressed".into(),
+            Some("Exclude text/event-stream from compression, or flush the compressor after each event."),
+        ),
+        _ if came_through_nginx(cx) => (
+            "it came through nginx".into(),
+            Some(
+                "In nginx set `proxy_buffering off` and `proxy_http_version 1.1`, or let it honour X-Accel-Buffering: no.",
+            ),
+        ),
+        _ if all.contains_key(header::CONTENT_LENGTH) => {
+            ("it has a Content-Length, so something held all of it".into(), None)
+        }
+        Some(hop) => (format!("it was held in or behind {}", quoted(&hop)), None),
+        None => ("the server does not flush, or a hop before it buffers".into(), None),
+    }
+}
+
+fn came_through_nginx(cx: &Cx) -> bool {
+    let mut hops = [header::SERVER, header::VIA].into_iter().filter_map(|name| cx.facts.response_header(name));
+    hops.any(|hop| {
+        ["nginx", "openresty", "tengine", "angie", "kong", "apisix"]
+            .iter()
+            .any(|name| hop.to_ascii_lowercase().contains(name))
+    })
+}
+
+pub static HEADER_MISSING: Rule = Rule {
+    id: "accel-buffering-missing",
+    fires: "An SSE response lacks `X-Accel-Buffering: no`. Not checked when it came through nginx, which consumes that header.",
+    symptom: "Streaming works in development, and stops once nginx or an ingress is in front.",
+    expected: "X-Accel-Buffering: no on every stream",
+    fix: "Set `X-Accel-Buffering: no` on every text/event-stream response.",
+    needs: "an SSE response that did not come through nginx",
+    spec: SPEC,
+    explained_by: &["body-label-mismatch"],
+    hooks: &[Hook::Reply(header_missing)],
+    ..Rule::streamable(&CHECK)
+};
+
+fn header_missing(cx: &Cx, reply: &Reply) -> Verdict {
+    cx.facts.stream?;
+    if headers::list(reply.headers, headers::ACCEL_BUFFERING).any(|value| value.eq_ignore_ascii_case("no")) {
+        return PASS;
+    }
+    only_if(!came_through_nginx(cx))?;
+    Finding::new("An SSE response lacks X-Accel-Buffering: no, so an nginx in front would buffer it").into()
+}

@@ -1,0 +1,28 @@
+//! Event streams, and calls that take time.
+
+mod buffering;
+mod endings;
+mod oversized;
+mod progress;
+mod waiting;
+
+use super::rule::Check;
+
+pub static CHECK: Check = Check {
+    name: "streams",
+    summary: "Buffering, framing, stalls and progress",
+    advice: "Let an agent call a tool, or run `mcp-lookout probe --call` with one that reports progress.",
+    rules: &[
+        &buffering::BUFFERED,
+        &buffering::HEADER_MISSING,
+        &endings::MALFORMED,
+        &endings::WITHOUT_RESPONSE,
+        &endings::CUT,
+        &endings::LEFT_OPEN,
+        &waiting::SILENT,
+        &waiting::STALLED,
+        &progress::RULE,
+        &waiting::GAVE_UP,
+        &oversized::RULE,
+    ],
+};

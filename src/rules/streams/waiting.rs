@@ -1,0 +1,101 @@
+//! Silence, and clients that stop waiting.
+
+use super::CHECK;
+use crate::rules::prelude::*;
+
+pub static SILENT: Rule = Rule {
+    id: "stream-silent",
+    fires: "A long-lived stream has carried no byte for {after}.",
+    symptom: "Load balancers cut the idle stream, and notifications are lost until the client reconnects.",
+    expected: "Keep-alives on long-lived streams",
+    fix: "Send an SSE comment (`:` and a blank line) every 15 to 30 s.",
+    needs: "a GET or subscription stream that stays open that long",
+    spec: Some("2026-07-28/basic/transports/streamable-http#receiving-messages"),
+    limits: Limits::after(60),
+    explained_by: &["sse-malformed"],
+    once: true,
+    timing: true,
+    hooks: &[Hook::Tick(silent)],
+    ..Rule::streamable(&CHECK)
+};
+
+fn silent(cx: &Cx, (): &()) -> Verdict {
+    let timeline = &cx.facts.timeline;
+    only_if(cx.facts.is_long_lived())?;
+    let silence = timeline.since(timeline.last_byte, cx.now);
+    if silence < cx.limits.after {
+        return only_if(timeline.last_byte - cx.facts.opened >= cx.limits.after).and(PASS);
+    }
+    Finding::new(format!("A long-lived stream has carried no byte for {}", duration(silence))).into()
+}
+
+pub static STALLED: Rule = Rule {
+    id: "request-stalled",
+    fires: "A request has had neither response nor progress for {after}. It fires while the request is open; not for `subscriptions/listen` or task polling, after a cancellation, or while the server awaits the client's answer.",
+    symptom: "The agent hangs, then times out; most clients wait 60 s.",
+    expected: "A response or progress in good time",
+    fix: "Put a timeout on the tool's own calls, and report progress during long work.",
+    needs: "a request; with `replicated = true`, a modern one",
+    spec: Some("2026-07-28/basic/patterns/cancellation#timeouts"),
+    limits: Limits::after(60),
+    explained_by: &[
+        "handshake-slow",
+        "sse-malformed",
+        "message-malformed",
+        "response-id-mismatch",
+        "body-label-mismatch",
+    ],
+    timing: true,
+    hooks: &[Hook::Waiting(stalled), Hook::Closed(|_, closed| only_if(closed.has_response).and(PASS))],
+    ..Rule::of(&CHECK)
+};
+
+fn stalled(cx: &Cx, call: &Call) -> Verdict {
+    let facts = cx.facts;
+    only_if(call.is_awaited() && !call.awaits_client && !call.method.polls_task() && call.overdue.is_empty())?;
+    // A large response that is still arriving is no stall.
+    let is_arriving = facts.is_http() && (facts.stream.is_none() || facts.timeline.is_mid_event);
+    let silence =
+        facts.timeline.since(if is_arriving { call.heard.max(facts.timeline.last_byte) } else { call.heard }, cx.now);
+    only_if(silence >= cx.limits.after && cx.sees_cancellations(call))?;
+    let stage = match facts.response {
+        None if facts.is_http() => "no response headers yet".into(),
+        _ => format!("progress events so far: {}", call.progress.count),
+    };
+    Finding::new(format!("The request has had neither response nor progress for {}", duration(silence)))
+        .evidence(stage)
+        .into()
+}
+
+pub static GAVE_UP: Rule = Rule {
+    id: "client-gave-up",
+    severity: Info,
+    party: Some(Client),
+    fires: "The client cancels or disconnects before the response.",
+    symptom: "The user sees a timeout, while the server may finish the work unseen.",
+    expected: "Clients wait for their responses",
+    fix: "If the wait is always the same it is the client's timeout: raise it, or make the tool quicker or report progress.",
+    needs: "a request",
+    spec: Some("2026-07-28/basic/patterns/cancellation"),
+    hooks: &[Hook::Closed(gave_up)],
+    ..Rule::of(&CHECK)
+};
+
+fn gave_up(cx: &Cx, Closed { call, outcome, has_response }: &Closed) -> Verdict {
+    only_if(call.method != Method::Listen && (*has_response || *outcome == Outcome::Abandoned))?;
+    require(*outcome != Outcome::Abandoned, || {
+        let Some(cancelled) = call.cancelled else {
+            let rest =
+                if cx.revision.is_legacy() { ", without a cancellation, so the server may go on working" } else { "" };
+            return Finding::new(format!("The client left after waiting {}{rest}", duration(cx.now - call.sent)));
+        };
+        let rest = match call.progress.latest {
+            _ if *has_response => format!("; the server still answered {} later", duration(cx.now - cancelled)),
+            Some(latest) if latest > cancelled => {
+                format!("; the server still reported progress {} later", duration(latest - cancelled))
+            }
+            _ => "; no more work was seen".into(),
+        };
+        Finding::new(format!("The client cancelled after waiting {}{rest}", duration(cancelled - call.sent)))
+    })
+}

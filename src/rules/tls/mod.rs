@@ -1,0 +1,13 @@
+//! Certificates and redirects.
+
+mod certificates;
+mod redirects;
+
+use super::rule::Check;
+
+pub static CHECK: Check = Check {
+    name: "tls",
+    summary: "Certificates and redirects",
+    advice: "Send a request through the proxy, or run `mcp-lookout probe`.",
+    rules: &[&certificates::INVALID, &certificates::EXPIRING, &redirects::REDIRECTS, &redirects::UNSAFE],
+};

@@ -1,0 +1,55 @@
+//! An endpoint that sends its clients elsewhere.
+
+use super::CHECK;
+use crate::rules::prelude::*;
+use url::Url;
+
+pub static REDIRECTS: Rule = Rule {
+    id: "endpoint-redirects",
+    fires: "The endpoint answers 3xx within its origin, such as to add a slash, or from http to https.",
+    symptom: "Some clients fail to connect or turn the POST into a GET; the others pay a second round trip for every request.",
+    expected: "The endpoint answers at its own URL",
+    fix: "Serve the endpoint with and without a final slash, or give clients the URL that it redirects to.",
+    needs: "a response from the endpoint",
+    hooks: &[Hook::Reply(|cx, reply| judge(cx, reply, true))],
+    ..Rule::over_http(&CHECK)
+};
+
+pub static UNSAFE: Rule = Rule {
+    id: "redirect-unsafe",
+    severity: Error,
+    fires: "The endpoint redirects to another origin, https to http included.",
+    symptom: "Clients refuse to follow, drop their credentials, or send them in clear.",
+    expected: "No redirect to another origin",
+    fix: "Do not redirect the endpoint. Behind a gateway, make the server trust X-Forwarded-Proto and X-Forwarded-Host.",
+    needs: "a response from the endpoint",
+    hooks: &[Hook::Reply(|cx, reply| judge(cx, reply, false))],
+    ..Rule::over_http(&CHECK)
+};
+
+fn judge(cx: &Cx, reply: &Reply, is_about_safe: bool) -> Verdict {
+    if !reply.status.is_redirection() {
+        return PASS;
+    }
+    only_if(cx.facts.is_from_mcp_client())?;
+    let (location, asked) = (cx.facts.response_header(header::LOCATION)?, cx.facts.url(cx.settings)?);
+    let target = asked.join(&location).ok()?;
+    let is_ours = |own: &Url| own.origin() == target.origin();
+    let is_upgrade = (asked.scheme(), target.scheme()) == ("http", "https") && asked.host() == target.host();
+    let is_downgrade = (asked.scheme(), target.scheme()) == ("https", "http")
+        && asked.host() == target.host()
+        && asked.port() == target.port();
+    let is_known = [&cx.settings.public_url, &cx.settings.upstream_url].into_iter().flatten().any(is_ours);
+    only_if(is_about_safe == (is_ours(&asked) || is_upgrade || (is_known && !is_downgrade)))?;
+    let harm = match (is_about_safe, is_downgrade) {
+        (true, _) => "instead of serving the request",
+        (false, true) => "and so from https to plain http",
+        (false, false) => "which is another origin",
+    };
+    Finding::new(format!(
+        "The endpoint answered {} with a redirect to {}, {harm}",
+        reply.status.as_u16(),
+        quoted(&location)
+    ))
+    .into()
+}

@@ -1,0 +1,43 @@
+//! Parameters that ask to be mirrored into a header.
+
+use super::CHECK;
+use crate::rules::prelude::*;
+use std::collections::HashSet;
+
+use super::subschemas::{self, Reach};
+
+pub static RULE: Rule = Rule {
+    id: "header-annotation-invalid",
+    severity: Error,
+    revisions: MODERN,
+    fires: "An `x-mcp-header` is empty, not a header name, used twice, on a type other than string, integer or boolean, or not reached through `properties` alone.",
+    symptom: "Conforming clients drop the tool from the list without a word to the server.",
+    expected: "x-mcp-header follows its constraints",
+    fix: "Put each x-mcp-header directly on a string, integer or boolean property, with its own header name.",
+    needs: "a modern tool list",
+    spec: Some("2026-07-28/server/tools#x-mcp-header"),
+    explained_by: &["tool-schema-invalid"],
+    hooks: &[Hook::Definition(judge)],
+    ..Rule::of(&CHECK)
+};
+
+fn judge(_: &Cx, tool: &Definition) -> Verdict {
+    only_if(tool.what == Defined::Tool)?;
+    let mut names = HashSet::new();
+    let found = subschemas::find(tool.json.get("inputSchema"), &mut |schema, reach| {
+        let annotation = Some(schema.get("x-mcp-header")).filter(|annotation| annotation.exists())?;
+        let mut types = schema.get("type").items().chain([schema.get("type")]).filter_map(Json::str);
+        match annotation.str().and_then(|name| name.parse::<http::HeaderName>().ok()).map(|name| names.insert(name)) {
+            None => Some(format!("is {}, not a header name", annotation.describe())),
+            Some(false) => Some(format!("repeats the name {}", annotation.describe())),
+            _ if reach != Reach::Property => Some("is not reached through properties alone".into()),
+            _ => types
+                .find(|kind| matches!(&**kind, "number" | "object" | "array"))
+                .map(|kind| format!("is on a parameter of type {kind}")),
+        }
+    });
+    verdict(found.map(|(pointer, fault)| {
+        Finding::new(format!("{} has an x-mcp-header that {fault}", tool.name()))
+            .evidence(format!("/inputSchema{pointer}"))
+    }))
+}

@@ -1,0 +1,27 @@
+//! Definitions, as the model and the client will read them.
+
+mod directives;
+mod header_annotations;
+mod invisible;
+mod naming;
+mod schemas;
+mod subschemas;
+
+use super::rule::Check;
+
+pub use directives::warm_up;
+
+pub static CHECK: Check = Check {
+    name: "tools",
+    summary: "Names, descriptions and schemas of tools",
+    advice: "Let an agent list the tools, or run `mcp-lookout probe`.",
+    rules: &[
+        &directives::RULE,
+        &invisible::RULE,
+        &naming::DESCRIPTION_MISSING,
+        &naming::NAME_INVALID,
+        &schemas::INVALID,
+        &schemas::UNPORTABLE,
+        &header_annotations::RULE,
+    ],
+};

@@ -1,0 +1,55 @@
+//! A tool's name and description.
+
+use super::CHECK;
+use crate::rules::prelude::*;
+
+pub static DESCRIPTION_MISSING: Rule = Rule {
+    id: "tool-description-missing",
+    fires: "A tool has no description, or a blank one.",
+    symptom: "The model never picks the tool, or picks it for the wrong job; some model APIs refuse it.",
+    expected: "Every tool has a description",
+    fix: "Say in a sentence or two what the tool does, what it returns and when it is useful.",
+    needs: "a tool list",
+    spec: Some("2026-07-28/server/tools#tool"),
+    hooks: &[Hook::Definition(description_missing)],
+    ..Rule::of(&CHECK)
+};
+
+fn description_missing(_: &Cx, tool: &Definition) -> Verdict {
+    let description = tool.json.get("description");
+    only_if(tool.what == Defined::Tool && (description.is_string() || !description.exists()))?;
+    require(!description.str().unwrap_or_default().trim().is_empty(), || {
+        Finding::new(format!("{} has no description", tool.name()))
+    })
+}
+
+pub static NAME_INVALID: Rule = Rule {
+    id: "tool-name-invalid",
+    fires: "A name is not 1 to {length} ASCII letters, digits, `_`, `-` and `.`, or two tools share one.",
+    symptom: "The model API refuses the whole request, or one tool hides the other.",
+    expected: "Plain, unique tool names",
+    fix: "Give each tool its own name of letters, digits, `_` and `-`, and put the readable name in `title`.",
+    needs: "a tool list",
+    spec: Some("2026-07-28/server/tools#tool-names"),
+    limits: Limits { length: 128, ..Limits::NONE },
+    hooks: &[Hook::Definition(name_invalid), Hook::Toolset(duplicate)],
+    ..Rule::of(&CHECK)
+};
+
+fn name_invalid(cx: &Cx, tool: &Definition) -> Verdict {
+    let name = tool.json.get("name").str().filter(|_| tool.what == Defined::Tool)?;
+    verdict(match name.chars().find(|c| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '-' | '.')) {
+        Some(odd) => Some(Finding::new(format!("{} has {odd:?} in its name", tool.name()))),
+        None if (1..=cx.limits.length).contains(&name.len()) => None,
+        None => Some(Finding::new(format!(
+            "{} has a name of {} characters; expected 1 to {}",
+            tool.name(),
+            name.len(),
+            cx.limits.length
+        ))),
+    })
+}
+
+fn duplicate(_: &Cx, listing: &Listing) -> Verdict {
+    Finding::new(format!("Two tools are named {}", quoted(listing.toolset.duplicate.as_ref()?))).into()
+}

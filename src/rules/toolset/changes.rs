@@ -1,0 +1,104 @@
+//! One caller's list against its earlier ones, and against the pin.
+
+use super::CHECK;
+use crate::audit::tools::Difference;
+use crate::rules::prelude::*;
+
+const SPEC: Option<&str> = Some("2026-07-28/server/tools#capabilities");
+const IN_MESSAGE: usize = 3;
+const IN_EVIDENCE: usize = 20;
+
+pub static CHANGED: Rule = Rule {
+    id: "toolset-changed",
+    fires: "The same caller's complete list changed, descriptions included. Lists may differ between credentials, clients and revisions.",
+    symptom: "Agents that hold the old list fail or behave differently, and a tool that was approved is no longer the one that runs.",
+    expected: "The tool list stays the same",
+    fix: "Check that the change was meant. Keep old tools and parameters working until agents have listed again.",
+    needs: "two complete lists for the same caller",
+    spec: SPEC,
+    explained_by: &["toolset-flapping", "toolset-differs-from-pin"],
+    hooks: &[Hook::Toolset(changed)],
+    ..Rule::of(&CHECK)
+};
+
+fn changed(_: &Cx, listing: &Listing) -> Verdict {
+    require(!listing.relisting?.is_changed, || {
+        describe(
+            if listing.is_announced { "The tool list changed, as announced" } else { "The tool list changed" },
+            listing,
+            listing.differences,
+        )
+    })
+}
+
+pub static FLAPPING: Rule = Rule {
+    id: "toolset-flapping",
+    fires: "A caller's list goes back to an earlier one {count} times, unannounced and at most ten minutes apart.",
+    symptom: "A tool is there for one request and unknown for the next.",
+    expected: "All replicas serve the same list",
+    fix: "Finish or roll back the deploy, so that every replica runs the same version and configuration.",
+    needs: "two complete lists for the same caller",
+    spec: SPEC,
+    limits: Limits { count: 2, ..Limits::NONE },
+    hooks: &[Hook::Toolset(flapping)],
+    ..Rule::of(&CHECK)
+};
+
+fn flapping(cx: &Cx, listing: &Listing) -> Verdict {
+    require((listing.relisting?.returns as usize) < cx.limits.count, || {
+        describe("The tool list goes back and forth, so replicas disagree", listing, listing.differences).about(0)
+    })
+}
+
+pub static DIFFERS_FROM_PIN: Rule = Rule {
+    id: "toolset-differs-from-pin",
+    severity: Error,
+    fires: "A complete list differs from the snapshot given by `--pin`.",
+    symptom: "Agents get tools or descriptions that nobody reviewed.",
+    expected: "The tool list equals the pin",
+    fix: "Roll the server back, or review the change and renew the snapshot with `mcp-lookout pin`.",
+    needs: "--pin, and a complete tool list",
+    hooks: &[Hook::Toolset(differs_from_pin)],
+    ..Rule::of(&CHECK)
+};
+
+fn differs_from_pin(cx: &Cx, listing: &Listing) -> Verdict {
+    let differences = listing.toolset.differences_from_pin(cx.settings.pin.as_ref()?);
+    require(differences.is_empty(), || describe("The tool list differs from the pin", listing, &differences))
+}
+
+pub static ORDER_UNSTABLE: Rule = Rule {
+    id: "tool-order-unstable",
+    severity: Info,
+    revisions: MODERN,
+    fires: "The same caller gets the same tools in another order.",
+    symptom: "Prompt caches miss, so every turn is slower and costs more.",
+    expected: "Tools in a stable order",
+    fix: "Sort the tools, for instance by name.",
+    needs: "two complete modern lists for the same caller",
+    spec: SPEC,
+    hooks: &[Hook::Toolset(|_, listing| {
+        require(!listing.relisting?.is_reordered, || Finding::new("The same tools came in another order"))
+    })],
+    ..Rule::of(&CHECK)
+};
+
+fn describe(lead: &str, listing: &Listing, differences: &[Difference]) -> Finding {
+    let list = |most: usize| {
+        let told: Vec<&str> = differences.iter().take(most).map(|difference| &*difference.text).collect();
+        let more = differences.len().checked_sub(most + 1).map(|more| format!("; and {} more", more + 1));
+        told.join("; ") + &more.unwrap_or_default()
+    };
+    let message = match differences.first() {
+        None => lead.into(),
+        Some(worst) => format!(
+            "{lead} ({}): {}",
+            if worst.is_breaking { "breaks callers" } else { "breaks no caller" },
+            list(IN_MESSAGE)
+        ),
+    };
+    let rest = if differences.len() > IN_MESSAGE { format!(": {}", list(IN_EVIDENCE)) } else { String::new() };
+    Finding::new(message)
+        .evidence(format!("fingerprint {}{rest}", listing.toolset.fingerprint()))
+        .about(listing.toolset.content)
+}

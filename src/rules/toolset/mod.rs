@@ -1,0 +1,12 @@
+//! Whether the tool list stays what it was.
+
+mod changes;
+
+use super::rule::Check;
+
+pub static CHECK: Check = Check {
+    name: "toolset",
+    summary: "Changes of the tool list",
+    advice: "Let one caller list the tools twice, or set --pin.",
+    rules: &[&changes::CHANGED, &changes::FLAPPING, &changes::DIFFERS_FROM_PIN, &changes::ORDER_UNSTABLE],
+};

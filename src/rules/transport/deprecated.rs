@@ -1,0 +1,27 @@
+//! The transport that Streamable HTTP replaced.
+
+use super::CHECK;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "deprecated-transport",
+    fires: "A stream of the 2024-11-05 HTTP+SSE transport is opened. Its messages are still paired and audited.",
+    symptom: "Newer clients cannot connect, and a dropped stream loses every pending response.",
+    expected: "Streamable HTTP",
+    fix: "Offer Streamable HTTP, and move this client to it.",
+    needs: "a successful exchange",
+    spec: Some("2026-07-28/basic/transports/streamable-http#backward-compatibility"),
+    hooks: &[Hook::Reply(judge)],
+    ..Rule::over_http(&CHECK)
+};
+
+fn judge(cx: &Cx, reply: &Reply) -> Verdict {
+    let is_old = cx.facts.transport == Transport::HttpSse;
+    only_if(reply.status.is_success() && (!is_old || cx.facts.is_get()))?;
+    require(!is_old, || {
+        Finding::new(format!(
+            "GET {} opened a stream of the deprecated HTTP+SSE transport",
+            quoted(cx.facts.request.uri.path())
+        ))
+    })
+}

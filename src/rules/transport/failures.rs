@@ -1,0 +1,81 @@
+//! Requests that never reach the MCP server's own code, or crash it.
+
+use super::CHECK;
+use crate::rules::prelude::*;
+
+pub static UNREACHABLE: Rule = Rule {
+    id: "upstream-unreachable",
+    severity: Error,
+    fires: "Connecting fails, or the connection dies before the response's headers.",
+    symptom: "Agents get a 502 from the proxy.",
+    expected: "The upstream accepts connections and answers",
+    fix: "Check that the server is running at the --upstream address, and look in its log for a crash at this time.",
+    needs: "a request",
+    hooks: &[Hook::End(unreachable)],
+    ..Rule::over_http(&CHECK)
+};
+
+fn unreachable(cx: &Cx, ended: &Ended) -> Verdict {
+    let Ending::Unreachable(cause) = ended.ending else { return cx.facts.status().and(PASS) };
+    Finding::new(format!("No response came from the upstream, after {}: {cause}", duration(cx.now - cx.facts.opened)))
+        .into()
+}
+
+pub static SERVER_ERROR: Rule = Rule {
+    id: "server-error-status",
+    fires: "A response is a 5xx that no more specific rule explains, other than a 503 with `Retry-After`.",
+    symptom: "The agent sees a transport failure, and the model learns nothing about the cause.",
+    expected: "Failures come as JSON-RPC errors, not as 5xx",
+    fix: "Find the failure in the server's log at this time, and answer with a JSON-RPC error or an isError result.",
+    needs: "a response",
+    explained_by: &[
+        "bad-token-not-401",
+        "ended-session-not-404",
+        "origin-not-rejected",
+        "error-status-wrong",
+        "error-code-wrong",
+        "invalid-cursor-mishandled",
+        "tool-failure-as-protocol-error",
+    ],
+    hooks: &[Hook::Reply(server_error)],
+    ..Rule::over_http(&CHECK)
+};
+
+fn server_error(cx: &Cx, reply: &Reply) -> Verdict {
+    only_if(cx.facts.is_from_mcp_client() && !cx.facts.is_throttled())?;
+    require(!reply.status.is_server_error(), || {
+        let (status, by) = (reply.status, cx.facts.response_header(header::SERVER));
+        let by = by.map(|name| format!(" (Server: {})", quoted(&name))).unwrap_or_default();
+        let finding = match (reply.failure, status.as_u16()) {
+            (Some(failure), _) => Finding::new(format!("The server itself answered {status}, with JSON-RPC error {}", failure.code)),
+            (None, 502..=504 | 520..) => Finding::new(format!("A gateway{by} answered {status} in the server's place"))
+                .fix("Check that the server behind the gateway is up, and that the gateway's timeout outlasts the slowest tool."),
+            (None, _) => Finding::new(format!("The server or its framework{by} answered {status}, with no JSON-RPC error")),
+        };
+        finding.evidence(excerpt(reply.body.unwrap_or_default())).about(status.as_u16().into())
+    })
+}
+
+pub static HOST_REJECTED: Rule = Rule {
+    id: "host-rejected",
+    fires: "A response is 421, or a 403 that names the Host header.",
+    symptom: "The server works on localhost, and refuses everything once it is behind a proxy or has a public name.",
+    expected: "The server accepts the name that it is reached by",
+    fix: "Add this name to the server's allowed hosts, or change which name it is sent with --host-header upstream or preserve.",
+    needs: "a response",
+    hooks: &[Hook::Reply(host_rejected)],
+    ..Rule::over_http(&CHECK)
+};
+
+fn host_rejected(cx: &Cx, reply: &Reply) -> Verdict {
+    let body = reply.body.unwrap_or_default();
+    match reply.status {
+        StatusCode::MISDIRECTED_REQUEST => {}
+        StatusCode::FORBIDDEN if refusal::mentions_host(body) => {}
+        status => return only_if(status.is_success()).and(PASS),
+    }
+    let host = quoted(&cx.facts.host().unwrap_or_default());
+    Finding::new(format!("The server refused the Host of a request for {host} with {}", reply.status))
+        .evidence(excerpt(body))
+        .into()
+}
