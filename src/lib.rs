@@ -1,5 +1,7 @@
 
 mod audit;
+mod live;
+mod output;
 mod protocol;
 mod rules;
 mod text;

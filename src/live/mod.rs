@@ -1,0 +1,18 @@
+//! Feeds the engine from live traffic: supplies the time, and keeps heavy work off the threads that forward.
+
+mod pool;
+mod tap;
+
+use std::time::{Duration, SystemTime};
+
+pub use pool::Pool;
+pub use tap::{Tap, Taps};
+
+use crate::audit::Time;
+
+/// How often open exchanges are told that time has passed.
+pub const TICK: Duration = Duration::from_millis(100);
+
+pub fn now() -> Time {
+    SystemTime::now().into()
+}

@@ -1,0 +1,87 @@
+//! The state of each check, from what its rules have said within the window.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use super::{CheckReport, Redacted, Reporter, RuleReport, State, journal::SILENCED};
+use crate::{
+    audit::Time,
+    rules::{self, Check, RuleSet, Severity},
+};
+
+const MAX_EXAMPLES: usize = 10;
+const MAX_CLIENTS: usize = 20;
+
+impl Reporter {
+    pub(super) fn checklist(&self, now: Time) -> Vec<CheckReport> {
+        let (window, mut passes) = (self.policy.load().window, [0; RuleSet::CAPACITY]);
+        self.passes.iter().for_each(|tally| tally.lock().add_to(&mut passes, now, window));
+        let obstacles = self.obstacles.lock().clone();
+        let mut indices = 0..;
+        let report = |check: &&Check| {
+            let own: Vec<usize> = indices.by_ref().take(check.rules.len()).collect();
+            let rules: Vec<_> =
+                own.iter().map(|rule| self.rule_report(*rule, passes[*rule], obstacles[*rule], now, window)).collect();
+            let telling = rules.iter().filter(|rule| rule.severity != Severity::Info);
+            let state = telling.map(|rule| rule.state).max().unwrap_or(State::NotChecked);
+            let reason = match own.iter().map(|rule| obstacles[*rule]).collect::<Option<Vec<_>>>() {
+                Some(all) => format!("Every rule of it {}.", all[0]),
+                None => format!("No evidence yet. {}", check.advice),
+            };
+            CheckReport {
+                check: Redacted::own(check.name),
+                upstream: self.upstream.clone(),
+                state,
+                reason: (state == State::NotChecked).then(|| Redacted::own(&reason)),
+                fingerprint: self.toolsets.latest_fingerprint().filter(|_| check.name == "toolset"),
+                window_seconds: window.as_secs(),
+                rules,
+            }
+        };
+        rules::CHECKS.iter().map(report).collect()
+    }
+
+    fn rule_report(
+        &self,
+        index: usize,
+        passes: u64,
+        obstacle: Option<&str>,
+        now: Time,
+        window: Duration,
+    ) -> RuleReport {
+        let (rule, journal, mut counts) = (rules::ALL[index], self.journals[index].lock(), [0; 4]);
+        journal.tally.add_to(&mut counts, now, window);
+        let (silenced, violations) = (counts[SILENCED], counts[..SILENCED].iter().sum::<u64>());
+        let worst = Severity::ALL.into_iter().rfind(|severity| counts[*severity as usize] > 0);
+        let state = match worst {
+            Some(Severity::Error) => State::Failed,
+            Some(Severity::Warning) => State::Risk,
+            _ if passes + violations + silenced > 0 => State::Passed,
+            _ => State::NotChecked,
+        };
+        let reason = match obstacle {
+            _ if state != State::NotChecked => {
+                journal.silence_reason.as_ref().filter(|_| silenced > 0).map(|why| format!("Silenced: {why}"))
+            }
+            Some(obstacle) => Some(format!("It {obstacle}.")),
+            None => Some(format!("It needs {}.", rule.needs)),
+        };
+        let span = journal.span.filter(|_| violations + silenced > 0);
+        let examples = if violations > 0 { journal.examples(now, window) } else { Vec::new() };
+        let clients: BTreeSet<_> = examples.iter().filter_map(|record| record.client.as_ref()).collect();
+        RuleReport {
+            rule: Redacted::own(rule.id),
+            state,
+            evaluated: passes + violations + silenced,
+            violations,
+            silenced,
+            severity: worst.or(self.policy.load().rules[index].severity).unwrap_or(rule.severity),
+            expected: Redacted::own(rule.expected),
+            reason: reason.as_deref().map(Redacted::own),
+            first_seen: span.map(|(first, _)| first),
+            last_seen: span.map(|(_, last)| last),
+            clients: clients.into_iter().take(MAX_CLIENTS).cloned().collect(),
+            examples: examples.into_iter().take(MAX_EXAMPLES).cloned().collect(),
+            reproduce: None,
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! What the operator has said about reporting.
+
+use std::time::Duration;
+
+use crate::{
+    audit::{Charge, Time},
+    rules::{self, Tunings},
+};
+
+#[derive(Clone)]
+pub struct Policy {
+    /// How far back the checklist looks.
+    pub window: Duration,
+    /// Repeats within this time are counted but not logged.
+    pub repeat_interval: Duration,
+    pub rules: Tunings,
+    pub silences: Vec<Silence>,
+}
+
+/// It covers the violations that match all its fields.
+#[derive(Clone)]
+pub struct Silence {
+    pub rule: Option<String>,
+    pub upstream: Option<String>,
+    pub tool: Option<String>,
+    /// A name, or a name and version.
+    pub client: Option<String>,
+    pub reason: String,
+    pub expires: Option<Time>,
+}
+
+impl Silence {
+    pub(super) fn covers(&self, charge: &Charge, upstream: &str, now: Time) -> bool {
+        let is = |wanted: &Option<String>, actual: Option<&str>| wanted.is_none() || wanted.as_deref() == actual;
+        let client = charge.client.as_ref();
+        self.expires.is_none_or(|expires| now < expires)
+            && is(&self.rule, Some(rules::ALL[charge.rule].id))
+            && is(&self.upstream, Some(upstream))
+            && is(&self.tool, charge.tool.as_deref())
+            && (is(&self.client, client.map(|client| client.name()))
+                || is(&self.client, client.map(|client| client.name_and_version())))
+    }
+}

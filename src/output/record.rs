@@ -1,0 +1,122 @@
+//! One line of the violation log.
+
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+use serde::{Deserialize, Serialize};
+
+use super::Redacted;
+use crate::{audit::Time, protocol::Party, rules::Severity};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RecordKind {
+    Violation,
+    /// Repeats that no later violation's line came to count. It describes the last one that was logged.
+    Suppressed,
+}
+
+/// Read back from a file or another process, its text is made printable again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub timestamp: Time,
+    pub level: Redacted,
+    pub event: RecordKind,
+    pub rule: Redacted,
+    pub check: Redacted,
+    pub severity: Severity,
+    pub party: Party,
+    pub upstream: Redacted,
+    pub message: Redacted,
+    pub fix: Redacted,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spec: Option<Redacted>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Redacted>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exchange: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<Redacted>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<Redacted>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request_id: Option<Redacted>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<Redacted>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client: Option<Redacted>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<Redacted>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace_id: Option<Redacted>,
+    #[serde(default)]
+    pub suppressed: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Look {
+    pub colour: bool,
+    /// Also the evidence, the link and the identifiers.
+    pub full: bool,
+}
+
+impl Look {
+    pub fn paint(self, style: Style, text: impl std::fmt::Display) -> String {
+        if self.colour { format!("{style}{text}{style:#}") } else { text.to_string() }
+    }
+}
+
+pub fn severity_style(severity: Severity) -> Style {
+    match severity {
+        Severity::Error => AnsiColor::Red.on_default().bold(),
+        Severity::Warning => AnsiColor::Yellow.on_default(),
+        Severity::Info => AnsiColor::Cyan.on_default(),
+    }
+}
+
+impl Record {
+    /// For people: an aligned line with what was seen, and the fix under it. It ends in a line feed.
+    pub fn text(&self, look: Look) -> String {
+        let dim = |text: &str| look.paint(Style::new().dimmed(), text);
+        let mut text = format!(
+            "{} {} {} {} {}",
+            dim(&self.timestamp.to_string()[11..19]),
+            look.paint(severity_style(self.severity), format!("{:7}", self.severity.name())),
+            self.party.name(),
+            look.paint(Style::new().bold(), format!("{:31}", self.rule)),
+            self.message,
+        );
+        let context = [("method", &self.method), ("tool", &self.tool), ("client", &self.client)];
+        let repeats = (self.suppressed > 0).then(|| format!(" (+{} repeats)", self.suppressed));
+        let _ = writeln!(
+            text,
+            " {}{}",
+            dim(&format!("[{}{}]", self.upstream, pairs(&context))),
+            repeats.unwrap_or_default()
+        );
+
+        let mut detail = |label: &str, value: &str| text += &format!("{:9}{} {value}\n", "", dim(label));
+        detail("fix:", &self.fix);
+        if look.full {
+            for (label, value) in [("evidence:", &self.evidence), ("spec:", &self.spec)] {
+                value.iter().for_each(|value| detail(label, value));
+            }
+            let numbers = [("exchange", self.exchange), ("status", self.status.map(u64::from))];
+            let ids = [
+                ("request_id", &self.request_id),
+                ("revision", &self.revision),
+                ("session", &self.session),
+                ("trace_id", &self.trace_id),
+            ];
+            let numbers = pairs(&numbers.each_ref().map(|(name, number)| (*name, number)));
+            detail("at:", &format!("{}{numbers}{}", self.timestamp, pairs(&ids)));
+        }
+        text
+    }
+}
+
+fn pairs(fields: &[(&str, &Option<impl std::fmt::Display>)]) -> String {
+    fields.iter().filter_map(|(name, value)| Some(format!(" {name}={}", value.as_ref()?))).collect()
+}

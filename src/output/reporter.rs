@@ -1,0 +1,169 @@
+//! Takes what one upstream's engine finds to the metrics, the log and the checklist.
+
+use std::{hash::BuildHasher, sync::Arc};
+
+use anyhow::Result;
+use arc_swap::ArcSwap;
+use parking_lot::Mutex;
+use prometheus::Registry;
+use thread_local::ThreadLocal;
+
+use super::{
+    Policy, Record, RecordKind, Redacted, State,
+    journal::{Journal, SILENCED},
+    log::Log,
+    metrics::Meters,
+    tally::Tally,
+    toolsets::{Sighting, Toolsets},
+};
+use crate::{
+    audit::{Charge, LazySecrets, Observation, Secrets, Sink, Time},
+    protocol::jsonrpc::Id,
+    rules::{self, RuleSet},
+};
+
+const MAX_MESSAGE_CHARS: usize = 800;
+const MAX_EVIDENCE_CHARS: usize = 2000;
+const MAX_NAME_CHARS: usize = 140;
+
+pub struct Reporter {
+    pub(super) upstream: Redacted,
+    pub(super) policy: ArcSwap<Policy>,
+    pub(super) meters: Meters,
+    /// How often each rule passed. Kept by thread, so that healthy traffic shares no lock.
+    pub(super) passes: ThreadLocal<Mutex<Tally<{ RuleSet::CAPACITY }>>>,
+    /// These two by the rule's index.
+    pub(super) journals: Vec<Mutex<Journal>>,
+    pub(super) obstacles: Mutex<Vec<Option<&'static str>>>,
+    pub(super) toolsets: Toolsets,
+    log: Arc<Log>,
+}
+
+impl Reporter {
+    pub(super) fn new(upstream: &str, policy: Policy, log: Arc<Log>, registry: &Registry) -> Result<Self> {
+        let meters = Meters::new(upstream, registry)?;
+        meters.start_violations_at_zero(&policy.rules);
+        Ok(Self {
+            upstream: Redacted::own(upstream),
+            policy: ArcSwap::from_pointee(policy),
+            meters,
+            passes: ThreadLocal::new(),
+            journals: rules::ALL.iter().map(|_| Mutex::default()).collect(),
+            obstacles: Mutex::new(vec![None; rules::ALL.len()]),
+            toolsets: Toolsets::default(),
+            log,
+        })
+    }
+
+    pub fn reconfigure(&self, policy: Policy) {
+        self.meters.start_violations_at_zero(&policy.rules);
+        self.policy.store(policy.into());
+    }
+
+    pub(super) fn log_repeats(&self, now: Option<Time>) {
+        let interval = self.policy.load().repeat_interval;
+        for journal in &self.journals {
+            journal.lock().take_repeats(now, interval).for_each(|record| self.log.write(record.into()));
+        }
+    }
+
+    pub(super) fn refresh_gauges(&self, now: Time) {
+        for check in self.checklist(now) {
+            for state in State::ALL {
+                self.meters
+                    .check_state
+                    .with_label_values(&[&*check.check, state.name()])
+                    .set((state == check.state).into());
+            }
+        }
+        self.toolsets.refresh_gauges(&self.meters, now, self.policy.load().window);
+    }
+
+    fn record(&self, charge: &Charge, secrets: &Secrets, now: Time, suppressed: u64) -> Record {
+        let (rule, finding) = (rules::ALL[charge.rule], &charge.finding);
+        let name = |text: &str| Redacted::new(text, secrets, MAX_NAME_CHARS);
+        Record {
+            timestamp: now,
+            level: Redacted::own(["INFO", "WARN", "ERROR"][charge.severity as usize]),
+            event: RecordKind::Violation,
+            rule: Redacted::own(rule.id),
+            check: Redacted::own(rule.check.name),
+            severity: charge.severity,
+            party: charge.party,
+            upstream: self.upstream.clone(),
+            message: Redacted::new(&finding.message, secrets, MAX_MESSAGE_CHARS),
+            fix: Redacted::own(finding.fix.unwrap_or(rule.fix)),
+            spec: rule.spec_url().as_deref().map(Redacted::own),
+            evidence: finding.evidence.as_ref().map(|evidence| Redacted::new(evidence, secrets, MAX_EVIDENCE_CHARS)),
+            exchange: charge.exchange,
+            method: charge.method.as_deref().map(name),
+            tool: charge.tool.as_deref().map(name),
+            request_id: charge
+                .request_id
+                .as_ref()
+                .map(|id| if let Id::Text(text) = id { name(text) } else { name(&id.to_string()) }),
+            status: charge.status,
+            revision: charge.revision.map(|revision| Redacted::own(revision.name())),
+            client: charge.client.as_ref().map(|client| name(client.name_and_version())),
+            session: charge.session.map(|session| Redacted::own(&session.to_string())),
+            trace_id: charge.trace_id.as_deref().map(name),
+            suppressed,
+        }
+    }
+}
+
+impl Sink for Reporter {
+    fn passed(&self, rules: RuleSet, now: Time) {
+        let mut tally = self.passes.get_or(|| Mutex::new(Tally::default())).lock();
+        let counts = tally.at(now, self.policy.load().window);
+        rules.iter().for_each(|rule| counts[rule] += 1);
+    }
+
+    fn violated(&self, charge: &Charge, secrets: LazySecrets, now: Time) {
+        let policy = self.policy.load();
+        let silence = policy.silences.iter().find(|silence| silence.covers(charge, &self.upstream, now));
+        let mut journal = self.journals[charge.rule].lock();
+        journal.count(if silence.is_some() { SILENCED } else { charge.severity as usize }, now, policy.window);
+        if let Some(silence) = silence {
+            journal.silence_reason = Some(silence.reason.clone());
+        } else {
+            let subject =
+                (charge.party, charge.severity, charge.finding.topic, &charge.tool, &charge.method, &charge.client);
+            let key = foldhash::quality::FixedState::default().hash_one(subject);
+            let line = journal
+                .note(key, now, policy.repeat_interval, |suppressed| self.record(charge, &secrets(), now, suppressed));
+            line.into_iter().for_each(|record| self.log.write(record));
+        }
+        self.meters.violations(charge.rule, charge.severity, charge.party, silence.is_some()).inc();
+    }
+
+    fn observed(&self, observation: Observation) {
+        let meters = &self.meters;
+        match observation {
+            Observation::Configured(settings) => {
+                *self.obstacles.lock() = rules::ALL.iter().map(|rule| rule.obstacle(settings)).collect()
+            }
+            Observation::Exchange { kind, status } => meters.exchange(kind, status),
+            Observation::Call { call, outcome, took, secrets } => meters.call(call, outcome, took, secrets),
+            Observation::StreamOpened(kind) => meters.stream_opened(kind),
+            Observation::FirstEvent(wait) => meters.first_event.observe(wait.as_secs_f64()),
+            Observation::StreamClosed(kind, ending) => meters.stream_closed(kind, ending),
+            Observation::Skipped(why) => meters.skipped(why),
+            Observation::Certificate { which, not_after } => {
+                meters
+                    .certificate_expiry
+                    .with_label_values(&[which.name()])
+                    .set(not_after.since_epoch().as_secs() as i64);
+            }
+            Observation::Table { name, entries, evicted } => {
+                meters.table_entries.with_label_values(&[name]).set(entries as i64);
+                meters.evictions.with_label_values(&[name]).inc_by(evicted);
+            }
+            Observation::Toolset { toolset, era, change, secrets, now } => {
+                if self.toolsets.note(&self.upstream, &Sighting { toolset, era, change, secrets, now }) {
+                    meters.toolset_changes.inc();
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! The tool lists seen lately, for the report and the fingerprint metric.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::{Redacted, ToolSummary, ToolsetChange, ToolsetReport, metrics::Meters};
+use crate::audit::{
+    LazySecrets, Time,
+    tools::{Difference, Toolset},
+};
+
+const MAX_LISTS: usize = 20;
+const MAX_TOOLS: usize = 1000;
+const MAX_DIFFERENCES: usize = 100;
+const MAX_CHARS: usize = 300;
+
+struct Seen {
+    content: u64,
+    /// The content of the list that it replaced.
+    replaces: Option<u64>,
+    is_replaced: bool,
+    report: ToolsetReport,
+}
+
+/// The latest last.
+#[derive(Default)]
+pub struct Toolsets(Mutex<Vec<Seen>>);
+
+pub struct Sighting<'a> {
+    pub toolset: &'a Toolset,
+    pub era: &'static str,
+    pub change: Option<(&'a Toolset, &'a [Difference])>,
+    pub secrets: LazySecrets<'a>,
+    pub now: Time,
+}
+
+impl Toolsets {
+    /// Whether it is a change that no other caller has just seen.
+    pub fn note(&self, upstream: &Redacted, sighting: &Sighting) -> bool {
+        let Sighting { toolset, era, change, secrets, now } = *sighting;
+        let mut all = self.0.lock();
+        let known = all.iter().position(|seen| seen.content == toolset.content && *seen.report.era == *era);
+        let mut seen = known.map_or_else(|| first_sighting(upstream, sighting), |index| all.remove(index));
+        let is_news = change.is_some_and(|(previous, _)| seen.is_replaced || seen.replaces != Some(previous.content));
+        if let Some((previous, differences)) = change {
+            all.iter_mut()
+                .filter(|other| other.content == previous.content && *other.report.era == *era)
+                .for_each(|other| other.is_replaced = true);
+            if is_news {
+                let secrets = secrets();
+                seen.replaces = Some(previous.content);
+                seen.report.change = Some(ToolsetChange {
+                    at: now,
+                    breaking: differences.iter().any(|difference| difference.is_breaking),
+                    differences: differences
+                        .iter()
+                        .take(MAX_DIFFERENCES)
+                        .map(|one| Redacted::new(&one.text, &secrets, MAX_CHARS))
+                        .collect(),
+                });
+            }
+        }
+        (seen.is_replaced, seen.report.last_seen) = (false, now);
+        if all.len() >= MAX_LISTS {
+            all.remove(0);
+        }
+        all.push(seen);
+        is_news
+    }
+
+    /// The latest first.
+    pub fn reports(&self) -> Vec<ToolsetReport> {
+        self.0.lock().iter().rev().map(|seen| seen.report.clone()).collect()
+    }
+
+    pub fn latest_fingerprint(&self) -> Option<Redacted> {
+        self.0.lock().last().map(|seen| seen.report.fingerprint.clone())
+    }
+
+    /// Current are each era's latest list, and those seen within the window and not replaced since.
+    pub fn refresh_gauges(&self, meters: &Meters, now: Time, window: Duration) {
+        meters.toolset_info.reset();
+        let mut eras = Vec::new();
+        for Seen { report, is_replaced, .. } in self.0.lock().iter().rev() {
+            let is_latest = !eras.contains(&report.era);
+            if is_latest {
+                eras.push(report.era.clone());
+                meters.toolset_tools.with_label_values(&[&*report.era]).set(report.tool_count as i64);
+            }
+            if is_latest || (!is_replaced && now - report.last_seen < window) {
+                meters.toolset_info.with_label_values(&[&*report.era, &*report.fingerprint]).set(1);
+            }
+        }
+    }
+}
+
+fn first_sighting(upstream: &Redacted, Sighting { toolset, era, secrets, now, .. }: &Sighting) -> Seen {
+    let secrets = secrets();
+    let text = |value: &serde_json::Value| {
+        Redacted::new(
+            &crate::text::whole_words(value.as_str().unwrap_or_default(), 4 * MAX_CHARS).replace(['\n', '\t'], " "),
+            &secrets,
+            MAX_CHARS,
+        )
+    };
+    let tools = toolset
+        .definitions()
+        .take(MAX_TOOLS)
+        .map(|tool| ToolSummary { name: text(&tool["name"]), description: text(&tool["description"]) });
+    let report = ToolsetReport {
+        upstream: upstream.clone(),
+        era: Redacted::own(era),
+        fingerprint: Redacted::own(toolset.fingerprint()),
+        first_seen: *now,
+        last_seen: *now,
+        tool_count: toolset.tools.len(),
+        tools: tools.collect(),
+        change: None,
+    };
+    Seen { content: toolset.content, replaces: None, is_replaced: false, report }
+}
