@@ -1,7 +1,16 @@
+//! A reverse proxy that audits MCP traffic in flight. The product is the `mcp-lookout` command.
 
+mod admin;
 mod audit;
+mod cli;
+mod config;
+mod follow;
 mod live;
 mod output;
+mod periodic;
 mod protocol;
+mod proxy;
 mod rules;
 mod text;
+
+pub use cli::run;

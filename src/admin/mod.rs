@@ -1,0 +1,106 @@
+//! The admin port: metrics, health, the status page and its API.
+//!
+//! It has a thread of its own, so a scrape never delays traffic and a flood never hides health.
+
+mod access;
+mod live_log;
+mod routes;
+
+use std::convert::Infallible;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::TcpListener;
+use tokio::sync::{Semaphore, oneshot};
+
+use crate::output::Output;
+use access::Access;
+
+const MAX_CONNECTIONS: usize = 256;
+const MAX_HEAD: usize = 64 << 10;
+const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
+const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(50);
+
+struct State {
+    output: Arc<Output>,
+    access: Access,
+    is_ready: AtomicBool,
+}
+
+/// Serves until it is dropped.
+pub struct Admin {
+    state: Arc<State>,
+    address: SocketAddr,
+    _stop: oneshot::Sender<()>,
+}
+
+impl Admin {
+    /// `/readyz` fails until `set_ready(true)`.
+    pub fn start(address: SocketAddr, token: Option<&str>, output: Arc<Output>) -> Result<Self> {
+        let socket =
+            crate::proxy::socket::listen(address).with_context(|| format!("--admin: cannot listen on {address}"))?;
+        let address = socket.local_addr()?;
+        let state = Arc::new(State { output, access: Access::new(address, token), is_ready: AtomicBool::new(false) });
+        let (stop, stopped) = oneshot::channel();
+
+        let (report, started) = std::sync::mpsc::channel();
+        let served = state.clone();
+        std::thread::Builder::new().name("admin".into()).spawn(move || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+            let opened =
+                runtime.and_then(|runtime| Ok((runtime.block_on(async { TcpListener::from_std(socket) })?, runtime)));
+            match opened {
+                Ok((listener, runtime)) => {
+                    drop(report);
+                    runtime.spawn(accept(listener, served));
+                    let _ = runtime.block_on(stopped);
+                }
+                Err(error) => drop(report.send(error)),
+            }
+        })?;
+        started.recv().map_or(Ok(Self { state, address, _stop: stop }), Err).context("cannot start the admin server")
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    pub fn set_ready(&self, is_ready: bool) {
+        self.state.is_ready.store(is_ready, Relaxed);
+    }
+
+    pub fn set_token(&self, token: Option<&str>) {
+        self.state.access.set_token(token);
+    }
+
+    /// False off loopback without a token.
+    pub fn serves_pages(&self) -> bool {
+        self.state.access.can_be_granted()
+    }
+}
+
+async fn accept(listener: TcpListener, state: Arc<State>) {
+    let seats = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    loop {
+        let Ok((stream, _)) = listener.accept().await else {
+            tokio::time::sleep(PAUSE_AFTER_ERROR).await;
+            continue;
+        };
+        let Ok(seat) = seats.clone().try_acquire_owned() else { continue };
+        let state = state.clone();
+        tokio::spawn(async move {
+            let service =
+                service_fn(|request| std::future::ready(Ok::<_, Infallible>(routes::respond(&state, &request))));
+            let mut builder = http1::Builder::new();
+            builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(MAX_HEAD);
+            let _ = builder.serve_connection(TokioIo::new(stream), service).await;
+            drop(seat);
+        });
+    }
+}

@@ -1,0 +1,111 @@
+//! What each admin path answers.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use bytes::Bytes;
+use http::header::{ACCEPT, ALLOW, CACHE_CONTROL, CONTENT_TYPE, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
+use http::{HeaderValue, Method, Request, StatusCode};
+use http_body_util::{Either, Full};
+use hyper::body::Incoming;
+
+use super::State;
+use super::access::Denial;
+use super::live_log::LiveLog;
+use crate::live;
+
+pub type Response = http::Response<Either<Full<Bytes>, LiveLog>>;
+
+pub fn respond(state: &State, request: &Request<Incoming>) -> Response {
+    let mut response = match (request.method(), request.uri().path()) {
+        (method, _) if method != Method::GET && method != Method::HEAD => {
+            let mut response = plain(
+                StatusCode::METHOD_NOT_ALLOWED,
+                "This is mcp-lookout's admin port, which only answers GET. Agents connect to the --listen address.",
+            );
+            response.headers_mut().insert(ALLOW, HeaderValue::from_static("GET, HEAD"));
+            response
+        }
+        (_, "/metrics") => whole("text/plain; version=0.0.4; charset=utf-8", state.output.metrics(live::now())),
+        (_, "/healthz") => plain(StatusCode::OK, "ok"),
+        (_, "/readyz") if state.is_ready.load(Relaxed) => plain(StatusCode::OK, "ready"),
+        (_, "/readyz") => plain(StatusCode::SERVICE_UNAVAILABLE, "not ready: starting or draining"),
+        _ => match state.access.check(request.headers()) {
+            Ok(()) => guarded(state, request),
+            Err(denial) => denied(denial),
+        },
+    };
+    let headers = response.headers_mut();
+    headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response
+}
+
+/// The routes that show traffic.
+fn guarded(state: &State, request: &Request<Incoming>) -> Response {
+    let wants_stream = || {
+        request
+            .headers()
+            .get_all(ACCEPT)
+            .iter()
+            .any(|types| types.to_str().is_ok_and(|types| types.contains("text/event-stream")))
+    };
+    match request.uri().path() {
+        "/api/report" => json(&state.output.report(live::now())),
+        "/api/violations" if wants_stream() => {
+            let mut response = labelled("text/event-stream", Either::Right(LiveLog::new(&state.output)));
+            response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
+            response
+        }
+        "/api/violations" => json(&state.output.recent()),
+        _ => plain(
+            StatusCode::NOT_FOUND,
+            "Not found. Try /, /metrics, /healthz, /readyz, /api/report or /api/violations.",
+        ),
+    }
+}
+
+fn denied(denial: Denial) -> Response {
+    match denial {
+        Denial::ForeignHost => plain(
+            StatusCode::FORBIDDEN,
+            "This Host header is refused, as a guard against DNS rebinding. Use localhost or 127.0.0.1.",
+        ),
+        Denial::NoTokenConfigured => plain(
+            StatusCode::FORBIDDEN,
+            "The admin port is not on loopback, so the status page and API need a token. Start the proxy with MCP_LOOKOUT_ADMIN_TOKEN (admin_token). Metrics and health need none.",
+        ),
+        Denial::WrongToken => {
+            let mut response = plain(
+                StatusCode::UNAUTHORIZED,
+                "Send the admin token as `Authorization: Bearer TOKEN`, or in a browser as the password, with any user name.",
+            );
+            for challenge in [r#"Bearer realm="mcp-lookout""#, r#"Basic realm="mcp-lookout", charset="UTF-8""#] {
+                response.headers_mut().append(WWW_AUTHENTICATE, HeaderValue::from_static(challenge));
+            }
+            response
+        }
+    }
+}
+
+fn labelled(content_type: &'static str, body: Either<Full<Bytes>, LiveLog>) -> Response {
+    let mut response = Response::new(body);
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}
+
+pub fn whole(content_type: &'static str, body: impl Into<Bytes>) -> Response {
+    labelled(content_type, Either::Left(Full::new(body.into())))
+}
+
+fn plain(status: StatusCode, text: &str) -> Response {
+    let mut response = whole("text/plain; charset=utf-8", format!("{text}\n"));
+    *response.status_mut() = status;
+    response
+}
+
+fn json(value: &impl serde::Serialize) -> Response {
+    match serde_json::to_vec(value) {
+        Ok(body) => whole("application/json", body),
+        Err(error) => plain(StatusCode::INTERNAL_SERVER_ERROR, &error.to_string()),
+    }
+}

@@ -1,0 +1,96 @@
+//! The part of the configuration that every auditing command shares.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use anyhow::Result;
+use tracing::level_filters::LevelFilter;
+
+use super::layers::Layers;
+use super::options::*;
+use super::{parse, silences};
+use crate::audit::{Budget, HashKey, Settings};
+use crate::output::{LogFormat, Output, Policy};
+
+/// How one server's traffic is judged and reported. The caller fills in the settings that
+/// describe the server: `endpoint`, `upstream_url` and `listener_tls`.
+#[derive(Clone)]
+pub struct Audit {
+    pub settings: Settings,
+    pub policy: Policy,
+}
+
+impl Audit {
+    pub(super) fn new(layers: Layers) -> Result<Self> {
+        let rules = layers.tunings()?;
+        let pin = layers.load(&PIN, |path| crate::audit::pin::parse(&std::fs::read_to_string(path)?))?;
+        let settings = Settings {
+            public_url: layers.get(&PUBLIC_URL, parse::url)?.as_ref().map(parse::bare),
+            allowed_origins: layers.all(&ALLOW_ORIGIN, parse::origin)?,
+            replicated: layers.value(&REPLICATED, parse::boolean)?,
+            audit_limit: layers.value(&AUDIT_LIMIT, parse::size)?,
+            credential_headers: layers.all(&CREDENTIAL_HEADERS, parse::header_name)?,
+            secret_patterns: layers.all(&SECRET_PATTERNS, parse::pattern)?,
+            pin: pin.map(Arc::new),
+            rules: rules.clone(),
+            ..Settings::default()
+        };
+        let policy = Policy {
+            window: layers.value(&WINDOW, parse::positive_duration)?,
+            repeat_interval: layers.value(&REPEAT_INTERVAL, parse::duration)?,
+            rules,
+            silences: layers.file.silences.iter().map(silences::silence).collect::<Result<_>>()?,
+        };
+        Ok(Self { settings, policy })
+    }
+}
+
+/// What exists once per process.
+#[derive(Clone)]
+pub struct Process {
+    pub(super) audit_budget: usize,
+    pub(super) hash_key: Option<String>,
+    pub log_format: Option<LogFormat>,
+    pub log_level: LevelFilter,
+}
+
+impl Process {
+    pub(super) fn new(layers: Layers) -> Result<Self> {
+        let formats = [("json", LogFormat::Json), ("text", LogFormat::Text)];
+        let levels = [
+            ("off", LevelFilter::OFF),
+            ("error", LevelFilter::ERROR),
+            ("warn", LevelFilter::WARN),
+            ("info", LevelFilter::INFO),
+            ("debug", LevelFilter::DEBUG),
+            ("trace", LevelFilter::TRACE),
+        ];
+        Ok(Self {
+            audit_budget: layers.value(&AUDIT_BUDGET, parse::size)?,
+            hash_key: layers.get(&HASH_KEY, parse::secret)?,
+            log_format: layers.get(&LOG_FORMAT, |text| parse::choice(text, &formats))?,
+            log_level: layers.value(&LOG_LEVEL, |text| parse::choice(text, &levels))?,
+        })
+    }
+
+    /// A new budget; clone it to share it between engines.
+    pub fn budget(&self) -> Budget {
+        Budget::new(self.audit_budget)
+    }
+
+    /// The configured key, else a new random one.
+    pub fn hash_key(&self) -> HashKey {
+        self.hash_key.as_deref().map_or_else(HashKey::random, HashKey::from_secret)
+    }
+
+    /// Starts the violation log on `writer`.
+    pub fn output(&self, writer: impl Write + Send + 'static, is_terminal: bool) -> Result<Arc<Output>> {
+        let format = self.log_format.unwrap_or(if is_terminal { LogFormat::Text } else { LogFormat::Json });
+        Output::new(Box::new(writer), format, wants_colour(is_terminal))
+    }
+}
+
+/// Colour is for terminals, unless `NO_COLOR` is set.
+pub fn wants_colour(is_terminal: bool) -> bool {
+    is_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}

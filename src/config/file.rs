@@ -1,0 +1,111 @@
+//! The TOML file's structure: which tables and keys exist.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use toml::{Table, Value};
+
+use super::options::{self, NAME, UPSTREAM};
+use crate::text::nearest;
+
+/// What `upstream` is called inside an `[upstreams.NAME]` table.
+pub const URL_KEY: &str = "url";
+
+/// A table whose keys are all known.
+#[derive(Default)]
+pub struct Section {
+    /// Starts an error about one of its keys, such as `lookout.toml: upstreams.staging.`.
+    pub place: String,
+    pub values: Table,
+    pub rules: BTreeMap<String, Table>,
+}
+
+#[derive(Default)]
+pub struct File {
+    /// Relative paths in the file start here.
+    pub folder: PathBuf,
+    pub top: Section,
+    pub upstreams: BTreeMap<String, Section>,
+    pub silences: Vec<Section>,
+}
+
+impl File {
+    pub fn read(path: Option<&Path>) -> Result<Self> {
+        let Some(path) = path else { return Ok(Self::default()) };
+        let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        Self::parse(&text, path)
+    }
+
+    pub fn parse(text: &str, path: &Path) -> Result<Self> {
+        let name = path.display();
+        // The error's own rendering quotes the line, which may hold a token.
+        let table: Table = text.parse().map_err(|error: toml::de::Error| {
+            let before = error.span().map_or(0, |span| span.start);
+            let line = 1 + text.bytes().take(before).filter(|byte| *byte == b'\n').count();
+            anyhow!("{name}, line {line}: {}", error.message())
+        })?;
+
+        let keys = options::of_groups(|_| true).map(|option| option.key);
+        let keys: Vec<_> = keys.chain(["rules", "upstreams", "silences"]).collect();
+        let mut top = Section::new(format!("{name}: "), table, &keys)?;
+
+        let keys = options::of_groups(|group| group.per_upstream).map(|option| option.key);
+        let keys = keys.filter(|key| ![UPSTREAM.key, NAME.key].contains(key));
+        let keys: Vec<_> = keys.chain([URL_KEY, "rules"]).collect();
+        let mut upstreams = BTreeMap::new();
+        for (upstream, table) in top.take_tables("upstreams", "NAME")? {
+            let section = Section::new(format!("{name}: upstreams.{upstream}."), table, &keys)?;
+            upstreams.insert(upstream, section);
+        }
+
+        let listed: Vec<Table> = match top.values.remove("silences") {
+            Some(value) => {
+                value.try_into().ok().with_context(|| format!("{name}: start each silence with [[silences]]"))?
+            }
+            None => Vec::new(),
+        };
+        let silences = (1..)
+            .zip(listed)
+            .map(|(number, table)| Section::new(format!("{name}: silence {number}: "), table, super::silences::KEYS))
+            .collect::<Result<_>>()?;
+
+        Ok(Self { folder: path.parent().unwrap_or(Path::new("")).to_owned(), top, upstreams, silences })
+    }
+}
+
+impl Section {
+    fn new(place: String, table: Table, known: &[&str]) -> Result<Self> {
+        let mut values = Table::new();
+        for (written, value) in table {
+            let key = written.replace('-', "_");
+            if !known.contains(&key.as_str()) {
+                bail!("{place}{written}: {}", unknown_key(&key, known));
+            }
+            if values.insert(key, value).is_some() {
+                bail!("{place}{written}: set twice, with - and with _");
+            }
+        }
+        let mut section = Self { place, values, rules: BTreeMap::new() };
+        section.rules = section.take_tables("rules", "RULE-ID")?;
+        Ok(section)
+    }
+
+    fn take_tables(&mut self, key: &str, placeholder: &str) -> Result<BTreeMap<String, Table>> {
+        let tables = self.values.remove(key).map_or(Ok(BTreeMap::new()), Value::try_into);
+        tables.ok().with_context(|| format!("{}{key}: expected tables such as [{key}.{placeholder}]", self.place))
+    }
+}
+
+fn unknown_key(key: &str, known: &[&str]) -> String {
+    if key == UPSTREAM.key && known.contains(&URL_KEY) {
+        return format!("unknown key; did you mean `{URL_KEY}`?");
+    }
+    if options::of_groups(|_| true).any(|option| option.key == key) {
+        return "this key belongs at the top of the file, above every [table]".into();
+    }
+    match nearest(key, known.iter().copied()) {
+        Some(meant) => format!("unknown key; did you mean `{meant}`?"),
+        None => "unknown key; docs/configuration.md lists them all".into(),
+    }
+}

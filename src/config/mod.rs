@@ -1,0 +1,168 @@
+//! Flags, variables and the TOML file become validated settings here, once.
+
+mod audit;
+mod file;
+mod flags;
+mod layers;
+mod options;
+pub mod parse;
+mod silences;
+mod upstream;
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use ipnet::IpNet;
+
+pub use audit::{Audit, Process, wants_colour};
+use file::File;
+use layers::Layers;
+use options::*;
+pub use upstream::{HostHeader, Upstream};
+
+/// Every option: the flags of `proxy`.
+pub type ProxyFlags = flags::Flags<true>;
+/// `--config` and the audit and process options, for commands that audit without proxying.
+pub type AuditFlags = flags::Flags<false>;
+
+impl ProxyFlags {
+    /// Reads the files again on every call.
+    pub fn load(&self) -> Result<Config> {
+        let file = File::read(self.file().as_deref())?;
+        Config::new(Layers { flags: &self.given, file: &file, upstream: None })
+    }
+}
+
+impl AuditFlags {
+    /// The file's top level applies; its forwarding keys and `[upstreams]` are left unused.
+    pub fn load(&self) -> Result<(Audit, Process)> {
+        let file = File::read(self.file().as_deref())?;
+        let layers = Layers { flags: &self.given, file: &file, upstream: None };
+        Ok((Audit::new(layers)?, Process::new(layers)?))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub connections: usize,
+    pub header_size: usize,
+    pub header_timeout: Duration,
+    pub idle_timeout: Duration,
+}
+
+/// The proxy's whole configuration, with every file it names already read.
+#[derive(Clone)]
+pub struct Config {
+    pub upstreams: Vec<Upstream>,
+    pub process: Process,
+    pub admin: SocketAddr,
+    pub admin_token: Option<String>,
+    pub threads: usize,
+    pub trusted_proxies: Vec<IpNet>,
+    pub limits: Limits,
+    pub shutdown_delay: Duration,
+    pub shutdown_deadline: Duration,
+    /// Legal, but probably not what was meant.
+    pub warnings: Vec<String>,
+}
+
+impl Config {
+    /// From TOML text alone; flags and variables play no part.
+    pub fn from_toml(text: &str) -> Result<Self> {
+        let file = File::parse(text, Path::new("configuration"))?;
+        Self::new(Layers { flags: &Default::default(), file: &file, upstream: None })
+    }
+
+    fn new(layers: Layers) -> Result<Self> {
+        let mut warnings = flags::misspelt_variables();
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let config = Self {
+            process: Process::new(layers)?,
+            admin: layers.value(&ADMIN, parse::address)?,
+            admin_token: layers.get(&ADMIN_TOKEN, parse::secret)?,
+            threads: layers.get(&THREADS, thread_count)?.unwrap_or_else(cores),
+            trusted_proxies: layers.all(&TRUSTED_PROXIES, parse::network)?,
+            limits: Limits {
+                connections: layers.value(&MAX_CONNECTIONS, parse::count)?,
+                header_size: layers.value(&MAX_HEADER_SIZE, header_size)?,
+                header_timeout: layers.value(&HEADER_TIMEOUT, parse::positive_duration)?,
+                idle_timeout: layers.value(&IDLE_TIMEOUT, parse::positive_duration)?,
+            },
+            shutdown_delay: layers.value(&SHUTDOWN_DELAY, parse::duration)?,
+            shutdown_deadline: layers.value(&SHUTDOWN_DEADLINE, parse::duration)?,
+            upstreams: upstreams(layers, &mut warnings)?,
+            warnings,
+        };
+        ensure!(
+            config.admin.port() == 0 || config.upstreams.iter().all(|upstream| upstream.listen != config.admin),
+            "--admin and --listen are both {}; the admin port never carries traffic",
+            config.admin
+        );
+        Ok(config)
+    }
+
+    /// The first difference from `running` that only a restart can apply.
+    pub fn needs_restart(&self, running: &Self) -> Option<&'static str> {
+        let same_upstreams = |same: fn(&Upstream, &Upstream) -> bool| {
+            self.upstreams.len() == running.upstreams.len()
+                && self.upstreams.iter().zip(&running.upstreams).all(|(new, old)| same(new, old))
+        };
+        let (new, old) = (&self.process, &running.process);
+        let unchanged = [
+            ("the set of upstream names", same_upstreams(|new, old| new.name == old.name)),
+            (LISTEN.key, same_upstreams(|new, old| new.listen == old.listen)),
+            (WATCH_LOG.key, same_upstreams(|new, old| new.watch_logs == old.watch_logs)),
+            (ADMIN.key, self.admin == running.admin),
+            (AUDIT_BUDGET.key, new.audit_budget == old.audit_budget),
+            (HASH_KEY.key, new.hash_key == old.hash_key),
+            (LOG_FORMAT.key, new.log_format == old.log_format),
+            (LOG_LEVEL.key, new.log_level == old.log_level),
+            (THREADS.key, self.threads == running.threads),
+        ];
+        unchanged.into_iter().find(|(_, same)| !same).map(|(key, _)| key)
+    }
+}
+
+fn upstreams(layers: Layers, warnings: &mut Vec<String>) -> Result<Vec<Upstream>> {
+    let mut upstreams = Vec::new();
+    if let Some(url) = layers.get(&UPSTREAM, parse::url)? {
+        upstreams.push(Upstream::new(layers.get(&NAME, parse::text)?, &url, layers, warnings)?);
+    }
+    for (name, section) in &layers.file.upstreams {
+        let layers = Layers { upstream: Some(section), ..layers };
+        let url = layers.get(&UPSTREAM, parse::url)?;
+        let url = url.with_context(|| format!("{}{} is missing", section.place, file::URL_KEY))?;
+        let upstream = Upstream::new(Some(name.clone()), &url, layers, warnings)?;
+        upstreams.iter().try_for_each(|other| upstream.check_beside(other))?;
+        upstreams.push(upstream);
+    }
+    if upstreams.is_empty() {
+        // A mistake in the file says more than the missing upstream does.
+        Audit::new(layers)?;
+    }
+    ensure!(
+        !upstreams.is_empty(),
+        "no upstream: give --upstream URL, {} or `upstream` in the file",
+        UPSTREAM.variable()
+    );
+
+    let names: Vec<_> = upstreams.iter().map(|upstream| upstream.name.as_str()).collect();
+    for section in &layers.file.silences {
+        silences::check_upstream(section, &names)?;
+        if silences::silence(section)?.expires.is_some_and(|expiry| expiry <= crate::live::now()) {
+            warnings.push(format!("{}has expired", section.place));
+        }
+    }
+    Ok(upstreams)
+}
+
+fn thread_count(text: &str) -> Result<usize> {
+    Some(parse::count(text)?).filter(|count| *count <= 1024).context("must be at most 1024")
+}
+
+fn header_size(text: &str) -> Result<usize> {
+    let size = Some(parse::size(text)?).filter(|size| (1 << 10..=1 << 20).contains(size));
+    size.context("must be between 1KiB and 1MiB")
+}

@@ -1,0 +1,118 @@
+//! Text to typed values. No error repeats the text, which may be a misplaced credential.
+
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use http::HeaderName;
+use ipnet::IpNet;
+use regex::Regex;
+use url::Url;
+
+use crate::text::nearest;
+
+const LONGEST_DURATION: Duration = Duration::from_secs(366 * 24 * 3600);
+
+pub fn text(text: &str) -> Result<String> {
+    ensure!(!text.is_empty(), "must not be empty");
+    Ok(text.to_owned())
+}
+
+pub fn secret(text: &str) -> Result<String> {
+    ensure!(!text.is_empty(), "must not be empty; `openssl rand -hex 32` makes a good one");
+    Ok(text.to_owned())
+}
+
+pub fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T> {
+    let word = text.to_lowercase();
+    if let Some((_, value)) = choices.iter().find(|(name, _)| *name == word) {
+        return Ok(*value);
+    }
+    let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+    let hint = nearest(&word, names.iter().copied()).map(|meant| format!("; did you mean `{meant}`?"));
+    bail!("expected one of {}{}", names.join(", "), hint.unwrap_or_default())
+}
+
+pub fn boolean(text: &str) -> Result<bool> {
+    choice(text, &[("true", true), ("false", false), ("1", true), ("0", false)])
+}
+
+pub fn count(text: &str) -> Result<usize> {
+    text.parse().ok().filter(|count| *count > 0).context("expected a whole number above 0")
+}
+
+pub fn duration(text: &str) -> Result<Duration> {
+    let duration = humantime::parse_duration(text)
+        .ok()
+        .context("expected a duration with its unit, such as 500ms, 30s, 5m or 1h")?;
+    ensure!(duration <= LONGEST_DURATION, "the duration must be at most a year");
+    Ok(duration)
+}
+
+pub fn positive_duration(text: &str) -> Result<Duration> {
+    Some(duration(text)?).filter(|duration| !duration.is_zero()).context("the duration must be above 0")
+}
+
+pub fn size(text: &str) -> Result<usize> {
+    let bytes = text.parse::<bytesize::ByteSize>().ok().and_then(|size| usize::try_from(size.as_u64()).ok());
+    bytes.filter(|bytes| *bytes > 0).context("expected a size above 0, such as 64KiB or 16MiB")
+}
+
+pub fn address(text: &str) -> Result<SocketAddr> {
+    let numeric = text.strip_prefix("localhost:").map(|port| format!("127.0.0.1:{port}"));
+    let address = numeric.as_deref().unwrap_or(text).parse().ok();
+    address.context("expected an IP address and port, such as 127.0.0.1:8080, 0.0.0.0:8080 or [::]:8080")
+}
+
+pub fn network(text: &str) -> Result<IpNet> {
+    let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from)).ok();
+    network.context("expected an IP address or network, such as 10.0.0.0/8")
+}
+
+pub fn url(text: &str) -> Result<Url> {
+    const EXPECTED: &str = "expected an http:// or https:// URL, such as http://127.0.0.1:3000/mcp";
+    let url = Url::parse(text).map_err(|cause| anyhow!("{cause}; {EXPECTED}"))?;
+    ensure!(matches!(url.scheme(), "http" | "https"), EXPECTED);
+    Ok(url)
+}
+
+/// The URL without the parts that can hold a credential.
+pub fn bare(url: &Url) -> Url {
+    let mut bare = url.clone();
+    // These fail only for URLs without a host, which have no user either.
+    let _ = (bare.set_username(""), bare.set_password(None));
+    bare.set_query(None);
+    bare.set_fragment(None);
+    bare
+}
+
+/// An origin as a browser would send it.
+pub fn origin(text: &str) -> Result<String> {
+    const EXPECTED: &str = "expected a scheme and host with no path or wildcard, such as https://app.example.com";
+    if text == "null" {
+        return Ok(text.to_owned());
+    }
+    let url = Url::parse(text).ok().context(EXPECTED)?;
+    ensure!(url.has_host() && matches!(url.path(), "" | "/") && bare(&url) == url && !text.contains('*'), EXPECTED);
+    Ok(url[..url::Position::BeforePath].to_owned())
+}
+
+pub fn host(text: &str) -> Result<String> {
+    let host = url::Host::parse(text).ok().filter(|_| !text.contains('*'));
+    Ok(host.context("expected a host name with no scheme, port or wildcard, such as mcp.example.com")?.to_string())
+}
+
+pub fn header_name(text: &str) -> Result<HeaderName> {
+    text.parse().ok().context("expected a header's name alone, such as X-Auth-Token")
+}
+
+pub fn pattern(text: &str) -> Result<Regex> {
+    let pattern = Regex::new(text).map_err(|error| {
+        // The lines before the last quote the pattern.
+        let error = error.to_string();
+        let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+        anyhow!("not a regular expression: {cause}")
+    })?;
+    ensure!(!pattern.is_match(""), "the pattern matches empty text, so it would match everything");
+    Ok(pattern)
+}

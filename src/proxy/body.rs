@@ -1,0 +1,211 @@
+//! The tap: bodies that show each frame to the audit and hand it on unchanged.
+
+use std::error::Error;
+use std::fmt;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body::{Body, Frame, SizeHint};
+use hyper::body::Incoming;
+
+use super::connect::cause;
+use super::delivery::{Chunk, Delivery};
+use super::exchange::Exchange;
+use super::pool::{Lease, Pool};
+use crate::audit::{Ending, Event};
+
+/// Tells hyper to cut the other side. It has no source, because hyper would pass on an HTTP/2
+/// reason such as REFUSED_STREAM, which invites a repeat.
+#[derive(Debug)]
+pub struct Broken;
+
+impl fmt::Display for Broken {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("the peer broke off the body")
+    }
+}
+
+impl Error for Broken {}
+
+pub struct RequestBody {
+    incoming: Incoming,
+    exchange: Rc<Exchange>,
+    has_ended: bool,
+}
+
+impl RequestBody {
+    pub fn new(incoming: Incoming, exchange: Rc<Exchange>) -> Self {
+        let mut body = Self { incoming, exchange, has_ended: false };
+        if body.incoming.is_end_stream() {
+            body.end();
+        }
+        body
+    }
+
+    /// Whether sending failed because the client broke its body.
+    pub fn caused(error: &hyper::Error) -> bool {
+        error.source().is_some_and(|source| source.is::<Broken>())
+    }
+
+    fn end(&mut self) {
+        if !std::mem::replace(&mut self.has_ended, true) {
+            self.exchange.tap.observe(Event::RequestEnd);
+        }
+    }
+}
+
+impl Body for RequestBody {
+    type Data = Bytes;
+    type Error = Broken;
+
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Broken>>> {
+        let frame = ready!(Pin::new(&mut self.incoming).poll_frame(cx));
+        match frame.as_ref().map(|frame| frame.as_ref().map(Frame::data_ref)) {
+            Some(Ok(Some(data))) => {
+                self.exchange.request_data(data);
+                // hyper never polls a body of known length for its end.
+                if self.incoming.is_end_stream() || self.incoming.size_hint().exact() == Some(0) {
+                    self.end();
+                }
+            }
+            Some(Ok(None)) | None => self.end(),
+            Some(Err(_)) => self.exchange.abandon(),
+        }
+        Poll::Ready(frame.map(|frame| frame.map_err(|_| Broken)))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.incoming.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.incoming.size_hint()
+    }
+}
+
+impl Drop for RequestBody {
+    fn drop(&mut self) {
+        if !self.has_ended {
+            self.exchange.client.left_input_unread.set(true);
+        }
+    }
+}
+
+/// The upstream's response body on its way to the client.
+pub struct Relay {
+    incoming: Incoming,
+    exchange: Rc<Exchange>,
+    pool: Rc<Pool>,
+    /// Until the body ends.
+    lease: Option<Lease>,
+    announced_idle_timeout: Option<Duration>,
+    delivery: Delivery,
+}
+
+impl Relay {
+    pub fn new(
+        incoming: Incoming,
+        exchange: Rc<Exchange>,
+        pool: Rc<Pool>,
+        lease: Lease,
+        announced_idle_timeout: Option<Duration>,
+    ) -> Self {
+        let mut relay = Self {
+            incoming,
+            exchange,
+            pool,
+            lease: Some(lease),
+            announced_idle_timeout,
+            delivery: Delivery::default(),
+        };
+        if relay.incoming.is_end_stream() {
+            relay.complete();
+        }
+        relay
+    }
+
+    fn complete(&mut self) {
+        self.exchange.end(Ending::Complete);
+        if let Some(lease) = self.lease.take() {
+            self.pool.release(lease, self.announced_idle_timeout);
+        }
+    }
+
+    fn poll_frame(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Chunk>, Broken>>> {
+        if self.delivery.is_closed() {
+            return self.delivery.poll_close(cx).map(|()| Some(Err(Broken)));
+        }
+        self.exchange.tap.reading();
+        let frame = ready!(match &mut self.lease {
+            Some(Lease::Http1(connection)) => connection.poll_frame(&mut self.incoming, cx),
+            _ => Pin::new(&mut self.incoming).poll_frame(cx),
+        });
+        match frame {
+            Some(Ok(frame)) => {
+                if let Some(data) = frame.data_ref() {
+                    self.exchange.tap.observe(Event::ResponseData(data.clone()));
+                }
+                // hyper never polls a body of known length for its end.
+                if frame.is_trailers() || self.incoming.is_end_stream() || self.incoming.size_hint().exact() == Some(0)
+                {
+                    self.complete();
+                }
+                Poll::Ready(Some(Ok(frame.map_data(|data| self.delivery.chunk(data)))))
+            }
+            Some(Err(error)) => {
+                self.exchange.end(Ending::Cut(cause(&error)));
+                self.lease = None;
+                self.delivery.poll_close(cx).map(|()| Some(Err(Broken)))
+            }
+            None => {
+                self.complete();
+                Poll::Ready(None)
+            }
+        }
+    }
+}
+
+impl Drop for Relay {
+    fn drop(&mut self) {
+        // hyper does not poll an empty body, though HTTP/2 may not have sent its last frame yet.
+        if self.incoming.size_hint().exact() == Some(0) {
+            self.exchange.end(Ending::Complete);
+        }
+        self.exchange.abandon();
+    }
+}
+
+pub enum ResponseBody {
+    Relayed(Relay),
+    /// The proxy's own words.
+    Own(Bytes),
+}
+
+impl Body for ResponseBody {
+    type Data = Chunk;
+    type Error = Broken;
+
+    fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Chunk>, Broken>>> {
+        match self.get_mut() {
+            Self::Relayed(relay) => relay.poll_frame(cx),
+            Self::Own(text) => Poll::Ready((!text.is_empty()).then(|| Ok(Frame::data(std::mem::take(text).into())))),
+        }
+    }
+
+    fn is_end_stream(&self) -> bool {
+        match self {
+            Self::Relayed(relay) => relay.incoming.is_end_stream(),
+            Self::Own(text) => text.is_empty(),
+        }
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        match self {
+            Self::Relayed(relay) => relay.incoming.size_hint(),
+            Self::Own(text) => SizeHint::with_exact(text.len() as u64),
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! What a worker knows about one client connection, and when that connection has waited too long.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::task::Waker;
+use std::time::Duration;
+
+use super::forwarded::Peer;
+use super::refusal::Reason;
+use super::socket::Watcher;
+use super::tunnel;
+use super::worker::Worker;
+use crate::config::Limits;
+
+/// For a connection over the limit, which only hears why.
+const SURPLUS_PATIENCE: Duration = Duration::from_secs(2);
+/// At shutdown, a connection that was just accepted may still send its first request.
+const FIRST_REQUEST_GRACE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Order {
+    Serve,
+    /// Finish what is open and take nothing new.
+    Finish,
+    Drop,
+}
+
+pub struct Client {
+    pub worker: Rc<Worker>,
+    pub listener: usize,
+    pub peer: Peer,
+    /// Accepted past the connection limit.
+    pub is_surplus: bool,
+    /// The upstream's side of a tunnel, once it has answered 101.
+    pub tunnel: Cell<Option<tunnel::End>>,
+    /// Closing over unread input resets the connection, which can destroy our response.
+    pub left_input_unread: Cell<bool>,
+    open_exchanges: Cell<usize>,
+    owes_head: Cell<bool>,
+    /// Time with no open exchange, summed by the sweep so that no exchange reads the clock for it.
+    waited: Cell<Duration>,
+    order: Cell<Order>,
+    task: Cell<Option<Waker>>,
+}
+
+impl Client {
+    pub fn new(worker: Rc<Worker>, listener: usize, peer: Peer, is_surplus: bool) -> Self {
+        Self {
+            worker,
+            listener,
+            peer,
+            is_surplus,
+            tunnel: Cell::new(None),
+            left_input_unread: Cell::new(false),
+            open_exchanges: Cell::new(0),
+            owes_head: Cell::new(true),
+            waited: Cell::default(),
+            order: Cell::new(Order::Serve),
+            task: Cell::new(None),
+        }
+    }
+
+    /// `task` is woken whenever the order changes.
+    pub fn report_to(&self, task: Waker) {
+        self.task.set(Some(task));
+    }
+
+    pub fn order(&self) -> Order {
+        self.order.get()
+    }
+
+    fn give(&self, order: Order) {
+        if order > self.order.get() {
+            self.order.set(order);
+            let task = self.task.take();
+            task.iter().for_each(Waker::wake_by_ref);
+            self.task.set(task);
+        }
+    }
+
+    pub fn request_arrived(&self) {
+        self.owes_head.set(false);
+        if self.is_surplus {
+            self.give(Order::Finish);
+        } else {
+            self.waited.take();
+        }
+    }
+
+    pub fn exchange_opened(&self) {
+        self.open_exchanges.update(|count| count + 1);
+    }
+
+    pub fn exchange_closed(&self) {
+        self.open_exchanges.update(|count| count - 1);
+    }
+
+    pub fn is_cut_by_us(&self) -> bool {
+        self.worker.is_stopping.get()
+    }
+
+    pub fn refused(&self, reason: Reason) {
+        // Counted when it was accepted.
+        if !self.is_surplus {
+            tracing::debug!("refused a client: {}", reason.label());
+            self.worker.meters.refused(reason);
+        }
+    }
+
+    pub fn sweep(&self, elapsed: Duration, limits: &Limits, is_draining: bool) {
+        if self.open_exchanges.get() == 0 {
+            // The clock may have started just before this sweep, so this interval counts from the next.
+            let waited = self.waited.replace(self.waited.get() + elapsed);
+            if self.is_surplus && waited >= SURPLUS_PATIENCE {
+                self.give(Order::Drop);
+            } else if self.owes_head.get() && waited >= limits.header_timeout {
+                self.refused(Reason::HeaderTimeout);
+                self.give(Order::Drop);
+            } else if waited >= limits.idle_timeout + limits.header_timeout {
+                self.give(Order::Drop);
+            } else if waited >= limits.idle_timeout && !self.owes_head.get() {
+                self.give(Order::Finish);
+            } else if is_draining && self.owes_head.get() && waited >= FIRST_REQUEST_GRACE {
+                self.give(Order::Drop);
+            }
+        }
+        if is_draining && !self.owes_head.get() {
+            self.give(Order::Finish);
+        }
+    }
+}
+
+/// Watches an HTTP/1 connection, where bytes between exchanges are the start of a request's head.
+impl Watcher for Rc<Client> {
+    fn received_bytes(&self) {
+        if self.open_exchanges.get() == 0 && !self.owes_head.replace(true) {
+            self.waited.take();
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! Opens connections to one server: TCP, TLS and the choice of HTTP version.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use rustls::RootCertStore;
+use rustls::pki_types::ServerName;
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+use tokio_rustls::TlsConnector;
+use url::{Host, Url};
+
+use super::socket::{self, Socket};
+use super::tls;
+use crate::audit::{Ending, Time};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Protocol {
+    /// By ALPN over TLS, else HTTP/1.1.
+    Auto,
+    Http1,
+    /// In clear text, by prior knowledge.
+    Http2,
+}
+
+/// Why a request got no response.
+pub enum Failure {
+    Unreachable(String),
+    TlsInvalid(String),
+    /// This machine ran out of descriptors or memory.
+    Exhausted(String),
+}
+
+impl Failure {
+    /// The connection was there, and broke before the response's head.
+    pub fn no_response(error: &hyper::Error) -> Self {
+        let what =
+            if error.is_parse() { "the response is not valid HTTP" } else { "the connection ended before a response" };
+        Self::Unreachable(format!("{what}: {}", cause(error)))
+    }
+
+    pub fn cause(&self) -> &str {
+        let (Self::Unreachable(cause) | Self::TlsInvalid(cause) | Self::Exhausted(cause)) = self;
+        cause
+    }
+
+    pub fn ending(self) -> Ending {
+        match self {
+            Self::Unreachable(cause) => Ending::Unreachable(cause),
+            Self::TlsInvalid(cause) => Ending::TlsInvalid(cause),
+            Self::Exhausted(_) => Ending::Aborted,
+        }
+    }
+
+    fn during(step: &str, error: &io::Error) -> Self {
+        match error.get_ref().and_then(|inner| inner.downcast_ref()) {
+            Some(rustls::Error::InvalidCertificate(fault)) => Self::TlsInvalid(tls::diagnose(fault)),
+            Some(rustls::Error::InvalidMessage(_)) => {
+                Self::Unreachable("the server does not speak TLS on this port; should the URL be http://?".into())
+            }
+            _ if socket::is_out_of_resources(error) => Self::Exhausted(error.to_string()),
+            _ => Self::Unreachable(format!("{step} failed: {error}")),
+        }
+    }
+}
+
+/// The innermost error, which says the most.
+pub fn cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+}
+
+/// An open connection on which nothing has been sent.
+pub struct Link {
+    pub socket: Socket,
+    pub is_http2: bool,
+    /// When the server's verified certificate expires.
+    pub not_after: Option<Time>,
+}
+
+#[derive(Clone)]
+struct Tls {
+    name: ServerName<'static>,
+    usual: TlsConnector,
+    http1: TlsConnector,
+}
+
+#[derive(Clone)]
+pub struct Connector {
+    host: String,
+    port: u16,
+    tls: Option<Tls>,
+    protocol: Protocol,
+    timeout: Duration,
+}
+
+impl Connector {
+    /// With no `roots`, an https server is verified against the system's.
+    pub fn new(
+        url: &Url,
+        roots: Option<Arc<RootCertStore>>,
+        protocol: Protocol,
+        timeout: Duration,
+    ) -> anyhow::Result<Self> {
+        let host = match url.host().context("the URL has no host")? {
+            Host::Ipv6(address) => address.to_string(),
+            host => host.to_string(),
+        };
+        let mut connector = Self {
+            host,
+            port: url.port_or_known_default().context("the URL has no port")?,
+            tls: None,
+            protocol,
+            timeout,
+        };
+        if url.scheme() == "https" {
+            let roots = roots.map_or_else(tls::system_roots, Ok)?;
+            let offered: &[&[u8]] = match protocol {
+                Protocol::Auto => &[tls::HTTP2, tls::HTTP1],
+                Protocol::Http1 => &[tls::HTTP1],
+                Protocol::Http2 => &[tls::HTTP2],
+            };
+            connector.tls = Some(Tls {
+                name: connector.host.clone().try_into().context("the URL's host cannot be named in TLS")?,
+                usual: tls::connector(roots.clone(), offered)?,
+                http1: tls::connector(roots, &[tls::HTTP1])?,
+            });
+        }
+        Ok(connector)
+    }
+
+    /// `needs_http1` is for upgrades, which HTTP/2 cannot carry.
+    pub async fn connect(&self, needs_http1: bool) -> Result<Link, Failure> {
+        timeout(self.timeout, self.open(needs_http1)).await.unwrap_or_else(|_| Err(self.timed_out()))
+    }
+
+    fn timed_out(&self) -> Failure {
+        Failure::Unreachable(format!("connecting timed out after {}", humantime::format_duration(self.timeout)))
+    }
+
+    async fn open(&self, needs_http1: bool) -> Result<Link, Failure> {
+        let stream = self.tcp().await?;
+        let insists_on_http2 = self.protocol == Protocol::Http2 && !needs_http1;
+        let Some(tls) = &self.tls else {
+            return Ok(Link { socket: Socket::new(stream), is_http2: insists_on_http2, not_after: None });
+        };
+        let connector = if needs_http1 { &tls.http1 } else { &tls.usual };
+        let stream = connector
+            .connect(tls.name.clone(), stream)
+            .await
+            .map_err(|error| Failure::during("the TLS handshake", &error))?;
+        let (_, session) = stream.get_ref();
+        Ok(Link {
+            is_http2: insists_on_http2 || session.alpn_protocol() == Some(tls::HTTP2),
+            not_after: session.peer_certificates().and_then(<[_]>::first).and_then(tls::not_after),
+            socket: Socket::new(stream),
+        })
+    }
+
+    async fn tcp(&self) -> Result<TcpStream, Failure> {
+        let found = tokio::net::lookup_host((self.host.as_str(), self.port)).await;
+        let addresses: Vec<_> = found.map_err(|error| Failure::during("resolving the host name", &error))?.collect();
+        // An address that swallows packets must leave time for the next.
+        let share = self.timeout / addresses.len().clamp(1, 4) as u32;
+        let mut failure = Failure::Unreachable("the host name has no address".into());
+        for address in addresses {
+            failure = match timeout(share, connect_tcp(address)).await {
+                Ok(Ok(stream)) => return Ok(stream),
+                Ok(Err(error)) => Failure::during("connecting", &error),
+                Err(_) => self.timed_out(),
+            };
+        }
+        Err(failure)
+    }
+}
+
+async fn connect_tcp(address: std::net::SocketAddr) -> io::Result<TcpStream> {
+    let socket = if address.is_ipv4() { tokio::net::TcpSocket::new_v4() } else { tokio::net::TcpSocket::new_v6() }?;
+    socket.set_nodelay(true)?;
+    socket2::SockRef::from(&socket).set_tcp_keepalive(&socket::KEEPALIVE)?;
+    socket.connect(address).await
+}

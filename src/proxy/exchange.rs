@@ -1,0 +1,73 @@
+//! One request and its response, as the audit and the client's connection see it.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use bytes::Bytes;
+use serde_json::value::RawValue;
+
+use super::client::Client;
+use crate::audit::{Ending, Event};
+use crate::live::Tap;
+
+/// How much of a request is kept until its response starts, so that a 502 can carry its id.
+pub const KEPT_REQUEST: usize = 64 << 10;
+
+/// Shared by both bodies. It reports exactly one ending, at the latest when it is dropped.
+pub struct Exchange {
+    pub tap: Tap,
+    pub client: Rc<Client>,
+    has_ended: Cell<bool>,
+    request: RefCell<Option<Vec<u8>>>,
+}
+
+impl Exchange {
+    pub fn open(tap: Tap, client: Rc<Client>) -> Rc<Self> {
+        client.exchange_opened();
+        Rc::new(Self { tap, client, has_ended: Cell::new(false), request: RefCell::new(Some(Vec::new())) })
+    }
+
+    pub fn request_data(&self, data: &Bytes) {
+        match &mut *self.request.borrow_mut() {
+            Some(kept) if kept.len() + data.len() <= KEPT_REQUEST => kept.extend_from_slice(data),
+            too_large => *too_large = None,
+        }
+        self.tap.observe(Event::RequestData(data.clone()));
+    }
+
+    pub fn forget_request(&self) {
+        self.request.take();
+    }
+
+    /// The JSON-RPC id, as the client wrote it.
+    pub fn request_id(&self) -> Option<Box<RawValue>> {
+        #[derive(serde::Deserialize)]
+        struct Request {
+            id: Box<RawValue>,
+            #[serde(rename = "method")]
+            _method: serde::de::IgnoredAny,
+        }
+        let body = self.request.take()?;
+        let request: Request = serde_json::from_slice(&body).ok()?;
+        let is_id = request.id.get().starts_with(|first: char| first == '"' || first == '-' || first.is_ascii_digit());
+        is_id.then_some(request.id)
+    }
+
+    pub fn end(&self, ending: Ending) {
+        if !self.has_ended.replace(true) {
+            self.tap.observe(Event::End(ending));
+        }
+    }
+
+    /// Ends an exchange that was dropped half-way.
+    pub fn abandon(&self) {
+        self.end(if self.client.is_cut_by_us() { Ending::Aborted } else { Ending::ClientGone });
+    }
+}
+
+impl Drop for Exchange {
+    fn drop(&mut self) {
+        self.abandon();
+        self.client.exchange_closed();
+    }
+}

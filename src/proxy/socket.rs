@@ -1,0 +1,104 @@
+//! A TCP connection, in clear text or TLS, with a hook for whoever needs to watch it.
+
+use std::io::{self, ErrorKind, IoSlice};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+
+/// Finds peers that vanished without a word, and keeps NAT entries of silent streams alive.
+pub const KEEPALIVE: socket2::TcpKeepalive =
+    socket2::TcpKeepalive::new().with_time(Duration::from_secs(60)).with_interval(Duration::from_secs(15));
+
+pub trait Transport: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Transport for T {}
+
+pub trait Watcher: Unpin {
+    fn received_bytes(&self) {}
+
+    fn wrote<T>(&self, outcome: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
+        outcome
+    }
+}
+
+impl Watcher for () {}
+
+pub struct Socket<W = ()> {
+    transport: Box<dyn Transport>,
+    watcher: W,
+}
+
+impl Socket {
+    pub fn new(transport: impl Transport + 'static) -> Self {
+        Self { transport: Box::new(transport), watcher: () }
+    }
+}
+
+impl<W> Socket<W> {
+    pub fn watched_by<V>(self, watcher: V) -> Socket<V> {
+        Socket { transport: self.transport, watcher }
+    }
+}
+
+impl<W: Watcher> AsyncRead for Socket<W> {
+    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        match Pin::new(&mut self.transport).poll_read(cx, buffer) {
+            // Many peers close without TLS's close_notify. HTTP's own framing still shows a cut.
+            Poll::Ready(Err(error)) if error.kind() == ErrorKind::UnexpectedEof => Poll::Ready(Ok(())),
+            outcome => {
+                if !buffer.filled().is_empty() {
+                    self.watcher.received_bytes();
+                }
+                outcome
+            }
+        }
+    }
+}
+
+impl<W: Watcher> AsyncWrite for Socket<W> {
+    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        let outcome = Pin::new(&mut self.transport).poll_write(cx, bytes);
+        self.watcher.wrote(outcome)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        slices: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let outcome = Pin::new(&mut self.transport).poll_write_vectored(cx, slices);
+        self.watcher.wrote(outcome)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let outcome = Pin::new(&mut self.transport).poll_flush(cx);
+        self.watcher.wrote(outcome)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.transport).poll_shutdown(cx)
+    }
+}
+
+/// The failure is this machine's, not the peer's.
+pub fn is_out_of_resources(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::ENOBUFS | libc::ENOMEM))
+}
+
+/// Listens with `SO_REUSEADDR`, so that a restart need not wait; a port in use still fails.
+pub fn listen(address: std::net::SocketAddr) -> io::Result<std::net::TcpListener> {
+    let socket = socket2::Socket::new(socket2::Domain::for_address(address), socket2::Type::STREAM, None)?;
+    socket.set_reuse_address(true)?;
+    // Accepted connections inherit both.
+    socket.set_tcp_nodelay(true)?;
+    socket.set_tcp_keepalive(&KEEPALIVE)?;
+    socket.set_nonblocking(true)?;
+    socket.bind(&address.into())?;
+    socket.listen(4096)?;
+    Ok(socket.into())
+}

@@ -1,0 +1,147 @@
+//! Certificates: ours, the roots we trust, and what is wrong with a server's.
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, UNIX_EPOCH};
+
+use anyhow::{Context, Result, bail, ensure};
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, UnixTime};
+use rustls::server::{ClientHello, ResolvesServerCert};
+use rustls::sign::CertifiedKey;
+use rustls::{CertificateError, ClientConfig, RootCertStore, ServerConfig};
+use tokio_rustls::{TlsAcceptor, TlsConnector};
+
+use crate::audit::Time;
+
+pub const HTTP1: &[u8] = b"http/1.1";
+pub const HTTP2: &[u8] = b"h2";
+
+fn provider() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+fn read_pem(path: &Path) -> Result<String> {
+    Ok(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}').to_owned())
+}
+
+pub fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
+    let pem = read_pem(path)?;
+    let certificates: Vec<_> =
+        CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<_, _>>().ok().context("it is not valid PEM")?;
+    ensure!(!certificates.is_empty(), "it has no BEGIN CERTIFICATE section");
+    Ok(certificates)
+}
+
+pub fn roots(path: &Path) -> Result<Arc<RootCertStore>> {
+    let mut roots = RootCertStore::empty();
+    for certificate in certificates(path)? {
+        roots.add(certificate)?;
+    }
+    Ok(Arc::new(roots))
+}
+
+/// Read once, and only when an https upstream needs them: it takes tens of milliseconds.
+pub fn system_roots() -> Result<Arc<RootCertStore>> {
+    static ROOTS: OnceLock<Arc<RootCertStore>> = OnceLock::new();
+    let roots = ROOTS.get_or_init(|| {
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+        Arc::new(roots)
+    });
+    ensure!(
+        !roots.is_empty(),
+        "this system has no trusted root certificates; install ca-certificates or give --upstream-ca"
+    );
+    Ok(roots.clone())
+}
+
+pub fn connector(roots: Arc<RootCertStore>, protocols: &[&[u8]]) -> Result<TlsConnector> {
+    let mut config = ClientConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    config.alpn_protocols = protocols.iter().map(|protocol| protocol.to_vec()).collect();
+    Ok(Arc::new(config).into())
+}
+
+pub fn not_after(certificate: &CertificateDer) -> Option<Time> {
+    let (_, certificate) = x509_parser::parse_x509_certificate(certificate).ok()?;
+    let seconds = u64::try_from(certificate.validity().not_after.timestamp()).ok()?;
+    Some(UNIX_EPOCH.checked_add(Duration::from_secs(seconds))?.into())
+}
+
+/// Why a server's certificate was refused, in an operator's words.
+pub fn diagnose(error: &CertificateError) -> String {
+    let date = |time: &UnixTime| httpdate::fmt_http_date(UNIX_EPOCH + Duration::from_secs(time.as_secs()));
+    match error {
+        CertificateError::ExpiredContext { not_after, .. } => format!("the certificate expired on {}", date(not_after)),
+        CertificateError::Expired => "the certificate is expired".into(),
+        CertificateError::NotValidYetContext { not_before, .. } => format!("the certificate is not valid before {}", date(not_before)),
+        CertificateError::NotValidForNameContext { expected, presented } => {
+            // rustls lists them as `DnsName("example.com")` or `IpAddress(10.0.0.1)`.
+            let names = presented.iter().take(5).map(|name| name.split_once('(').map_or(name.as_str(), |(_, rest)| rest.trim_matches(['"', ')'])));
+            let names = if presented.is_empty() { "it has no subjectAltName".into() } else { names.collect::<Vec<_>>().join(", ") };
+            format!("the certificate is for another name ({names}), not for {}", expected.to_str())
+        }
+        CertificateError::NotValidForName => "the certificate is for another name".into(),
+        CertificateError::UnknownIssuer | CertificateError::BadSignature => {
+            "the certificate has no chain to a trusted root: an intermediate is missing, or its CA is private (see --upstream-ca)".into()
+        }
+        CertificateError::Other(other) if other.to_string().contains("CaUsedAsEndEntity") => {
+            "the certificate has no chain to a trusted root: it is a CA's own (CA:TRUE), as self-signed ones often are".into()
+        }
+        other => format!("the certificate is invalid: {other}"),
+    }
+}
+
+/// The certificate and key that we show to agents.
+#[derive(Clone)]
+pub struct Identity {
+    key: Arc<CertifiedKey>,
+    pub not_after: Option<Time>,
+}
+
+impl Identity {
+    pub fn new(chain: Vec<CertificateDer<'static>>, key_file: &Path) -> Result<Self> {
+        let key = PrivateKeyDer::from_pem_slice(read_pem(key_file)?.as_bytes())
+            .ok()
+            .context("it has no unencrypted PEM private key")?;
+        let not_after = chain.first().and_then(not_after);
+        match CertifiedKey::from_der(chain, key, &provider()) {
+            Err(rustls::Error::InconsistentKeys(_)) => {
+                bail!("it is not the key of the first certificate in --tls-cert")
+            }
+            key => Ok(Self { key: Arc::new(key?), not_after }),
+        }
+    }
+}
+
+/// Each certificate with the host names that it serves; no names means any other.
+#[derive(Debug)]
+struct ByName(Vec<(Vec<String>, Arc<CertifiedKey>)>);
+
+impl ResolvesServerCert for ByName {
+    fn resolve(&self, hello: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+        let named = hello
+            .server_name()
+            .and_then(|name| self.0.iter().find(|(hosts, _)| hosts.iter().any(|host| host.eq_ignore_ascii_case(name))));
+        let chosen = named.or_else(|| self.0.iter().min_by_key(|(hosts, _)| !hosts.is_empty()));
+        chosen.map(|(_, key)| key.clone())
+    }
+}
+
+/// `None` without identities: the listener speaks clear text.
+pub fn acceptor<'a>(identities: impl Iterator<Item = (&'a [String], &'a Identity)>) -> Result<Option<TlsAcceptor>> {
+    let keys: Vec<_> = identities.map(|(hosts, identity)| (hosts.to_vec(), identity.key.clone())).collect();
+    if keys.is_empty() {
+        return Ok(None);
+    }
+    let mut config = ServerConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_cert_resolver(Arc::new(ByName(keys)));
+    config.alpn_protocols = vec![HTTP2.to_vec(), HTTP1.to_vec()];
+    Ok(Some(Arc::new(config).into()))
+}

@@ -1,0 +1,63 @@
+//! hyper's settings for both sides. docs/limits.md gives the reasons to operators.
+
+use hyper::{client, server};
+
+use crate::config::Limits;
+
+/// The most that one HTTP/1 connection buffers in each direction.
+const BUFFER: usize = 128 << 10;
+const MAX_HEADERS: usize = 256;
+const STREAM_WINDOW: u32 = 256 << 10;
+const CLIENT_STREAMS: u32 = 1000;
+const CLIENT_CONNECTION_WINDOW: u32 = 64 * STREAM_WINDOW;
+pub const UPSTREAM_STREAMS: usize = 100;
+/// Room for every stream's window, so that clients who stop reading cannot stall the others.
+const UPSTREAM_CONNECTION_WINDOW: u32 = 4 * UPSTREAM_STREAMS as u32 * STREAM_WINDOW;
+
+/// Runs hyper's HTTP/2 tasks on the worker that owns the connection.
+#[derive(Clone, Copy)]
+pub struct SameThread;
+
+impl<F: Future + 'static> hyper::rt::Executor<F> for SameThread {
+    fn execute(&self, task: F) {
+        tokio::task::spawn_local(task);
+    }
+}
+
+pub fn http1_server(limits: &Limits) -> server::conn::http1::Builder {
+    let mut builder = server::conn::http1::Builder::new();
+    // Timeouts are the worker's sweep: hyper's would cost a timer per request and cut idle connections.
+    builder.header_read_timeout(None).auto_date_header(false).writev(true);
+    builder.max_headers(MAX_HEADERS).max_header_size(limits.header_size).max_buf_size(BUFFER.max(limits.header_size));
+    builder
+}
+
+pub fn http2_server(limits: &Limits) -> server::conn::http2::Builder<SameThread> {
+    let mut builder = server::conn::http2::Builder::new(SameThread);
+    builder
+        .auto_date_header(false)
+        .max_concurrent_streams(CLIENT_STREAMS)
+        .max_header_list_size(limits.header_size as u32);
+    builder
+        .initial_stream_window_size(STREAM_WINDOW)
+        .initial_connection_window_size(CLIENT_CONNECTION_WINDOW)
+        .max_send_buf_size(BUFFER);
+    builder
+}
+
+pub fn http1_client(limits: &Limits) -> client::conn::http1::Builder {
+    let mut builder = client::conn::http1::Builder::new();
+    builder.max_headers(MAX_HEADERS).max_header_size(limits.header_size).max_buf_size(BUFFER.max(limits.header_size));
+    builder
+}
+
+pub fn http2_client(limits: &Limits) -> client::conn::http2::Builder<SameThread> {
+    let mut builder = client::conn::http2::Builder::new(SameThread);
+    // Until the server has named its limit, a second stream might be refused.
+    builder.initial_max_send_streams(1).max_header_list_size(limits.header_size as u32);
+    builder
+        .initial_stream_window_size(STREAM_WINDOW)
+        .initial_connection_window_size(UPSTREAM_CONNECTION_WINDOW)
+        .max_send_buf_size(BUFFER);
+    builder
+}

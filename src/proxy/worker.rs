@@ -1,0 +1,210 @@
+//! A worker: one thread with its own runtime, client connections and upstream pools.
+//! An exchange never leaves its worker, so workers share no lock.
+
+use std::cell::{Cell, RefCell};
+use std::net::SocketAddr;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+use tokio::net::TcpStream;
+use tokio::sync::{Notify, mpsc, oneshot};
+use tokio::task::{JoinSet, spawn_local};
+use tokio::time::{MissedTickBehavior, interval};
+
+use super::accept::Listener;
+use super::client::Client;
+use super::forwarded::Peer;
+use super::meters::Meters;
+use super::pool::Pool;
+use super::routes::Routes;
+use super::serve::serve;
+use crate::live::{self, Taps};
+
+/// How often connections are checked for timeouts, and so how exact those are.
+const SWEEP: Duration = Duration::from_millis(250);
+
+pub struct Arrival {
+    pub listener: usize,
+    pub address: SocketAddr,
+    pub is_surplus: bool,
+}
+
+/// The sender in a message is dropped when the worker has done what it asks.
+pub enum Message {
+    Listen(Vec<Listener>),
+    StopListening(oneshot::Sender<()>),
+    Serve(std::net::TcpStream, Arrival),
+    Reload(Arc<Routes>, oneshot::Sender<()>),
+    /// Done when the last connection has closed.
+    Drain(oneshot::Sender<()>),
+    Stop,
+}
+
+/// How other threads reach a worker.
+#[derive(Clone)]
+pub struct Handle {
+    pub inbox: mpsc::UnboundedSender<Message>,
+    /// Its connections, counting those on their way to it.
+    pub load: Arc<AtomicUsize>,
+}
+
+/// The routes, with this worker's pool for each.
+pub struct View {
+    pub routes: Arc<Routes>,
+    pub pools: Vec<Rc<Pool>>,
+}
+
+impl View {
+    fn new(routes: Arc<Routes>) -> Rc<Self> {
+        let pools = routes.routes.iter().map(|route| Rc::new(Pool::new(route.clone(), routes.limits))).collect();
+        Rc::new(Self { routes, pools })
+    }
+}
+
+pub struct Worker {
+    pub taps: Arc<Taps>,
+    pub meters: Meters,
+    pub load: Arc<AtomicUsize>,
+    /// From here on, an exchange that is dropped was cut by us.
+    pub is_stopping: Cell<bool>,
+    view: RefCell<Rc<View>>,
+    clients: RefCell<HashMap<*const Client, Rc<Client>>>,
+    is_draining: Cell<bool>,
+    drained: RefCell<Option<oneshot::Sender<()>>>,
+}
+
+pub fn start(
+    routes: Arc<Routes>,
+    meters: Meters,
+    audit_pool: live::Pool,
+) -> std::io::Result<(Handle, std::thread::JoinHandle<()>)> {
+    let (inbox, messages) = mpsc::unbounded_channel();
+    let handle = Handle { inbox, load: Arc::default() };
+    let load = handle.load.clone();
+    let (report, started) = std::sync::mpsc::channel();
+    let thread = std::thread::Builder::new().name("worker".into()).spawn(move || {
+        let runtime = match tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .max_blocking_threads(16)
+            .build_local(Default::default())
+        {
+            Ok(runtime) => runtime,
+            Err(error) => return drop(report.send(error)),
+        };
+        drop(report);
+        let worker = Worker {
+            taps: Taps::new(audit_pool),
+            meters,
+            load,
+            is_stopping: Cell::new(false),
+            view: RefCell::new(View::new(routes)),
+            clients: RefCell::default(),
+            is_draining: Cell::new(false),
+            drained: RefCell::new(None),
+        };
+        runtime.block_on(Rc::new(worker).run(messages));
+        // A name lookup that hangs must not hold up the exit.
+        runtime.shutdown_background();
+    })?;
+    started.recv().map_or(Ok((handle, thread)), Err)
+}
+
+impl Worker {
+    pub fn view(&self) -> Rc<View> {
+        self.view.borrow().clone()
+    }
+
+    async fn run(self: Rc<Self>, mut messages: mpsc::UnboundedReceiver<Message>) {
+        let taps = self.taps.clone();
+        every(live::TICK, move || taps.tick());
+        let worker = self.clone();
+        every(SWEEP, move || worker.sweep(SWEEP));
+
+        let (mut listeners, stop_listening) = (JoinSet::new(), Rc::new(Notify::new()));
+        while let Some(message) = messages.recv().await {
+            match message {
+                Message::Listen(sockets) => {
+                    for listener in sockets {
+                        listeners.spawn_local(listener.accept(self.clone(), stop_listening.clone()));
+                    }
+                }
+                Message::StopListening(_done) => {
+                    while !listeners.is_empty() {
+                        stop_listening.notify_one();
+                        listeners.join_next().await;
+                    }
+                }
+                Message::Serve(stream, arrival) => match TcpStream::from_std(stream) {
+                    Ok(stream) => self.adopt(stream, arrival),
+                    Err(_) => drop(self.load.fetch_sub(1, Relaxed)),
+                },
+                // Open exchanges keep their old pool, and finish on it.
+                Message::Reload(routes, _done) => drop(self.view.replace(View::new(routes))),
+                Message::Drain(done) => {
+                    self.is_draining.set(true);
+                    self.drained.replace(Some(done));
+                    self.sweep(Duration::ZERO);
+                }
+                Message::Stop => break,
+            }
+        }
+        self.is_stopping.set(true);
+    }
+
+    /// Serves a connection that has been added to `load`.
+    pub fn adopt(self: &Rc<Self>, stream: TcpStream, arrival: Arrival) {
+        let tls = self.view().routes.frontends[arrival.listener].tls.clone();
+        let peer = Peer::new(arrival.address, tls.is_some());
+        let client = Rc::new(Client::new(self.clone(), arrival.listener, peer, arrival.is_surplus));
+        self.clients.borrow_mut().insert(Rc::as_ptr(&client), client.clone());
+        self.meters.open_connections.inc();
+        let seat = Seat(client);
+        spawn_local(async move { serve(seat.client(), stream, tls).await });
+    }
+
+    fn sweep(&self, elapsed: Duration) {
+        let (view, now) = (self.view(), Instant::now());
+        let is_draining = self.is_draining.get();
+        view.pools.iter().for_each(|pool| pool.sweep(now));
+        self.clients.borrow().values().for_each(|client| client.sweep(elapsed, &view.routes.limits, is_draining));
+        self.report_if_drained();
+    }
+
+    fn report_if_drained(&self) {
+        self.drained.borrow_mut().take_if(|_| self.clients.borrow().is_empty());
+    }
+}
+
+/// A client's place on its worker, given back however its task ends.
+struct Seat(Rc<Client>);
+
+impl Seat {
+    fn client(&self) -> &Rc<Client> {
+        &self.0
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        let worker = &self.0.worker;
+        worker.clients.borrow_mut().remove(&Rc::as_ptr(&self.0));
+        worker.load.fetch_sub(1, Relaxed);
+        worker.meters.open_connections.dec();
+        worker.report_if_drained();
+    }
+}
+
+fn every(period: Duration, job: impl Fn() + 'static) {
+    spawn_local(async move {
+        let mut ticks = interval(period);
+        // Time in which this process did not run is no client's fault.
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            ticks.tick().await;
+            job();
+        }
+    });
+}
