@@ -1,0 +1,4 @@
+//! End-to-end tests: the real binary on real sockets. One test binary, a module per topic.
+
+mod support;
+mod transparency;

@@ -1,0 +1,70 @@
+//! A private certificate authority.
+
+use std::sync::Arc;
+
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ClientConfig, RootCertStore, ServerConfig};
+use tokio_rustls::{TlsAcceptor, TlsConnector};
+
+use super::Folder;
+
+pub struct Authority {
+    issuer: CertifiedIssuer<'static, KeyPair>,
+    /// The root's PEM file.
+    pub file: String,
+    _folder: Folder,
+}
+
+/// A certificate and its key, as PEM files.
+pub struct Identity {
+    pub certificate: String,
+    pub key: String,
+    _folder: Folder,
+}
+
+impl Authority {
+    pub fn new() -> Self {
+        let mut params = CertificateParams::default();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.distinguished_name.push(DnType::CommonName, "test root");
+        let issuer = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
+        let folder = Folder::new();
+        Self { file: folder.write("root.pem", issuer.pem()), issuer, _folder: folder }
+    }
+
+    /// `name` is a host name or an IP address.
+    pub fn issue(&self, name: &str) -> Identity {
+        self.issue_with(name, |_| {})
+    }
+
+    pub fn issue_with(&self, name: &str, adjust: impl FnOnce(&mut CertificateParams)) -> Identity {
+        let mut params = CertificateParams::new([name.to_owned()]).unwrap();
+        adjust(&mut params);
+        let (key, folder) = (KeyPair::generate().unwrap(), Folder::new());
+        Identity {
+            certificate: folder.write("certificate.pem", params.signed_by(&key, &self.issuer).unwrap().pem()),
+            key: folder.write("key.pem", key.serialize_pem()),
+            _folder: folder,
+        }
+    }
+
+    pub(super) fn connector(&self, protocol: &str) -> TlsConnector {
+        let mut roots = RootCertStore::empty();
+        roots.add(self.issuer.der().clone()).unwrap();
+        let mut config = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+        config.alpn_protocols = vec![protocol.into()];
+        Arc::new(config).into()
+    }
+}
+
+impl Identity {
+    pub(super) fn acceptor(&self) -> TlsAcceptor {
+        let chain = vec![CertificateDer::from_pem_file(&self.certificate).unwrap()];
+        let key = PrivateKeyDer::from_pem_file(&self.key).unwrap();
+        let mut config = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).unwrap();
+        config.alpn_protocols = vec!["h2".into(), "http/1.1".into()];
+        Arc::new(config).into()
+    }
+}

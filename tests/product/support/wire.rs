@@ -1,0 +1,62 @@
+//! Raw TCP on either side of the proxy, for what no HTTP library would send.
+
+use std::net::SocketAddr;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+
+use super::{client::tcp, within};
+
+pub struct Wire(pub TcpStream);
+
+impl Wire {
+    pub async fn connect(address: SocketAddr) -> Self {
+        Self(tcp(address).await)
+    }
+
+    pub async fn write(&mut self, bytes: impl AsRef<[u8]>) {
+        within("a write", self.0.write_all(bytes.as_ref())).await.unwrap();
+    }
+
+    /// Reads up to and including `end`, and no further.
+    pub async fn read_through(&mut self, end: &str) -> String {
+        let mut bytes = Vec::new();
+        while !bytes.ends_with(end.as_bytes()) {
+            let byte = within(end, self.0.read_u8()).await;
+            bytes.push(byte.unwrap_or_else(|error| panic!("{error} after {:?}", String::from_utf8_lossy(&bytes))));
+        }
+        String::from_utf8_lossy(&bytes).into()
+    }
+
+    pub async fn read_head(&mut self) -> String {
+        self.read_through("\r\n\r\n").await
+    }
+
+    /// Everything until the peer closes or resets the connection.
+    pub async fn read_to_close(&mut self) -> String {
+        let mut bytes = Vec::new();
+        let _ = within("the connection to close", self.0.read_to_end(&mut bytes)).await;
+        String::from_utf8_lossy(&bytes).into()
+    }
+
+    pub fn reset(self) {
+        socket2::SockRef::from(&self.0).set_linger(Some(std::time::Duration::ZERO)).unwrap();
+    }
+}
+
+pub struct RawUpstream {
+    pub listener: TcpListener,
+    /// Its MCP endpoint.
+    pub url: String,
+}
+
+impl RawUpstream {
+    pub async fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        Self { url: format!("http://{}/mcp", listener.local_addr().unwrap()), listener }
+    }
+
+    pub async fn accept(&self) -> Wire {
+        Wire(within("a connection at the upstream", self.listener.accept()).await.unwrap().0)
+    }
+}
