@@ -132,7 +132,15 @@ impl Connector {
 
     /// `needs_http1` is for upgrades, which HTTP/2 cannot carry.
     pub async fn connect(&self, needs_http1: bool) -> Result<Link, Failure> {
-        timeout(self.timeout, self.open(needs_http1)).await.unwrap_or_else(|_| Err(self.timed_out()))
+        self.in_time(self.open(needs_http1)).await
+    }
+
+    pub async fn in_time<T>(&self, step: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+        timeout(self.timeout, step).await.unwrap_or_else(|_| Err(self.timed_out()))
+    }
+
+    pub fn offers_http2(&self) -> bool {
+        self.protocol == Protocol::Http2 || (self.protocol == Protocol::Auto && self.tls.is_some())
     }
 
     fn timed_out(&self) -> Failure {

@@ -16,6 +16,7 @@ mod forwarded;
 mod headers;
 pub mod host;
 mod http1;
+mod http2;
 mod meters;
 mod pool;
 mod refusal;

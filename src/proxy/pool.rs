@@ -1,6 +1,6 @@
 //! One worker's connections to one upstream.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Context, Waker};
@@ -8,12 +8,13 @@ use std::time::{Duration, Instant};
 
 use http::{Request, Response};
 use hyper::body::Incoming;
-use hyper::client::conn::http2::SendRequest;
-use hyper_util::rt::TokioIo;
+use tokio::sync::Mutex;
+use tokio::time::timeout;
 
 use super::body::RequestBody;
 use super::connect::Failure;
 use super::http1::Http1;
+use super::http2::Http2;
 use super::routes::Route;
 use super::{headers, tuning};
 use crate::audit::Certificate;
@@ -25,12 +26,14 @@ const MAX_IDLE: usize = 512;
 const HTTP2_IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long an upload may go on after its response has ended.
 const UPLOAD_PATIENCE: Duration = Duration::from_secs(60);
+/// How long a request waits for another's new HTTP/2 connection before it opens its own.
+const SHARING_PATIENCE: Duration = Duration::from_secs(1);
 
 /// The connection that carries an exchange.
 pub enum Lease {
     Http1(Box<Http1>),
     /// The reference count is the number of open streams, plus one for the pool.
-    Http2(Rc<SendRequest<RequestBody>>),
+    Http2(Rc<Http2>),
 }
 
 pub enum SendError {
@@ -53,12 +56,22 @@ pub struct Pool {
     limits: Limits,
     /// The newest is last and is used first: it is the least likely to be closing.
     http1: RefCell<Vec<Pooled<Box<Http1>>>>,
-    http2: RefCell<Vec<Pooled<Rc<SendRequest<RequestBody>>>>>,
+    http2: RefCell<Vec<Pooled<Rc<Http2>>>>,
+    expects_http2: Cell<bool>,
+    connecting: Mutex<()>,
 }
 
 impl Pool {
     pub fn new(route: Arc<Route>, limits: Limits) -> Self {
-        Self { route, limits, http1: RefCell::default(), http2: RefCell::default() }
+        let expects_http2 = Cell::new(route.upstream.connector.offers_http2());
+        Self {
+            route,
+            limits,
+            http1: RefCell::default(),
+            http2: RefCell::default(),
+            expects_http2,
+            connecting: Mutex::new(()),
+        }
     }
 
     /// Tries another connection only when hyper hands the request back unwritten.
@@ -73,7 +86,7 @@ impl Pool {
             let mut lease = match pooled {
                 Some(lease) => lease,
                 // Boxed, or every exchange would carry the room for a TLS handshake.
-                None => match Box::pin(self.connect(is_upgrade)).await {
+                None => match Box::pin(self.connect_or_share(is_upgrade)).await {
                     Ok(lease) => lease,
                     Err(failure) => return Err(SendError::Upstream { failure, unsent: Some(request.into_body()) }),
                 },
@@ -83,9 +96,9 @@ impl Pool {
                     headers::for_http1(&mut request);
                     connection.send(request).await
                 }
-                Lease::Http2(sender) => {
+                Lease::Http2(connection) => {
                     headers::for_http2(&mut request, &self.route.scheme);
-                    SendRequest::clone(sender).try_send_request(request).await
+                    connection.send(request).await
                 }
             };
             let mut error = match outcome {
@@ -111,8 +124,7 @@ impl Pool {
     }
 
     fn checkout(&self, needs_http1: bool) -> Option<Lease> {
-        let has_room =
-            |sender: &Rc<SendRequest<_>>| !sender.is_closed() && Rc::strong_count(sender) <= tuning::UPSTREAM_STREAMS;
+        let has_room = |connection: &Rc<Http2>| Rc::strong_count(connection) <= connection.capacity();
         if !needs_http1
             && let Some(pooled) = self.http2.borrow_mut().iter_mut().find(|pooled| has_room(&pooled.connection))
         {
@@ -123,7 +135,28 @@ impl Pool {
         (newest.expires > Instant::now()).then_some(Lease::Http1(newest.connection))
     }
 
+    /// A burst shares one new HTTP/2 connection, instead of opening one for each request.
+    async fn connect_or_share(&self, needs_http1: bool) -> Result<Lease, Failure> {
+        if needs_http1 || !self.expects_http2.get() {
+            return self.connect(needs_http1).await;
+        }
+        let turn = timeout(SHARING_PATIENCE, self.connecting.lock()).await.ok();
+        let _turn = turn.filter(|_| self.expects_http2.get());
+        match self.checkout(false) {
+            Some(lease) => Ok(lease),
+            None => self.connect(false).await,
+        }
+    }
+
     async fn connect(&self, needs_http1: bool) -> Result<Lease, Failure> {
+        let lease = self.route.upstream.connector.in_time(self.open(needs_http1)).await;
+        if !needs_http1 {
+            self.expects_http2.set(matches!(lease, Ok(Lease::Http2(_))));
+        }
+        lease
+    }
+
+    async fn open(&self, needs_http1: bool) -> Result<Lease, Failure> {
         let link = self.route.upstream.connector.connect(needs_http1).await?;
         if let Some(not_after) = link.not_after {
             self.route.engine.certificate(Certificate::Upstream, not_after, live::now());
@@ -132,14 +165,10 @@ impl Pool {
             let connection = Http1::handshake(tuning::http1_client(&self.limits), link.socket).await;
             return connection.map(Lease::Http1).map_err(|error| Failure::no_response(&error));
         }
-        let handshake = tuning::http2_client(&self.limits).handshake(TokioIo::new(link.socket)).await;
-        let (sender, connection) = handshake.map_err(|error| Failure::no_response(&error))?;
-        tokio::task::spawn_local(connection);
-        let sender = Rc::new(sender);
-        self.http2
-            .borrow_mut()
-            .push(Pooled { connection: sender.clone(), expires: Instant::now() + HTTP2_IDLE_TIMEOUT });
-        Ok(Lease::Http2(sender))
+        let connection = Http2::handshake(tuning::http2_client(&self.limits), link.socket).await?;
+        let pooled = Pooled { connection: connection.clone(), expires: Instant::now() + HTTP2_IDLE_TIMEOUT };
+        self.http2.borrow_mut().push(pooled);
+        Ok(Lease::Http2(connection))
     }
 
     /// Takes back a connection whose response has ended. `announced` is the server's own idle timeout.
@@ -154,7 +183,7 @@ impl Pool {
             // The response came before the request's end, and the server may want the rest.
             let pool = self.clone();
             tokio::task::spawn_local(async move {
-                if tokio::time::timeout(UPLOAD_PATIENCE, connection.settle()).await.is_ok() && connection.is_idle() {
+                if timeout(UPLOAD_PATIENCE, connection.settle()).await.is_ok() && connection.is_idle() {
                     pool.keep(connection, announced);
                 }
             });
@@ -177,7 +206,7 @@ impl Pool {
             pooled.connection.is_idle() && pooled.expires > now
         });
         self.http2.borrow_mut().retain(|pooled| {
-            !pooled.connection.is_closed() && (Rc::strong_count(&pooled.connection) > 1 || pooled.expires > now)
+            pooled.connection.is_open() && (Rc::strong_count(&pooled.connection) > 1 || pooled.expires > now)
         });
     }
 }

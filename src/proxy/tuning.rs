@@ -10,6 +10,7 @@ const MAX_HEADERS: usize = 256;
 const STREAM_WINDOW: u32 = 256 << 10;
 const CLIENT_STREAMS: u32 = 1000;
 const CLIENT_CONNECTION_WINDOW: u32 = 64 * STREAM_WINDOW;
+/// The most on one connection, however many the server allows.
 pub const UPSTREAM_STREAMS: usize = 100;
 /// Room for every stream's window, so that clients who stop reading cannot stall the others.
 const UPSTREAM_CONNECTION_WINDOW: u32 = 4 * UPSTREAM_STREAMS as u32 * STREAM_WINDOW;
@@ -53,8 +54,7 @@ pub fn http1_client(limits: &Limits) -> client::conn::http1::Builder {
 
 pub fn http2_client(limits: &Limits) -> client::conn::http2::Builder<SameThread> {
     let mut builder = client::conn::http2::Builder::new(SameThread);
-    // Until the server has named its limit, a second stream might be refused.
-    builder.initial_max_send_streams(1).max_header_list_size(limits.header_size as u32);
+    builder.max_header_list_size(limits.header_size as u32);
     builder
         .initial_stream_window_size(STREAM_WINDOW)
         .initial_connection_window_size(UPSTREAM_CONNECTION_WINDOW)
