@@ -3,7 +3,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::net::SocketAddr;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -71,6 +71,8 @@ pub struct Worker {
     /// From here on, an exchange that is dropped was cut by us.
     pub is_stopping: Cell<bool>,
     view: RefCell<Rc<View>>,
+    /// From before a reload. An open stream keeps its pool alive, whose idle connections must still expire.
+    retired_pools: RefCell<Vec<Weak<Pool>>>,
     clients: RefCell<HashMap<*const Client, Rc<Client>>>,
     is_draining: Cell<bool>,
     drained: RefCell<Option<oneshot::Sender<()>>>,
@@ -101,6 +103,7 @@ pub fn start(
             load,
             is_stopping: Cell::new(false),
             view: RefCell::new(View::new(routes)),
+            retired_pools: RefCell::default(),
             clients: RefCell::default(),
             is_draining: Cell::new(false),
             drained: RefCell::new(None),
@@ -142,7 +145,10 @@ impl Worker {
                     Err(_) => drop(self.load.fetch_sub(1, Relaxed)),
                 },
                 // Open exchanges keep their old pool, and finish on it.
-                Message::Reload(routes, _done) => drop(self.view.replace(View::new(routes))),
+                Message::Reload(routes, _done) => {
+                    let old = self.view.replace(View::new(routes));
+                    self.retired_pools.borrow_mut().extend(old.pools.iter().map(Rc::downgrade));
+                }
                 Message::Drain(done) => {
                     self.is_draining.set(true);
                     self.drained.replace(Some(done));
@@ -169,6 +175,7 @@ impl Worker {
         let (view, now) = (self.view(), Instant::now());
         let is_draining = self.is_draining.get();
         view.pools.iter().for_each(|pool| pool.sweep(now));
+        self.retired_pools.borrow_mut().retain(|pool| pool.upgrade().inspect(|pool| pool.sweep(now)).is_some());
         self.clients.borrow().values().for_each(|client| client.sweep(elapsed, &view.routes.limits, is_draining));
         self.report_if_drained();
     }
