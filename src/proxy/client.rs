@@ -14,8 +14,9 @@ use crate::config::Limits;
 
 /// For a connection over the limit, which only hears why.
 const SURPLUS_PATIENCE: Duration = Duration::from_secs(2);
-/// At shutdown, a connection that was just accepted may still send its first request.
-const FIRST_REQUEST_GRACE: Duration = Duration::from_secs(1);
+/// At shutdown, a connection that was just opened or used may have a request on its way. Closing would lose
+/// that request; serving it lets the response say `Connection: close`.
+const NEXT_REQUEST_GRACE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Order {
@@ -35,6 +36,7 @@ pub struct Client {
     pub tunnel: Cell<Option<tunnel::End>>,
     /// Closing over unread input resets the connection, which can destroy our response.
     pub left_input_unread: Cell<bool>,
+    pub is_http2: Cell<bool>,
     open_exchanges: Cell<usize>,
     owes_head: Cell<bool>,
     /// Time with no open exchange, summed by the sweep so that no exchange reads the clock for it.
@@ -52,6 +54,7 @@ impl Client {
             is_surplus,
             tunnel: Cell::new(None),
             left_input_unread: Cell::new(false),
+            is_http2: Cell::new(false),
             open_exchanges: Cell::new(0),
             owes_head: Cell::new(true),
             waited: Cell::default(),
@@ -80,9 +83,10 @@ impl Client {
 
     pub fn request_arrived(&self) {
         self.owes_head.set(false);
-        if self.is_surplus {
+        if self.is_surplus || self.worker.is_draining.get() {
             self.give(Order::Finish);
-        } else {
+        }
+        if !self.is_surplus {
             self.waited.take();
         }
     }
@@ -107,7 +111,8 @@ impl Client {
         }
     }
 
-    pub fn sweep(&self, elapsed: Duration, limits: &Limits, is_draining: bool) {
+    pub fn sweep(&self, elapsed: Duration, limits: &Limits) {
+        let is_draining = self.worker.is_draining.get();
         if self.open_exchanges.get() == 0 {
             // The clock may have started just before this sweep, so this interval counts from the next.
             let waited = self.waited.replace(self.waited.get() + elapsed);
@@ -120,11 +125,12 @@ impl Client {
                 self.give(Order::Drop);
             } else if waited >= limits.idle_timeout && !self.owes_head.get() {
                 self.give(Order::Finish);
-            } else if is_draining && self.owes_head.get() && waited >= FIRST_REQUEST_GRACE {
-                self.give(Order::Drop);
+            } else if is_draining && waited >= NEXT_REQUEST_GRACE {
+                self.give(if self.owes_head.get() { Order::Drop } else { Order::Finish });
             }
         }
-        if is_draining && !self.owes_head.get() {
+        // GOAWAY loses no request, so it need not wait.
+        if is_draining && self.is_http2.get() {
             self.give(Order::Finish);
         }
     }

@@ -93,6 +93,7 @@ async fn http1(client: &Rc<Client>, socket: Socket) {
 }
 
 async fn http2(client: &Rc<Client>, socket: Socket) {
+    client.is_http2.set(true);
     let service = service_fn(|request| forward(client, request));
     let connection =
         tuning::http2_server(&client.worker.view().routes.limits).serve_connection(TokioIo::new(socket), service);

@@ -70,11 +70,11 @@ pub struct Worker {
     pub load: Arc<AtomicUsize>,
     /// From here on, an exchange that is dropped was cut by us.
     pub is_stopping: Cell<bool>,
+    pub is_draining: Cell<bool>,
     view: RefCell<Rc<View>>,
     /// From before a reload. An open stream keeps its pool alive, whose idle connections must still expire.
     retired_pools: RefCell<Vec<Weak<Pool>>>,
     clients: RefCell<HashMap<*const Client, Rc<Client>>>,
-    is_draining: Cell<bool>,
     drained: RefCell<Option<oneshot::Sender<()>>>,
 }
 
@@ -173,10 +173,9 @@ impl Worker {
 
     fn sweep(&self, elapsed: Duration) {
         let (view, now) = (self.view(), Instant::now());
-        let is_draining = self.is_draining.get();
         view.pools.iter().for_each(|pool| pool.sweep(now));
         self.retired_pools.borrow_mut().retain(|pool| pool.upgrade().inspect(|pool| pool.sweep(now)).is_some());
-        self.clients.borrow().values().for_each(|client| client.sweep(elapsed, &view.routes.limits, is_draining));
+        self.clients.borrow().values().for_each(|client| client.sweep(elapsed, &view.routes.limits));
         self.report_if_drained();
     }
 
