@@ -1,6 +1,6 @@
 //! An HTTP/2 connection to the upstream, which many exchanges share.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::rc::{Rc, Weak};
@@ -17,6 +17,9 @@ use super::connect::Failure;
 use super::socket::{Socket, Watcher};
 use super::tuning::{SameThread, UPSTREAM_STREAMS};
 
+/// nginx sends GOAWAY at this count and ignores the requests already on their way, so we move on first.
+const REQUESTS: u32 = 1000;
+
 /// hyper does not say when the server's settings have come, so each read is a reason to look.
 impl Watcher for Rc<Notify> {
     fn received_bytes(&self) {
@@ -30,6 +33,7 @@ pub struct Http2 {
     sender: SendRequest<RequestBody>,
     /// Its task owns it.
     driver: Weak<Driver>,
+    requests: Cell<u32>,
 }
 
 impl Http2 {
@@ -39,7 +43,7 @@ impl Http2 {
         let handshake = builder.initial_max_send_streams(0).handshake(TokioIo::new(socket.watched_by(news.clone())));
         let (sender, driver) = handshake.await.map_err(|error| Failure::no_response(&error))?;
         let (driver, ended) = (Rc::new(RefCell::new(driver)), news.clone());
-        let connection = Self { sender, driver: Rc::downgrade(&driver) };
+        let connection = Self { sender, driver: Rc::downgrade(&driver), requests: Cell::new(0) };
         tokio::task::spawn_local(async move {
             // Its errors reach the responses and their bodies.
             let _ = poll_fn(|cx| Pin::new(&mut *driver.borrow_mut()).poll(cx)).await;
@@ -54,8 +58,9 @@ impl Http2 {
         Ok(Rc::new(connection))
     }
 
+    /// To new requests. Its streams go on regardless.
     pub fn is_open(&self) -> bool {
-        !self.sender.is_closed()
+        !self.sender.is_closed() && self.requests.get() < REQUESTS
     }
 
     /// How many streams it may carry now. One more would wait for a stream that may stay open for hours.
@@ -68,6 +73,7 @@ impl Http2 {
         &self,
         request: Request<RequestBody>,
     ) -> impl Future<Output = Result<Response<Incoming>, TrySendError<Request<RequestBody>>>> + use<> {
+        self.requests.update(|count| count + 1);
         let mut sender = self.sender.clone();
         async move { sender.try_send_request(request).await }
     }

@@ -22,8 +22,8 @@ use crate::config::Limits;
 use crate::live;
 
 const MAX_IDLE: usize = 512;
-/// HTTP/2 servers announce that they close, so there is no race to stay clear of.
-const HTTP2_IDLE_TIMEOUT: Duration = Duration::from_secs(60);
+/// Under the minute after which many load balancers close.
+const HTTP2_IDLE_TIMEOUT: Duration = Duration::from_secs(50);
 /// How long an upload may go on after its response has ended.
 const UPLOAD_PATIENCE: Duration = Duration::from_secs(60);
 /// How long a request waits for another's new HTTP/2 connection before it opens its own.
