@@ -36,6 +36,9 @@ pub enum Failure {
 impl Failure {
     /// The connection was there, and broke before the response's head.
     pub fn no_response(error: &hyper::Error) -> Self {
+        if error.is_parse_too_large() {
+            return Self::Unreachable("the response's head has too many fields or exceeds max_header_size".into());
+        }
         let what =
             if error.is_parse() { "the response is not valid HTTP" } else { "the connection ended before a response" };
         Self::Unreachable(format!("{what}: {}", cause(error)))
