@@ -162,7 +162,8 @@ fn thread_count(text: &str) -> Result<usize> {
     Some(parse::count(text)?).filter(|count| *count <= 1024).context("must be at most 1024")
 }
 
+/// A larger HTTP/2 head could have more fields than a `HeaderMap` holds.
 fn header_size(text: &str) -> Result<usize> {
-    let size = Some(parse::size(text)?).filter(|size| (1 << 10..=1 << 20).contains(size));
-    size.context("must be between 1KiB and 1MiB")
+    let size = Some(parse::size(text)?).filter(|size| (1 << 10..=512 << 10).contains(size));
+    size.context("must be between 1KiB and 512KiB")
 }
