@@ -22,18 +22,18 @@ impl Meters {
             registry.register(Box::new(counters.clone()))?;
             Ok(counters)
         };
-        let open_connections = IntGauge::new("mcp_lookout_open_connections", "Client connections that are open.")?;
+        let open_connections = IntGauge::new("open_connections", "Client connections that are open.")?;
         registry.register(Box::new(open_connections.clone()))?;
         Ok(Self {
             open_connections,
             refused: counters(
-                "mcp_lookout_connections_refused_total",
+                "connections_refused_total",
                 "Connections and requests that the proxy itself turned away.",
                 "reason",
                 &Reason::ALL.map(Reason::label),
             )?,
             reloads: counters(
-                "mcp_lookout_config_reloads_total",
+                "config_reloads_total",
                 "Attempts to reload the configuration.",
                 "result",
                 &["ok", "error"],
