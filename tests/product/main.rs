@@ -1,4 +1,4 @@
 //! End-to-end tests: the real binary on real sockets. One test binary, a module per topic.
 
+mod proxy;
 mod support;
-mod transparency;

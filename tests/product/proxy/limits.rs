@@ -1,0 +1,97 @@
+//! Past a connection or header limit, the refusal is quick and clear.
+
+use super::rig::*;
+use crate::support::*;
+
+#[tokio::test]
+async fn a_connection_past_the_limit_is_told_why_until_there_is_room() {
+    for hops in Hops::all().filter(|hops| hops.upstream == Http::One) {
+        let mut rig = Rig::start(hops, &["--max-connections=2"]).await;
+        let (mut first, second) = (rig.stream().await, rig.stream().await);
+        let reply = rig.connect().await.send(post(&rig.proxy.url(), ping(1))).await;
+        assert_own_error(&reply, 503, "max_connections");
+        assert_eq!(reply.headers["retry-after"], "1");
+        rig.proxy.has_refused("connection_limit", 1).await;
+        first.assert_flows().await;
+        drop(second);
+        rig.proxy.metric_becomes("open_connections", &[], 1.0).await;
+        rig.assert_serves().await;
+    }
+}
+
+#[tokio::test]
+async fn silent_connections_past_the_limit_are_closed() {
+    let mut rig = Rig::start(Hops::PLAIN, &["--max-connections=1", "--header-timeout=1h"]).await;
+    let mut stream = rig.stream().await;
+    let mut surplus = Vec::new();
+    for _ in 0..100 {
+        surplus.push(Wire::connect(rig.proxy.address()).await);
+    }
+    rig.proxy.has_refused("connection_limit", 100).await;
+    assert!(rig.proxy.metric("open_connections", &[]).await <= 65.0);
+    for mut connection in surplus {
+        assert_eq!(connection.read_to_close().await, "");
+    }
+    stream.assert_flows().await;
+}
+
+#[tokio::test]
+async fn a_head_past_the_limit_gets_431() {
+    for client in [Http::One, Http::Two] {
+        let mut rig = Rig::start(Hops { client, ..Hops::PLAIN }, &[]).await;
+        let url = rig.proxy.url();
+        let padded = |size| get(&url).with("x-padding", &"x".repeat(size));
+        let (received, _) = rig.exchange(padded(60_000), response(405, whole(""))).await;
+        assert_eq!(received.head.headers["x-padding"].len(), 60_000);
+        assert_eq!(rig.connect().await.send(padded(70_000)).await.status, 431);
+        rig.proxy.has_refused("header_size", (client == Http::One).into()).await;
+        assert!(rig.calls.is_empty());
+    }
+}
+
+#[tokio::test]
+async fn too_many_headers_get_431() {
+    let (proxy, upstream) = raw(&[]).await;
+    let head = |count| format!("GET / HTTP/1.1\r\n{}\r\n", "X-Many: 1\r\n".repeat(count));
+    let _client = sent(&proxy, head(256)).await;
+    assert_eq!(upstream.accept().await.read_head().await.matches("x-many").count(), 256);
+    assert_status(&sent(&proxy, head(257)).await.read_to_close().await, 431);
+    proxy.has_refused("header_size", 1).await;
+}
+
+#[tokio::test]
+async fn an_idle_connection_is_closed_and_a_silent_exchange_is_not() {
+    for client in [Http::One, Http::Two] {
+        let mut rig = Rig::start(Hops { client, ..Hops::PLAIN }, &["--idle-timeout=500ms"]).await;
+        let mut silent = rig.stream().await;
+        let finished = rig.stream().await;
+        drop(finished.feed);
+        rig.proxy.metric_becomes("open_connections", &[], 1.0).await;
+        silent.assert_flows().await;
+        assert_eq!(rig.proxy.metric("connections_refused_total", &[]).await, 0.0);
+    }
+}
+
+#[tokio::test]
+async fn running_out_of_descriptors_spares_open_streams_and_blames_nobody() {
+    let (upstream, mut calls) = Upstream::manual(Serving::default()).await;
+    let script =
+        ["-c", "ulimit -n 64 && exec \"$@\"", "sh", BINARY, "proxy", "--threads=1", "--upstream", &upstream.url];
+    let mut proxy = Proxy::spawn(captured("sh").args(script)).await;
+    let connect = async || Connection::open(proxy.address(), Http::One).await;
+    let (mut accepted, mut stream) = (connect().await, Stream::open(connect().await, &proxy.url(), &mut calls).await);
+    let mut crowd = Vec::new();
+    for _ in 0..80 {
+        crowd.push(Wire::connect(proxy.address()).await);
+    }
+    proxy.process.says("cannot accept connections").await;
+    stream.assert_flows().await;
+    assert_own_error(&accepted.send(post(&proxy.url(), ping(1))).await, 503, "Too many open files");
+
+    drop((crowd, accepted));
+    proxy.metric_becomes("open_connections", &[], 1.0).await;
+    Stream::open(connect().await, &proxy.url(), &mut calls).await.assert_flows().await;
+    assert!(proxy.metric("connections_refused_total", &[("reason", "descriptors")]).await >= 2.0);
+    drop(stream);
+    assert_eq!(proxy.stop().await.stdout, "");
+}

@@ -1,0 +1,20 @@
+//! `mcp-lookout proxy`: forwarding, faults, limits, configuration and the admin port.
+
+mod admin;
+mod client_faults;
+mod config;
+mod disconnects;
+mod framing;
+mod hosts;
+mod limits;
+mod pooling;
+mod reload;
+mod reporting;
+mod rig;
+mod routing;
+mod sdk;
+mod shutdown;
+mod tls;
+mod transparency;
+mod upgrades;
+mod upstream_faults;
