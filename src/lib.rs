@@ -3,6 +3,7 @@
 mod admin;
 mod audit;
 mod cli;
+mod client;
 mod config;
 mod follow;
 mod live;

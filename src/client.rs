@@ -1,0 +1,114 @@
+//! The HTTP(S) client of our own commands. Each request gets a fresh connection, no redirect is followed,
+//! and only connecting has a deadline.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use bytes::Bytes;
+use http::header::HOST;
+use http::{HeaderMap, Method, Request, StatusCode};
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
+use hyper::client::conn::{http1, http2};
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use rustls::RootCertStore;
+use tokio::task::JoinSet;
+use url::{Position, Url};
+
+use crate::audit::Time;
+use crate::proxy::connect::{Connector, Failure, Protocol, cause};
+
+pub const USER_AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
+
+/// Talks to one origin only, so what is meant for it cannot reach another.
+pub struct Client {
+    connector: Connector,
+    scheme: String,
+    authority: String,
+}
+
+impl Client {
+    /// With no `roots`, an https server is verified against the system's.
+    pub fn new(url: &Url, roots: Option<Arc<RootCertStore>>, connect_timeout: Duration) -> Result<Self> {
+        Ok(Self {
+            connector: Connector::new(url, roots, Protocol::Auto, connect_timeout)?,
+            scheme: url.scheme().to_owned(),
+            authority: url[Position::BeforeHost..Position::AfterPort].to_owned(),
+        })
+    }
+
+    /// `target` is a path with its query. Returns once the response's head has arrived.
+    pub async fn send(
+        &self,
+        method: Method,
+        target: &str,
+        mut headers: HeaderMap,
+        body: Bytes,
+    ) -> Result<Reply, Failure> {
+        let link = self.connector.connect(false).await?;
+        let named = headers.remove(HOST);
+        let authority = named.as_ref().and_then(|host| host.to_str().ok()).unwrap_or(&self.authority);
+        let request = if link.is_http2 {
+            Request::builder().uri(format!("{}://{authority}{target}", self.scheme))
+        } else {
+            Request::builder().uri(target).header(HOST, authority)
+        };
+        let mut request = request
+            .method(method)
+            .body(Full::new(body))
+            .map_err(|error| Failure::Unreachable(format!("the URL cannot be requested: {error}")))?;
+        request.headers_mut().extend(headers);
+        request.headers_mut().entry(http::header::USER_AGENT).or_insert(http::HeaderValue::from_static(USER_AGENT));
+
+        let mut connection = JoinSet::new();
+        let socket = TokioIo::new(link.socket);
+        let response = async {
+            if link.is_http2 {
+                let (mut sender, driver) = http2::handshake(TokioExecutor::new(), socket).await?;
+                connection.spawn(driver);
+                sender.send_request(request).await
+            } else {
+                let (mut sender, driver) = http1::handshake(socket).await?;
+                connection.spawn(driver);
+                sender.send_request(request).await
+            }
+        };
+        let (head, body) = response.await.map_err(|error| Failure::no_response(&error))?.into_parts();
+        Ok(Reply {
+            status: head.status,
+            headers: head.headers,
+            not_after: link.not_after,
+            body,
+            _connection: connection,
+        })
+    }
+}
+
+/// A response whose body is still arriving. Dropping it closes the connection.
+pub struct Reply {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    /// When the server's verified certificate expires.
+    pub not_after: Option<Time>,
+    body: Incoming,
+    _connection: JoinSet<hyper::Result<()>>,
+}
+
+impl Reply {
+    /// The next piece of the body as it was sent, or `None` at its clean end. Safe to cancel.
+    pub async fn chunk(&mut self) -> Result<Option<Bytes>> {
+        while let Some(frame) = self.body.frame().await {
+            if let Ok(data) = frame.map_err(|error| anyhow!(cause(&error)))?.into_data() {
+                return Ok(Some(data));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl From<Failure> for anyhow::Error {
+    fn from(failure: Failure) -> Self {
+        anyhow!("{}", failure.cause())
+    }
+}
