@@ -11,6 +11,7 @@ mod output;
 mod periodic;
 mod protocol;
 mod proxy;
+mod report;
 mod rules;
 mod text;
 

@@ -1,0 +1,134 @@
+//! What a report has to say, worded once for all formats.
+
+use std::cmp::Reverse;
+
+use crate::output::{CaseReport, CheckReport, Negotiation, Record, Report, RuleReport, State};
+use crate::rules::Severity;
+
+/// What a line holds, for formats that set them apart.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Prose,
+    /// It quotes the traffic, or is meant to be copied.
+    Verbatim,
+    Link,
+}
+
+pub struct Line {
+    pub label: &'static str,
+    pub kind: Kind,
+    pub text: String,
+}
+
+impl Line {
+    fn new(label: &'static str, kind: Kind, text: impl ToString) -> Self {
+        Self { label, kind, text: text.to_string() }
+    }
+}
+
+/// The checks of each upstream.
+pub fn upstreams(report: &Report) -> impl Iterator<Item = (&str, &[CheckReport])> {
+    report.checks.chunk_by(|a, b| a.upstream == b.upstream).map(|checks| (&*checks[0].upstream, checks))
+}
+
+/// The rules that fired, the worst first.
+pub fn fired(checks: &[CheckReport]) -> Vec<(&CheckReport, &RuleReport)> {
+    let rules = checks.iter().flat_map(|check| check.rules.iter().map(move |rule| (check, rule)));
+    let mut fired: Vec<_> = rules.filter(|(_, rule)| rule.violations > 0).collect();
+    fired.sort_by_key(|(_, rule)| Reverse(rule.severity));
+    fired
+}
+
+pub fn state_label(state: State) -> String {
+    state.name().replace('_', " ")
+}
+
+/// A check in one line: the rules that fired, else how much of it was checked, else why none was.
+pub fn verdict(check: &CheckReport) -> String {
+    let ids = |wanted: fn(&RuleReport) -> bool| {
+        check.rules.iter().filter(|rule| wanted(rule)).map(|rule| &*rule.rule).collect::<Vec<_>>().join(", ")
+    };
+    let checked = check.rules.iter().filter(|rule| rule.state != State::NotChecked).count();
+    let mut parts = vec![match check.state {
+        State::NotChecked => check.reason.as_deref().unwrap_or_default().to_owned(),
+        State::Passed => format!("{checked} of {} checked", counted(check.rules.len() as u64, "rule")),
+        State::Risk | State::Failed => ids(|rule| rule.state > State::Passed),
+    }];
+    let asides = [
+        ("info", ids(|rule| rule.violations > 0 && rule.severity == Severity::Info)),
+        ("silenced", ids(|rule| rule.silenced > 0)),
+    ];
+    parts.extend(asides.iter().filter(|(_, ids)| !ids.is_empty()).map(|(label, ids)| format!("{label}: {ids}")));
+    parts.join("; ")
+}
+
+/// Everything about a rule that fired, with these of its examples.
+pub fn rule_lines(rule: &RuleReport, examples: &[Record]) -> Vec<Line> {
+    let mut lines = vec![Line::new("expected", Kind::Prose, &rule.expected)];
+    for example in examples {
+        lines.push(Line::new("observed", Kind::Verbatim, observed(example)));
+        lines.extend(example.evidence.iter().map(|evidence| Line::new("evidence", Kind::Verbatim, evidence)));
+    }
+    let parties = distinct(examples.iter().map(|example| example.party.name()));
+    if !parties.is_empty() {
+        lines.push(Line::new("at fault", Kind::Prose, format!("the {}", parties.join(" and the "))));
+    }
+    let last = rule.last_seen.map(|time| format!(", last at {time}")).unwrap_or_default();
+    lines.push(Line::new("seen", Kind::Prose, counted(rule.violations, "time") + &last));
+    if !rule.clients.is_empty() {
+        let clients: Vec<&str> = rule.clients.iter().map(|client| &**client).collect();
+        lines.push(Line::new("clients", Kind::Verbatim, clients.join(", ")));
+    }
+    let fixes = distinct(examples.iter().map(|example| &*example.fix));
+    lines.extend(fixes.into_iter().map(|fix| Line::new("fix", Kind::Prose, fix)));
+    let links = distinct(examples.iter().filter_map(|example| example.spec.as_deref()));
+    lines.extend(links.into_iter().map(|link| Line::new("spec", Kind::Link, link)));
+    lines.extend(rule.reproduce.iter().map(|command| Line::new("reproduce", Kind::Verbatim, command)));
+    lines
+}
+
+pub fn case_lines(case: &CaseReport) -> Vec<Line> {
+    let lines = [("expected", Some(&case.expected)), ("observed", Some(&case.observed))];
+    let lines = lines.into_iter().chain([("reproduce", case.reproduce.as_ref())]);
+    lines.filter_map(|(label, text)| Some(Line::new(label, Kind::Verbatim, text?))).collect()
+}
+
+/// For formats whose fields hold plain text.
+pub fn paragraph(lines: &[Line]) -> String {
+    lines.iter().map(|line| format!("{}: {}", line.label, line.text)).collect::<Vec<_>>().join("\n")
+}
+
+pub fn case_state(case: &CaseReport) -> State {
+    if case.passed { State::Passed } else { State::Failed }
+}
+
+pub fn acceptance(negotiation: &Negotiation) -> &'static str {
+    if negotiation.accepted { "accepted" } else { "not accepted" }
+}
+
+pub fn fingerprint(checks: &[CheckReport]) -> Option<&str> {
+    checks.iter().find_map(|check| check.fingerprint.as_deref())
+}
+
+pub fn skipped(report: &Report) -> Option<String> {
+    let messages = counted(report.skipped, "message");
+    (report.skipped > 0).then(|| format!("{messages} could not be audited, so this report may miss violations."))
+}
+
+fn observed(example: &Record) -> String {
+    let subject: Vec<&str> = [&example.method, &example.tool].into_iter().filter_map(Option::as_deref).collect();
+    if subject.is_empty() {
+        example.message.to_string()
+    } else {
+        format!("{} [{}]", example.message, subject.join(" "))
+    }
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn distinct<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut seen = std::collections::HashSet::new();
+    texts.filter(|text| seen.insert(*text)).collect()
+}
