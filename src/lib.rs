@@ -13,6 +13,7 @@ mod protocol;
 mod proxy;
 mod report;
 mod rules;
+mod stdio;
 mod text;
 
 pub use cli::run;
