@@ -124,6 +124,8 @@ pub struct Call {
     pub lacks_meta: bool,
     /// How a modern request's headers disagree with its body.
     pub mismatch: Option<String>,
+    /// Apart from its exchange's, which on stdio and HTTP+SSE carries other calls too.
+    pub is_deliberate: bool,
     pub client: Option<Client>,
     pub client_capabilities: Option<Capabilities>,
     pub server_capabilities: Option<Capabilities>,
@@ -161,6 +163,7 @@ impl Call {
     pub fn read(id: Id, request: &Invocation, facts: &Facts, now: Time) -> Self {
         let (method, params) = (request.method, request.params);
         let [mut version, mut info, mut capabilities, mut level, mut token, mut trace] = [Json::default(); 6];
+        let mut is_deliberate = facts.is_deliberate;
         for (key, value) in params.get("_meta").members() {
             match &*key {
                 meta::VERSION => version = value,
@@ -168,6 +171,7 @@ impl Call {
                 meta::CLIENT_CAPABILITIES => capabilities = value,
                 meta::LOG_LEVEL => level = value,
                 "progressToken" => token = value,
+                probing::DELIBERATE_META => is_deliberate = true,
                 "traceparent" => trace = value,
                 _ => {}
             }
@@ -199,6 +203,7 @@ impl Call {
             lacks_meta: revision.is_modern() && (version.is_none() || !capabilities.is_object()),
             odd_version: version.filter(|_| revision > Revision::V2026_07_28).as_deref().map(short),
             mismatch: None,
+            is_deliberate,
             client: Client::read(info).or_else(|| session?.client.clone()),
             client_capabilities: Capabilities::read(capabilities).or_else(|| session?.client_capabilities),
             server_capabilities: None,

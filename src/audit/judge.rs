@@ -87,8 +87,17 @@ impl Scene<'_> {
     /// A server is held to the modern revision only once it has shown that it speaks it.
     pub fn revision(&self, party: Party) -> Revision {
         let asked = self.call.map_or(self.facts.revision, |call| call.revision);
-        let is_unproven = party == Party::Server && asked.is_modern() && !self.engine.memory.server.is_modern(self.now);
-        if is_unproven { Revision::V2025_11_25 } else { asked }
+        let server = &self.engine.memory.server;
+        if party == Party::Client || !asked.is_modern() {
+            return asked;
+        }
+        // A server that also serves old clients may take a request without the header for one of theirs.
+        let lacks_header = self.call.is_some_and(|call| call.mismatch.is_some())
+            && !self.facts.request.headers.contains_key(headers::VERSION);
+        if lacks_header && !server.shown().is_modern_only {
+            return Revision::V2025_03_26;
+        }
+        if server.is_modern(self.now) { asked } else { Revision::V2025_11_25 }
     }
 
     pub fn charge(&self, rule: usize, finding: Arc<Finding>) -> Charge {
@@ -129,6 +138,7 @@ impl Verdicts {
     pub fn judge<T>(&mut self, scene: &Scene, hooks: &[Hooked<impl Fn(&Cx, &T) -> Verdict>], subject: &T) {
         let Scene { engine, tuned, facts, call, now, .. } = *scene;
         let revisions = [scene.revision(Party::Client), scene.revision(Party::Server)];
+        let is_deliberate = call.map_or(facts.is_deliberate, |call| call.is_deliberate);
         for Hooked { index, rule, judge } in hooks {
             let party = rule.party.unwrap_or(scene.from);
             let revision = revisions[party as usize];
@@ -137,7 +147,7 @@ impl Verdicts {
                 || !rule.revisions.contains(&revision)
                 || (rule.once && self.fired[party as usize].has(*index))
                 || call.is_some_and(|call| call.overdue.has(*index))
-                || (facts.is_deliberate && party == Party::Client && !rule.blames_probes)
+                || (is_deliberate && party == Party::Client && !rule.blames_probes)
             {
                 continue;
             }

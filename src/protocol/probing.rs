@@ -5,6 +5,8 @@ use http::HeaderName;
 
 /// Present on a request that is wrong on purpose: its sender is not blamed, except for exposing a secret.
 pub const DELIBERATE: HeaderName = HeaderName::from_static("mcp-lookout-probe");
+/// The same as a key of `_meta`, for stdio.
+pub const DELIBERATE_META: &str = "mcp-lookout/probe";
 pub const INVENTED_CURSOR: &str = "mcp-lookout-invented-cursor";
 pub const INVENTED_METHOD: &str = "mcp-lookout/invented-method";
 /// The start of a bearer token that no server issued.
