@@ -51,6 +51,13 @@ impl Follower {
         }
         Ok(())
     }
+
+    /// A last `read`, which also hands over a line that has no end yet.
+    pub fn finish(mut self, mut on_line: impl FnMut(&str)) -> io::Result<()> {
+        self.read(&mut on_line)?;
+        self.rotated.iter_mut().chain(&mut self.current).for_each(|reader| reader.end_line(&mut on_line));
+        Ok(())
+    }
 }
 
 struct Reader {

@@ -9,6 +9,7 @@ mod follow;
 mod live;
 mod output;
 mod periodic;
+mod probe;
 mod protocol;
 mod proxy;
 mod report;

@@ -3,6 +3,8 @@
 mod completions;
 mod config;
 mod diagnostics;
+mod pin;
+mod probe;
 mod proxy;
 mod rules;
 
@@ -36,6 +38,10 @@ enum Command {
     Proxy(proxy::Args),
     /// List the rules, or explain one
     Rules(rules::Args),
+    /// Send the checklist's requests to a server and report
+    Probe(probe::Args),
+    /// Print the snapshot of a server's tools that --pin reads
+    Pin(pin::Args),
     /// Work with configuration files
     Config(config::Args),
     /// Print a shell's completion script
@@ -47,6 +53,8 @@ impl Command {
         match self {
             Self::Proxy(args) => proxy::run(args),
             Self::Rules(args) => rules::run(args),
+            Self::Probe(args) => probe::run(args),
+            Self::Pin(args) => pin::run(args),
             Self::Config(args) => config::run(args),
             Self::Completions(args) => completions::run(args),
         }

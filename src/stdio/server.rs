@@ -56,10 +56,14 @@ impl Server {
         Ok(status)
     }
 
+    pub fn id(&self) -> Pid {
+        Pid::from_raw(self.child.id().cast_signed())
+    }
+
     pub fn signal(&self, signal: Signal) {
         // Once the status is collected, the id may be another process's.
         if self.ended.get().is_none() {
-            let _ = kill(Pid::from_raw(self.child.id().cast_signed()), signal);
+            let _ = kill(self.id(), signal);
         }
     }
 

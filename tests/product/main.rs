@@ -1,4 +1,5 @@
 //! End-to-end tests: the real binary on real sockets. One test binary, a module per topic.
 
+mod probe;
 mod proxy;
 mod support;

@@ -1,0 +1,77 @@
+//! `mcp-lookout probe URL` and `mcp-lookout probe -- COMMAND...`
+
+use std::io::{Write, stderr};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::CANNOT_RUN;
+use crate::config::{AuditFlags, parse};
+use crate::probe::{self, Call, Cases, Plan, TargetFlags};
+use crate::report::ReportFlags;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+It runs no tool that you do not name. A bearer token is read from MCP_LOOKOUT_TOKEN.
+Exits with 0, with 1 when something at or above --fail-on was found, and with 2 when it could not run or finish.
+
+Examples:
+  mcp-lookout probe https://mcp.example.com/mcp --call 'search={\"query\": \"lamp\"}' --pin tools.pin.json
+  mcp-lookout probe -- python /srv/shop/server.py")]
+pub struct Args {
+    #[command(flatten)]
+    target: TargetFlags,
+    /// Run this tool: with these arguments, cancelled, and with invalid ones (repeatable)
+    #[arg(long, value_name = "NAME[=JSON]")]
+    call: Vec<String>,
+    /// TOML table of the expected tool names, and of calls with their expected outcomes
+    #[arg(long, value_name = "FILE")]
+    cases: Option<PathBuf>,
+    /// End with 30 quick requests, to see whether they are throttled
+    #[arg(long, conflicts_with = "command")]
+    burst: bool,
+    /// Search this log of the server for the tokens that were sent (repeatable)
+    #[arg(long, value_name = "FILE", conflicts_with = "command")]
+    server_log: Vec<PathBuf>,
+    /// Read OAuth metadata from this origin too, without credentials (repeatable)
+    #[arg(long, value_name = "ORIGIN", conflicts_with = "command")]
+    metadata_origin: Vec<String>,
+    #[command(flatten)]
+    report: ReportFlags,
+    #[command(flatten)]
+    flags: AuditFlags,
+}
+
+#[tokio::main(flavor = "current_thread")]
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let (audit, process) = args.flags.load()?;
+    let plan = Plan {
+        calls: args.call.iter().map(|text| Call::parse(text)).collect::<Result<_>>().context("--call")?,
+        cases: args.cases.as_deref().map(Cases::read).transpose().context("--cases")?,
+        burst: args.burst,
+        server_logs: args.server_log,
+    };
+    let origins = args.metadata_origin.iter().map(|text| parse::url(text)).collect::<Result<_>>();
+    let target = args.target.load(origins.context("--metadata-origin")?, &audit.settings)?;
+
+    let probed = unless_stopped(probe::probe(target, &plan, audit, &process)).await?;
+    let verdict = args.report.finish(&probed.report)?;
+    for shortfall in &probed.shortfalls {
+        let _ = writeln!(stderr(), "error: {shortfall}");
+    }
+    let proves_too_little = verdict == ExitCode::SUCCESS && !probed.shortfalls.is_empty();
+    Ok(if proves_too_little { CANNOT_RUN.into() } else { verdict })
+}
+
+/// A signal drops the work, and with it any server that it has started.
+pub(super) async fn unless_stopped<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    tokio::select! {
+        outcome = work => outcome,
+        _ = interrupt.recv() => bail!("interrupted"),
+        _ = terminate.recv() => bail!("terminated"),
+    }
+}

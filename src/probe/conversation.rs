@@ -1,0 +1,193 @@
+//! One handshake and the well-formed requests that may follow it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use http::StatusCode;
+use serde_json::{Value, json};
+
+use super::answer::{Answer, Silence};
+use super::request::{Credential, Request, Session};
+use super::wire::{Endpoint, Transport, Wire};
+use super::witness::Witness;
+use crate::protocol::json::Document;
+use crate::protocol::method::Method;
+use crate::protocol::revision::Revision;
+use crate::protocol::{headers, meta, mirror};
+
+/// So many things have gone unanswered that the rest would only add waiting.
+const MAX_SHORTFALLS: usize = 3;
+
+pub struct Conversation {
+    pub wire: Wire,
+    /// The one asked for, until the server has answered with its own.
+    pub version: String,
+    pub is_modern: bool,
+    capabilities: Value,
+    credential: Credential,
+    pub session: Session,
+}
+
+impl Conversation {
+    pub fn new(wire: Wire, revision: Revision, credential: Credential) -> Self {
+        let (version, is_modern) = (revision.name().to_owned(), revision.is_modern());
+        Self { wire, version, is_modern, capabilities: Value::Null, credential, session: Session::default() }
+    }
+
+    pub fn greeting(&self) -> Request {
+        if self.is_modern {
+            return self.request(Method::Discover.name(), json!({}));
+        }
+        let params = json!({"protocolVersion": self.version, "capabilities": {}, "clientInfo": client_info()});
+        self.request(Method::Initialize.name(), params).without(headers::VERSION)
+    }
+
+    /// Its answer is a result if the conversation can go on.
+    pub async fn shake_hands(&mut self, patience: Duration) -> Answer {
+        let greeting = self.greeting();
+        let answer = self.wire.ask(&greeting, patience).await;
+        let Some(result) = answer.result() else { return answer };
+        self.capabilities = result["capabilities"].clone();
+        if !self.is_modern {
+            if let Some(version) = result["protocolVersion"].as_str() {
+                self.version = version.to_owned();
+            }
+            self.session = Session { id: answer.session().cloned(), steps: vec![greeting] };
+            let initialized = self.notification(Method::Initialized, json!({}));
+            self.ask(&initialized).await;
+            self.session.steps.push(initialized);
+        }
+        answer
+    }
+
+    pub fn witness(&self) -> &Arc<Witness> {
+        &self.wire.witness
+    }
+
+    /// The endpoint, where the rules of Streamable HTTP apply.
+    pub fn streamable(&self) -> Option<Arc<Endpoint>> {
+        match &self.wire.transport {
+            Transport::Streamable(endpoint) => Some(endpoint.clone()),
+            _ => None,
+        }
+    }
+
+    pub fn capability(&self, name: &str) -> Option<&Value> {
+        self.capabilities.get(name).filter(|capability| !capability.is_null())
+    }
+
+    pub fn step(&self, what: &str) {
+        let era = if self.is_modern { "modern" } else { "legacy" };
+        self.witness().progress.step(&format!("{what} ({era})"));
+    }
+
+    /// Puts any request into this conversation.
+    pub fn own(&self, request: Request) -> Request {
+        Request { session: self.session.clone(), ..request.with(headers::VERSION, &self.version).by(self.credential) }
+    }
+
+    pub fn request(&self, method: &str, mut params: Value) -> Request {
+        if self.is_modern {
+            params["_meta"][meta::VERSION] = self.version.as_str().into();
+            params["_meta"][meta::CLIENT_INFO] = client_info();
+            params["_meta"][meta::CLIENT_CAPABILITIES] = json!({});
+        }
+        let id = self.witness().next_id();
+        let request = self.own(Request::post(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})));
+        if self.is_modern { request.with(headers::METHOD, method) } else { request }
+    }
+
+    pub fn notification(&self, method: Method, params: Value) -> Request {
+        self.own(Request::post(json!({"jsonrpc": "2.0", "method": method.name(), "params": params})))
+    }
+
+    /// A request that every server of the era serves, and that changes nothing.
+    pub fn harmless(&self) -> Request {
+        self.request(if self.is_modern { Method::Discover } else { Method::Ping }.name(), json!({}))
+    }
+
+    /// `schema` is the tool's `inputSchema`, which may ask for arguments to be mirrored in headers.
+    pub fn call(&self, tool: &str, arguments: &Value, schema: &Value) -> Request {
+        let token = format!("progress-{}", self.witness().next_id());
+        let params = json!({"name": tool, "arguments": arguments, "_meta": {"progressToken": token}});
+        let mut request = self.request(Method::CallTool.name(), params);
+        if !self.is_modern {
+            return request;
+        }
+        request = request.with(headers::NAME, &header_text(tool));
+        let schema = schema.to_string();
+        let mirrored = Document::parse(schema.as_bytes()).map(|schema| mirror::mirrored_parameters(schema.root()));
+        for parameter in mirrored.unwrap_or_default() {
+            request = match parameter.path.iter().fold(arguments, |value, key| &value[key]) {
+                Value::String(text) => request.with(parameter.header, &header_text(text)),
+                scalar @ (Value::Number(_) | Value::Bool(_)) => request.with(parameter.header, &scalar.to_string()),
+                _ => request,
+            };
+        }
+        request
+    }
+
+    /// For a request whose answer is due: without one, the probe has fallen short.
+    pub async fn ask(&mut self, request: &Request) -> Answer {
+        if self.has_given_up() {
+            return Answer::silent(Silence::Broken("the probe had given up and did not ask".into()));
+        }
+        let answer = self.wire.ask(request, self.witness().timeout).await;
+        let is_lost = matches!(answer.silence(), Some(Silence::TimedOut | Silence::TooLarge));
+        if is_lost || answer.status() == Some(StatusCode::TOO_MANY_REQUESTS) {
+            self.witness().fall_short(&format!("{} got {answer}", request.name()));
+        }
+        answer
+    }
+
+    pub fn has_given_up(&self) -> bool {
+        self.witness().shortfalls().len() >= MAX_SHORTFALLS
+    }
+
+    /// Whether there was a session, and the server agreed to end it.
+    pub async fn end_session(&mut self) -> bool {
+        if self.session.id.is_none() {
+            return false;
+        }
+        let delete = self.own(Request { method: http::Method::DELETE, ..Request::default() });
+        let answer = self.ask(&delete).await;
+        self.session.steps.push(delete);
+        answer.status().is_some_and(|status| status.is_success())
+    }
+
+    pub async fn close(mut self) {
+        if self.session.steps.last().is_some_and(|last| last.method != http::Method::DELETE) {
+            self.end_session().await;
+        }
+        if let Transport::Stdio(process) = self.wire.transport {
+            process.stop().await;
+        }
+    }
+}
+
+fn client_info() -> Value {
+    json!({"name": "mcp-lookout-probe", "version": env!("CARGO_PKG_VERSION")})
+}
+
+/// The inverse of `mirror::decode`.
+fn header_text(text: &str) -> String {
+    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~')) && text.trim() == text;
+    if is_plain && !text.starts_with("=?base64?") {
+        return text.to_owned();
+    }
+    format!("=?base64?{}?=", BASE64_STANDARD.encode(text))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_text_survives_a_header() {
+        for text in ["us-west1", "世界", " padded ", "a\nb", "=?base64?literal?=", ""] {
+            assert_eq!(mirror::decode(&header_text(text).parse().unwrap()).as_deref(), Some(text));
+        }
+        assert_eq!(header_text("us west"), "us west");
+    }
+}

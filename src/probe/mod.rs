@@ -1,0 +1,104 @@
+//! Sends the checklist's requests to one server and shows the exchanges to the engine, which alone judges them.
+
+mod answer;
+mod cases;
+mod conversation;
+mod progress;
+mod report;
+mod reproduce;
+mod request;
+mod server;
+mod server_log;
+mod steps;
+mod target;
+mod walk;
+mod wire;
+mod witness;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, bail, ensure};
+
+use crate::audit::{Engine, pin};
+use crate::config::{Audit, Process};
+use crate::live;
+use crate::output::{Output, Redacted, Report};
+use crate::protocol::method::Method;
+pub use cases::{Call, Cases};
+use progress::Progress;
+use request::Credential;
+use server::Server;
+use server_log::ServerLog;
+use steps::lists;
+pub use target::{Target, TargetFlags};
+use witness::Witness;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Era {
+    /// 2024-11-05 to 2025-11-25
+    Legacy,
+    /// 2026-07-28
+    Modern,
+}
+
+/// What the user asked for beyond the requests that are always sent.
+pub struct Plan {
+    pub calls: Vec<Call>,
+    pub cases: Option<Cases>,
+    pub burst: bool,
+    pub server_logs: Vec<PathBuf>,
+}
+
+pub struct Probed {
+    pub report: Report,
+    /// What could not be done, so that a clean report proves too little.
+    pub shortfalls: Vec<Redacted>,
+}
+
+/// Fails when there is nothing to report on.
+pub async fn probe(target: Target, plan: &Plan, audit: Audit, process: &Process) -> Result<Probed> {
+    let logs: Vec<_> = plan.server_logs.iter().map(|path| ServerLog::open(path)).collect::<Result<_>>()?;
+    let (mut server, output) = start(target, audit, process)?;
+    let findings = walk::walk(&mut server, plan).await?;
+    server_log::search(logs, &server.witness).await?;
+    server.witness.engine.tick(live::now());
+
+    let report = report::complete(output.report(live::now()), findings, &server);
+    Ok(Probed { report, shortfalls: server.witness.shortfalls() })
+}
+
+/// The text of a pin file for the server's complete tool list.
+pub async fn snapshot(target: Target, audit: Audit, process: &Process) -> Result<String> {
+    let (mut server, _output) = start(target, audit, process)?;
+    let mut obstacle = None;
+    for revision in server.revisions() {
+        let (answer, conversation) = server.open(*revision, Credential::Given).await?;
+        let Some(mut conversation) = conversation else {
+            if answer.ends_negotiation() {
+                bail!(server.obstacle(&answer));
+            }
+            obstacle.get_or_insert_with(|| server.obstacle(&answer));
+            continue;
+        };
+        let tools = lists::read(&mut conversation, Method::ListTools).await;
+        conversation.close().await;
+        if let Some(gap) = tools.gap {
+            bail!(server.witness.redact(&format!("there is no complete tool list: {gap}")));
+        }
+        let text = pin::write(&tools.items);
+        ensure!(!server.witness.holds_credential(&text), "the tool list holds your credential, so it is not written");
+        return Ok(text);
+    }
+    Err(obstacle.map_or_else(|| anyhow!("no revision was tried"), anyhow::Error::msg))
+}
+
+fn start(target: Target, mut audit: Audit, process: &Process) -> Result<(Server, Arc<Output>)> {
+    target.describe(&mut audit.settings)?;
+    let output = process.output(std::io::sink(), false)?;
+    let reporter = output.reporter(&target.name(), audit.policy)?;
+    let engine = Engine::new(audit.settings.clone(), process.hash_key(), process.budget(), reporter);
+    let progress = Progress::new(process.log_level);
+    let witness = Witness::new(engine, progress, target.timeout, audit.settings.audit_limit, target.credentials);
+    Ok((Server::new(Arc::new(witness), target.place, target.era, audit.settings), output))
+}

@@ -1,0 +1,57 @@
+//! Adds to the engine's report what only the probe knows. It changes no state and no count.
+
+use super::reproduce;
+use super::server::Server;
+use super::walk::Findings;
+use crate::output::{Redacted, Report, RuleReport};
+use crate::rules::{self, Check};
+
+pub fn complete(mut report: Report, findings: Findings, server: &Server) -> Report {
+    for (row, check) in report.checks.iter_mut().zip(rules::CHECKS) {
+        if row.reason.is_some()
+            && let Some(reason) = why_unchecked(check, &findings, server)
+        {
+            row.reason = Some(Redacted::own(reason));
+        }
+        row.rules.iter_mut().for_each(|rule| complete_rule(rule, server));
+    }
+    Report { cases: findings.cases, revisions: findings.revisions, ..report }
+}
+
+fn complete_rule(rule: &mut RuleReport, server: &Server) {
+    let (witness, Some(first)) = (&server.witness, rule.examples.first()) else { return };
+    // A finding outside any exchange, such as on the certificate, shows on the first request as on any other.
+    let cause = witness.cause_of(first).or_else(|| witness.find(|_, request| request.body.is_some()));
+    rule.reproduce = cause.and_then(|request| reproduce::command(server, &request));
+
+    // The engine does not take every header that the user gave for a secret.
+    let secrets = witness.secrets();
+    for example in &mut rule.examples {
+        for text in [&mut example.message].into_iter().chain(&mut example.evidence) {
+            if witness.holds_credential(text) {
+                *text = Redacted::new(text, &secrets, usize::MAX);
+            }
+        }
+    }
+}
+
+/// The engine's advice for a check without evidence is to run the probe, which is no help here.
+fn why_unchecked(check: &Check, findings: &Findings, server: &Server) -> Option<&'static str> {
+    if check.rules.iter().all(|rule| rule.obstacle(&server.settings).is_some()) {
+        return None;
+    }
+    Some(match check.name {
+        _ if !findings.has_conversed => "No handshake succeeded; the probe's error message says why.",
+        _ if !server.witness.shortfalls().is_empty() => "The probe did not finish; its error messages say why.",
+        "auth" => "The server answered no request with 401, with or without a token. Anyone who reaches it can use it.",
+        "rate-limits" if server.endpoint().is_none() => "A local server has one client, so no burst is sent.",
+        "rate-limits" => "No burst was judged. Give --burst to send 30 quick requests.",
+        "content-types" if server.speaks_old_sse == Some(true) => "Its rules do not apply to the HTTP+SSE transport.",
+        "pagination" => "The server served no list.",
+        "tools" => "The server listed no tool.",
+        "toolset" if server.settings.pin.is_none() => "There is nothing to compare the tools with. Give --pin.",
+        "toolset" => "The server gave no complete tool list.",
+        "streams" => "No tool was run. Give --call with one that reports progress.",
+        _ => return None,
+    })
+}

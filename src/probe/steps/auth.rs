@@ -1,0 +1,173 @@
+//! No token, an invalid token, and the metadata by which a client would get a real one.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use http::{StatusCode, header};
+use serde_json::{Value, json};
+use url::Url;
+
+use super::lists;
+use crate::probe::answer::{Answer, Head};
+use crate::probe::conversation::Conversation;
+use crate::probe::request::{Credential, Request};
+use crate::probe::server::Server;
+use crate::probe::wire::{Endpoint, Mail, Transport, Wire};
+use crate::probe::witness::Witness;
+use crate::protocol::headers;
+use crate::protocol::revision::Revision;
+
+const RESOURCE_METADATA: &str = "/.well-known/oauth-protected-resource";
+const MAX_ISSUERS: usize = 3;
+
+/// What is known about the server's protection.
+#[derive(Default)]
+pub struct Guard {
+    /// The first 401.
+    challenge: Option<Head>,
+    has_read_metadata: bool,
+}
+
+impl Guard {
+    /// A challenge is judged by whether the well-known addresses work, so those are read before the engine sees one.
+    pub async fn scout(server: &Server) -> Self {
+        let mut guard = Self::default();
+        let Some(endpoint) = server.endpoint() else { return guard };
+        server.witness.progress.step("the connection");
+        let wire = Wire::new(server.witness.clone(), Transport::Streamable(endpoint.clone()));
+        let request = Conversation::new(wire, Revision::V2026_07_28, Credential::Absent).greeting();
+        let head = endpoint.peek(&server.witness, &request).await.ok();
+        guard.challenge = head.filter(|head| head.status == StatusCode::UNAUTHORIZED);
+        guard.read_metadata(&server.witness, &endpoint).await;
+        guard
+    }
+
+    pub fn notice(&mut self, answer: &Answer) {
+        if answer.is_unauthorized() && self.challenge.is_none() {
+            self.challenge.clone_from(&answer.head);
+        }
+    }
+
+    /// `spoken` is a revision whose handshake has succeeded.
+    pub async fn test(mut self, server: &mut Server, spoken: Option<Revision>, usual: Revision) -> Result<()> {
+        let Some(endpoint) = server.endpoint().filter(|_| spoken.is_some() || self.challenge.is_some()) else {
+            return Ok(());
+        };
+        server.witness.progress.step("no token and an invalid token");
+        for credential in [Credential::Absent, Credential::Invalid] {
+            let (answer, conversation) = server.open(spoken.unwrap_or(usual), credential).await?;
+            self.notice(&answer);
+            // Some servers let anyone shake hands and guard only what follows.
+            if let Some(mut conversation) = conversation {
+                if let Some(list) = lists::declared(&conversation).first() {
+                    self.notice(&conversation.ask(&conversation.request(list.name(), json!({}))).await);
+                }
+                conversation.close().await;
+            }
+            self.read_metadata(&server.witness, &endpoint).await;
+        }
+        Ok(())
+    }
+
+    async fn read_metadata(&mut self, witness: &Arc<Witness>, endpoint: &Endpoint) {
+        let Some(challenge) = self.challenge.as_ref().filter(|_| !self.has_read_metadata) else { return };
+        self.has_read_metadata = true;
+        witness.progress.step("the OAuth metadata");
+        let own = endpoint.url();
+        let well_known = [format!("{RESOURCE_METADATA}{}", own.path().trim_end_matches('/')), RESOURCE_METADATA.into()];
+        let addresses = named_metadata(challenge).into_iter().chain(well_known);
+        let mut issuers = Vec::new();
+        for address in distinct(addresses.filter_map(|address| own.join(&address).ok())) {
+            if let Ok(Some(document)) = fetch(witness, endpoint, address).await {
+                let named = document["authorization_servers"].as_array().into_iter().flatten().take(MAX_ISSUERS);
+                issuers.extend(named.filter_map(|issuer| Url::parse(issuer.as_str()?).ok()));
+            }
+        }
+        for issuer in distinct(issuers) {
+            for address in issuer_metadata(&issuer) {
+                match fetch(witness, endpoint, address).await {
+                    Ok(None) => {}
+                    Ok(Some(_)) | Err(OutOfReach) => break,
+                }
+            }
+        }
+    }
+}
+
+fn distinct(addresses: impl IntoIterator<Item = Url>) -> Vec<Url> {
+    addresses.into_iter().fold(Vec::new(), |mut kept, address| {
+        if !kept.contains(&address) {
+            kept.push(address);
+        }
+        kept
+    })
+}
+
+fn named_metadata(challenge: &Head) -> Option<String> {
+    let lines = challenge.headers.get_all(header::WWW_AUTHENTICATE).into_iter().filter_map(|line| line.to_str().ok());
+    let challenges = lines.flat_map(http_auth::ChallengeParser::new).flatten();
+    let (_, address) =
+        challenges.flat_map(|c| c.params).find(|(name, _)| name.eq_ignore_ascii_case("resource_metadata"))?;
+    Some(address.to_unescaped())
+}
+
+/// In the order in which clients must try them.
+fn issuer_metadata(issuer: &Url) -> Vec<Url> {
+    let path = issuer.path().trim_end_matches('/');
+    let paths = [
+        format!("/.well-known/oauth-authorization-server{path}"),
+        format!("/.well-known/openid-configuration{path}"),
+        format!("{path}/.well-known/openid-configuration"),
+    ];
+    distinct(paths.map(|path| {
+        let mut address = issuer.clone();
+        address.set_path(&path);
+        address
+    }))
+}
+
+struct OutOfReach;
+
+/// Metadata is public, so no credential goes with the request.
+async fn fetch(witness: &Arc<Witness>, endpoint: &Endpoint, address: Url) -> Result<Option<Value>, OutOfReach> {
+    let origin = address.origin().ascii_serialization();
+    let (is_own, may_ask) = (endpoint.is_own(&address), endpoint.may_ask(&address));
+    let request = Request::get(headers::JSON).at(address).by(Credential::Absent);
+    if !may_ask {
+        witness.note(&format!("metadata on another origin was not read; --metadata-origin {origin} allows it"));
+        return Err(OutOfReach);
+    }
+    // The engine would take a failure to connect for the MCP server's own.
+    if !is_own && let Err(cause) = endpoint.peek(witness, &request).await {
+        witness.fall_short(&format!("the metadata on {origin} cannot be read: {cause}"));
+        return Err(OutOfReach);
+    }
+    let mut flight = endpoint.launch(witness, &request);
+    let mail = flight.next(witness.deadline()).await;
+    Ok(match mail {
+        Ok(Mail::Message(document)) if flight.head.as_ref().is_some_and(|head| head.status.is_success()) => {
+            Some(document)
+        }
+        _ => None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_issuer_with_a_path_has_three_addresses() {
+        let addresses =
+            |issuer: &str| issuer_metadata(&issuer.parse().unwrap()).into_iter().map(String::from).collect::<Vec<_>>();
+        assert_eq!(
+            addresses("https://id.example/tenant/"),
+            [
+                "https://id.example/.well-known/oauth-authorization-server/tenant",
+                "https://id.example/.well-known/openid-configuration/tenant",
+                "https://id.example/tenant/.well-known/openid-configuration",
+            ]
+        );
+        assert_eq!(addresses("https://id.example").len(), 2);
+    }
+}

@@ -1,0 +1,205 @@
+//! The server that `probe` or `pin` is pointed at, and how to reach it.
+//!
+//! clap only collects text here, because its errors would repeat a value that may be a credential.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use http::header::{self, AUTHORIZATION};
+use http::{HeaderMap, HeaderName, HeaderValue};
+use percent_encoding::percent_decode_str;
+use regex::Regex;
+use url::Url;
+
+use super::Era;
+use super::server::Place;
+use super::wire::{Endpoint, Local, Remote};
+use crate::audit::{Settings, Source};
+use crate::config::parse;
+use crate::protocol::secrets::is_credential_name;
+use crate::proxy::tls;
+
+pub const TOKEN_VARIABLE: &str = "MCP_LOOKOUT_TOKEN";
+/// A shorter value would match ordinary words.
+const SHORTEST_SECRET: usize = 8;
+const SHORTEST_KEY: usize = 20;
+
+#[derive(clap::Args)]
+pub struct TargetFlags {
+    /// The server's MCP endpoint
+    #[arg(required_unless_present = "command", conflicts_with = "command", value_hint = clap::ValueHint::Url)]
+    url: Option<String>,
+    /// A stdio server's program and its arguments
+    #[arg(last = true, value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+    /// Send this header to the server's origin (repeatable)
+    #[arg(long, short = 'H', value_name = "NAME: VALUE", conflicts_with = "command")]
+    header: Vec<String>,
+    /// PEM roots to trust instead of the system's
+    #[arg(long, value_name = "FILE", visible_alias = "ca", conflicts_with = "command")]
+    upstream_ca: Option<PathBuf>,
+    /// Give the command this variable; without a value, as it is set here (repeatable)
+    #[arg(long, value_name = "NAME[=VALUE]", conflicts_with = "url")]
+    env: Vec<String>,
+    /// The command's working directory [default: an empty one for probe, the current one for pin]
+    #[arg(long, value_name = "DIR", conflicts_with = "url")]
+    cwd: Option<PathBuf>,
+    /// Speak only the revisions of this era [default: both]
+    #[arg(long, value_enum, ignore_case = true)]
+    era: Option<Era>,
+    /// How long to wait for each answer
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse::positive_duration)]
+    timeout: Duration,
+}
+
+pub struct Target {
+    pub(super) place: Place,
+    pub(super) era: Option<Era>,
+    pub(super) timeout: Duration,
+    /// The user's secrets, which must reach no output.
+    pub(super) credentials: Vec<String>,
+}
+
+impl TargetFlags {
+    /// Unless the user named another.
+    pub fn in_current_directory(self) -> Self {
+        Self { cwd: self.cwd.or(Some(".".into())), ..self }
+    }
+
+    /// `other_origins` are where OAuth metadata may be read.
+    pub fn load(self, other_origins: Vec<Url>, settings: &Settings) -> Result<Target> {
+        let (era, timeout) = (self.era, self.timeout);
+        let (place, credentials): (_, Vec<String>) = match &self.url {
+            Some(url) => {
+                let remote = self.remote(url, other_origins, settings)?;
+                let values = remote.credentials.values().filter_map(|value| value.to_str().ok()?.rsplit(' ').next());
+                let others = remote.headers.values().filter_map(|value| value.to_str().ok());
+                let keys = others.chain(remote.url.path().split('/')).filter(|text| may_be_key(text));
+                let query = remote.url.query_pairs().map(|(_, value)| value.into_owned());
+                let credentials = values.chain(keys).map(str::to_owned).chain(query.filter(|text| may_be_key(text)));
+                let credentials = credentials.collect();
+                (Place::Http(Arc::new(Endpoint::new(remote, timeout)?)), credentials)
+            }
+            None => {
+                let local = self.local()?;
+                let secret = local.environment.iter().filter(|(name, _)| is_secret_name(name));
+                let credentials = secret.map(|(_, value)| value.to_string_lossy().into()).collect();
+                (Place::Stdio(local), credentials)
+            }
+        };
+        let credentials = credentials.into_iter().filter(|value| value.len() >= SHORTEST_SECRET).collect();
+        Ok(Target { place, era, timeout, credentials })
+    }
+
+    fn remote(&self, url: &str, other_origins: Vec<Url>, settings: &Settings) -> Result<Remote> {
+        let written = parse::url(url).context("the server's URL (a command goes after `--`)")?;
+        let (mut headers, mut credentials) = (HeaderMap::new(), HeaderMap::new());
+        for (number, line) in (1..).zip(&self.header) {
+            let (name, value) = header(line).with_context(|| format!("--header number {number}"))?;
+            let is_credential = settings.credential_headers.contains(&name) || is_secret_name(name.as_str());
+            if is_credential { &mut credentials } else { &mut headers }.append(name, value);
+        }
+        if !credentials.contains_key(AUTHORIZATION) {
+            credentials.extend(authorization(&written)?.map(|value| (AUTHORIZATION, value)));
+        }
+        let mut url = parse::bare(&written);
+        url.set_query(written.query());
+        let roots = |path: &PathBuf| tls::roots(path).with_context(|| format!("--upstream-ca {}", path.display()));
+        Ok(Remote {
+            url,
+            roots: self.upstream_ca.as_ref().map(roots).transpose()?,
+            headers,
+            credentials,
+            other_origins,
+        })
+    }
+
+    fn local(self) -> Result<Local> {
+        if let Some(directory) = &self.cwd {
+            ensure!(directory.is_dir(), "--cwd: {} is not a directory", directory.display());
+        }
+        let environment: BTreeMap<_, _> = self.env.iter().map(|text| variable(text)).collect::<Result<_>>()?;
+        Ok(Local { command: self.command, environment, directory: self.cwd })
+    }
+}
+
+impl Target {
+    pub(super) fn name(&self) -> String {
+        match &self.place {
+            Place::Http(endpoint) => endpoint.remote.url.authority().to_owned(),
+            Place::Stdio(local) => local.name(),
+        }
+    }
+
+    /// Tells the engine what it is about to see.
+    pub(super) fn describe(&self, settings: &mut Settings) -> Result<()> {
+        // The probe sees all of its own traffic.
+        settings.replicated = false;
+        match &self.place {
+            Place::Http(endpoint) => {
+                let url = parse::bare(&endpoint.remote.url);
+                settings.endpoint = url.path().to_owned();
+                settings.listener_tls = url.scheme() == "https";
+                settings.public_url.get_or_insert_with(|| url.clone());
+                settings.upstream_url = Some(url);
+                settings.credential_headers.extend(endpoint.remote.credentials.keys().cloned());
+            }
+            Place::Stdio(_) => {
+                settings.source = Source::Stdio;
+                // They are in no request, so the engine would not know them in the server's output.
+                for secret in &self.credentials {
+                    settings.secret_patterns.push(Regex::new(&regex::escape(secret)).ok().context("--env: too long")?);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whatever its name says, so long a word with a digit in it may be an API key.
+pub fn may_be_key(text: &str) -> bool {
+    text.len() >= SHORTEST_KEY && text.contains(|c: char| c.is_ascii_digit()) && !text.contains(' ')
+}
+
+fn is_secret_name(name: &str) -> bool {
+    const LAST_WORDS: [&str; 9] =
+        ["authorization", "auth", "cookie", "token", "key", "secret", "password", "assertion", "pat"];
+    let name = name.to_lowercase();
+    is_credential_name(&name) || name.rsplit(['-', '_']).next().is_some_and(|word| LAST_WORDS.contains(&word))
+}
+
+fn header(line: &str) -> Result<(HeaderName, HeaderValue)> {
+    let (name, value) = line.split_once(':').context("expected a name, a colon and a value, such as 'X-Tenant: 7'")?;
+    let name = parse::header_name(name.trim())?;
+    ensure!(name != header::CONTENT_LENGTH && name != header::TRANSFER_ENCODING, "{name} depends on each request");
+    let is_unset = value.trim().is_empty() || value.trim().eq_ignore_ascii_case("bearer");
+    ensure!(!is_unset, "{name} has no value; is a variable unset?");
+    Ok((name, value.trim().parse().ok().context("the value holds a control character")?))
+}
+
+/// From the URL's user and password, else from the environment.
+fn authorization(url: &Url) -> Result<Option<HeaderValue>> {
+    if !url.username().is_empty() || url.password().is_some() {
+        let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+        let encoded = BASE64_STANDARD.encode(percent_decode_str(&pair).collect::<Vec<_>>());
+        return Ok(Some(format!("Basic {encoded}").parse()?));
+    }
+    let text = std::env::var_os(TOKEN_VARIABLE).unwrap_or_default();
+    let text = text.to_string_lossy();
+    let token = text.trim().trim_start_matches("Bearer ").trim();
+    ensure!(token.bytes().all(|byte| byte.is_ascii_graphic()), "{TOKEN_VARIABLE} must be one word of ASCII");
+    Ok(Some(format!("Bearer {token}").parse()?).filter(|_| !token.is_empty()))
+}
+
+fn variable(text: &str) -> Result<(String, OsString)> {
+    let (name, value) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value.into())));
+    let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    ensure!(is_word && name.starts_with(|c: char| !c.is_ascii_digit()), "--env: expected NAME or NAME=VALUE");
+    let value = value.or_else(|| std::env::var_os(name)).with_context(|| format!("--env: {name} is not set"))?;
+    Ok((name.to_owned(), value))
+}

@@ -1,0 +1,96 @@
+//! The order of the probe's steps.
+
+use anyhow::{Result, bail};
+
+use super::Plan;
+use super::answer::{Answer, Silence};
+use super::conversation::Conversation;
+use super::request::Credential;
+use super::server::Server;
+use super::steps::{auth, burst, calls, faults, lists, transport};
+use crate::output::{CaseReport, Negotiation, Redacted};
+use crate::protocol::revision::Revision;
+
+/// What the walk found out, besides what the engine did.
+#[derive(Default)]
+pub struct Findings {
+    pub revisions: Vec<Negotiation>,
+    pub cases: Vec<CaseReport>,
+    pub has_conversed: bool,
+}
+
+/// Fails when the server cannot be started or reached.
+pub async fn walk(server: &mut Server, plan: &Plan) -> Result<Findings> {
+    let mut findings = Findings::default();
+    let mut guard = auth::Guard::scout(server).await;
+    let (mut walked, mut refusal): (Vec<Revision>, _) = (Vec::new(), None);
+
+    for &revision in server.revisions() {
+        if revision.is_modern() && server.speaks_old_sse == Some(true) {
+            continue;
+        }
+        server.witness.progress.step(&format!("the handshake of {}", revision.name()));
+        let (answer, conversation) = server.open(revision, Credential::Given).await?;
+        findings.revisions.push(negotiation(server, revision, &answer, conversation.as_ref()));
+        let Some(mut conversation) = conversation else {
+            guard.notice(&answer);
+            let is_final = answer.ends_negotiation();
+            if walked.is_empty() && (is_final || refusal.is_none()) {
+                refusal = Some(answer);
+            }
+            if is_final && walked.is_empty() {
+                break;
+            }
+            continue;
+        };
+        if walked.iter().all(|done| done.era() != revision.era()) {
+            findings.cases.extend(walk_era(server, &mut conversation, plan, walked.is_empty()).await);
+            walked.push(revision);
+        }
+        let has_given_up = conversation.has_given_up();
+        conversation.close().await;
+        if has_given_up {
+            break;
+        }
+    }
+    findings.revisions.sort_by(|a, b| a.revision.cmp(&b.revision));
+
+    let revision = walked.first().copied();
+    findings.has_conversed = revision.is_some();
+    guard.test(server, revision, server.revisions()[0]).await?;
+    if let Some(revision) = revision.filter(|_| plan.burst) {
+        burst::send(server, revision).await?;
+    }
+    if let Some(answer) = refusal.filter(|_| revision.is_none()) {
+        if let Some(Silence::Unreachable(_)) = answer.silence() {
+            bail!(server.obstacle(&answer));
+        }
+        server.witness.fall_short(&server.obstacle(&answer));
+    }
+    Ok(findings)
+}
+
+async fn walk_era(server: &Server, conversation: &mut Conversation, plan: &Plan, is_first: bool) -> Vec<CaseReport> {
+    let tools = lists::read_all(conversation).await;
+    let mut cases = Vec::new();
+    // Once only: a case may depend on what an earlier one left behind.
+    if let Some(table) = plan.cases.as_ref().filter(|_| is_first) {
+        cases = calls::run_table(server, conversation, table, &tools).await;
+    }
+    for call in &plan.calls {
+        cases.push(calls::exercise(server, conversation, call, &tools).await);
+    }
+    lists::invent_cursors(conversation).await;
+    faults::provoke(conversation, &tools).await;
+    transport::check(conversation, &server.settings.allowed_origins, is_first).await;
+    cases
+}
+
+fn negotiation(server: &Server, revision: Revision, answer: &Answer, held: Option<&Conversation>) -> Negotiation {
+    let (accepted, answer) = match held {
+        Some(conversation) if conversation.version == revision.name() => (true, "accepted".to_owned()),
+        Some(conversation) => (false, format!("offered {}", conversation.version)),
+        None => (false, answer.to_string()),
+    };
+    Negotiation { revision: Redacted::own(revision.name()), accepted, answer: server.witness.redact(&answer) }
+}

@@ -1,0 +1,140 @@
+//! Shows the engine every byte that the probe sends and receives, and remembers what caused each exchange.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::{Instant, timeout_at};
+
+use super::progress::Progress;
+use super::request::Request;
+use crate::audit::{Ending, Engine, Event, Exchange, RequestHead, Secrets};
+use crate::live;
+use crate::output::{Record, Redacted};
+
+const LONGEST_SENTENCE: usize = 600;
+/// After this long without a turn, the probe was busy or starved and not listening.
+const ABSENCE: Duration = Duration::from_millis(350);
+
+pub struct Witness {
+    pub engine: Arc<Engine>,
+    pub progress: Progress,
+    pub timeout: Duration,
+    pub message_limit: usize,
+    /// The user's, which the engine knows only once they have been sent.
+    credentials: Vec<String>,
+    last_id: AtomicU64,
+    sent: Mutex<Vec<(u64, Request)>>,
+    shortfalls: Mutex<Vec<Redacted>>,
+}
+
+impl Witness {
+    pub fn new(
+        engine: Arc<Engine>,
+        progress: Progress,
+        timeout: Duration,
+        message_limit: usize,
+        credentials: Vec<String>,
+    ) -> Self {
+        let (last_id, sent, shortfalls) = Default::default();
+        Self { engine, progress, timeout, message_limit, credentials, last_id, sent, shortfalls }
+    }
+
+    pub fn next_id(&self) -> u64 {
+        self.last_id.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    pub fn deadline(&self) -> Instant {
+        Instant::now() + self.timeout
+    }
+
+    pub fn watch(&self, head: RequestHead) -> Watch {
+        Watch { exchange: Exchange::open(&self.engine, head, live::now()), last_turn: Instant::now(), is_over: false }
+    }
+
+    pub fn remember(&self, watch: &Watch, request: &Request) {
+        self.sent.lock().push((watch.exchange.id(), request.clone()));
+    }
+
+    /// The request that led to a violation.
+    pub fn cause_of(&self, record: &Record) -> Option<Request> {
+        let in_exchange = |exchange| Some(exchange) == record.exchange;
+        let has_id =
+            |request: &Request| request.id().map(ToString::to_string).as_deref() == record.request_id.as_deref();
+        self.find(|exchange, request| in_exchange(exchange) && has_id(request))
+            .or_else(|| self.find(|exchange, _| in_exchange(exchange)))
+    }
+
+    pub fn find(&self, wanted: impl Fn(u64, &Request) -> bool) -> Option<Request> {
+        self.sent.lock().iter().find(|(exchange, request)| wanted(*exchange, request)).map(|(_, sent)| sent.clone())
+    }
+
+    pub fn secrets(&self) -> Secrets {
+        let mut secrets = self.engine.secrets(&RequestHead::default());
+        self.credentials.iter().for_each(|value| secrets.add(value));
+        secrets
+    }
+
+    pub fn holds_credential(&self, text: &str) -> bool {
+        self.credentials.iter().any(|credential| text.contains(credential))
+    }
+
+    pub fn redact(&self, text: &str) -> Redacted {
+        Redacted::new(text, &self.secrets(), LONGEST_SENTENCE)
+    }
+
+    /// Something that the user should know, and that leaves the verdict standing.
+    pub fn note(&self, text: &str) {
+        self.progress.note(&self.redact(text));
+    }
+
+    /// Something that could not be done, so that a clean report would prove too little.
+    pub fn fall_short(&self, text: &str) {
+        self.shortfalls.lock().push(self.redact(text));
+    }
+
+    pub fn shortfalls(&self) -> Vec<Redacted> {
+        self.shortfalls.lock().clone()
+    }
+}
+
+/// One exchange of the engine. Dropped before its end, it ends as nobody's fault.
+pub struct Watch {
+    exchange: Exchange,
+    last_turn: Instant,
+    is_over: bool,
+}
+
+impl Watch {
+    pub fn feed(&mut self, event: Event) {
+        if self.is_over {
+            return;
+        }
+        self.is_over = matches!(event, Event::End(_));
+        if self.last_turn.elapsed() > ABSENCE {
+            self.exchange.feed(Event::Paused, live::now());
+        }
+        self.exchange.feed(event, live::now());
+        self.last_turn = Instant::now();
+    }
+
+    /// Keeps the engine's clock running while it waits. `None` at the deadline.
+    pub async fn wait<T>(&mut self, future: impl Future<Output = T>, deadline: Instant) -> Option<T> {
+        let mut future = pin!(future);
+        while Instant::now() < deadline {
+            match timeout_at(deadline.min(Instant::now() + live::TICK), &mut future).await {
+                Ok(value) => return Some(value),
+                Err(_) => self.feed(Event::Tick),
+            }
+        }
+        None
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.feed(Event::End(Ending::Aborted));
+    }
+}
