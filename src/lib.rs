@@ -6,6 +6,7 @@ mod cli;
 mod client;
 mod config;
 mod follow;
+mod input;
 mod live;
 mod output;
 mod periodic;

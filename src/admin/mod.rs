@@ -4,6 +4,7 @@
 
 mod access;
 mod live_log;
+mod remote;
 mod routes;
 
 use std::convert::Infallible;
@@ -21,6 +22,7 @@ use tokio::sync::{Semaphore, oneshot};
 
 use crate::output::Output;
 use access::Access;
+pub use remote::{Remote, Trouble};
 
 const MAX_CONNECTIONS: usize = 256;
 const MAX_HEAD: usize = 64 << 10;

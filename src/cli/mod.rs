@@ -6,6 +6,7 @@ mod diagnostics;
 mod pin;
 mod probe;
 mod proxy;
+mod report;
 mod rules;
 
 use std::io::Write;
@@ -42,6 +43,8 @@ enum Command {
     Probe(probe::Args),
     /// Print the snapshot of a server's tools that --pin reads
     Pin(pin::Args),
+    /// Print a running proxy's checklist
+    Report(report::Args),
     /// Work with configuration files
     Config(config::Args),
     /// Print a shell's completion script
@@ -55,6 +58,7 @@ impl Command {
             Self::Rules(args) => rules::run(args),
             Self::Probe(args) => probe::run(args),
             Self::Pin(args) => pin::run(args),
+            Self::Report(args) => report::run(args),
             Self::Config(args) => config::run(args),
             Self::Completions(args) => completions::run(args),
         }

@@ -44,6 +44,13 @@ impl AuditFlags {
     }
 }
 
+/// Where a proxy that was started in this environment has its admin port.
+pub fn default_admin() -> Result<SocketAddr> {
+    let given = std::env::var(ADMIN.variable()).ok().filter(|text| !text.is_empty());
+    let address = parse::address(given.as_deref().or(ADMIN.default).unwrap_or_default().trim());
+    address.map(crate::proxy::socket::reachable).context(ADMIN.variable())
+}
+
 #[derive(Clone, Copy)]
 pub struct Limits {
     pub connections: usize,

@@ -102,3 +102,12 @@ pub fn listen(address: std::net::SocketAddr) -> io::Result<std::net::TcpListener
     socket.listen(4096)?;
     Ok(socket.into())
 }
+
+/// A listener on every address is reached on loopback.
+pub fn reachable(mut address: std::net::SocketAddr) -> std::net::SocketAddr {
+    use std::net::{Ipv4Addr, Ipv6Addr};
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    address
+}

@@ -2,4 +2,5 @@
 
 mod probe;
 mod proxy;
+mod report;
 mod support;
