@@ -16,6 +16,7 @@ mod proxy;
 mod report;
 mod rules;
 mod stdio;
+mod tail;
 mod text;
 
 pub use cli::run;

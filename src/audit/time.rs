@@ -19,6 +19,12 @@ impl Time {
     pub fn since_epoch(self) -> Duration {
         Duration::from_micros(self.0)
     }
+
+    /// A date and time with its offset, as other programs write it.
+    pub fn from_iso8601(text: &str) -> Option<Self> {
+        let time = time::OffsetDateTime::parse(text, &time::format_description::well_known::Iso8601::PARSING).ok()?;
+        Some(SystemTime::from(time).into())
+    }
 }
 
 impl From<SystemTime> for Time {

@@ -8,6 +8,7 @@ mod probe;
 mod proxy;
 mod report;
 mod rules;
+mod tail;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -43,6 +44,8 @@ enum Command {
     Probe(probe::Args),
     /// Print the snapshot of a server's tools that --pin reads
     Pin(pin::Args),
+    /// Follow violations from a running proxy, a log file or stdin
+    Tail(tail::Args),
     /// Print a running proxy's checklist
     Report(report::Args),
     /// Work with configuration files
@@ -58,6 +61,7 @@ impl Command {
             Self::Rules(args) => rules::run(args),
             Self::Probe(args) => probe::run(args),
             Self::Pin(args) => pin::run(args),
+            Self::Tail(args) => tail::run(args),
             Self::Report(args) => report::run(args),
             Self::Config(args) => config::run(args),
             Self::Completions(args) => completions::run(args),

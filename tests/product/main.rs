@@ -4,3 +4,4 @@ mod probe;
 mod proxy;
 mod report;
 mod support;
+mod tail;

@@ -1,0 +1,168 @@
+//! `mcp-lookout tail [SOURCE]`
+
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+use std::pin::pin;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anstyle::Style;
+use anyhow::Result;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::one_line;
+use crate::config::wants_colour;
+use crate::input::{self, AdminFlags};
+use crate::live;
+use crate::output::{Look, Record};
+use crate::tail::{Feed, Filter, News, Summary};
+
+const REDRAW: Duration = Duration::from_secs(1);
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
+/// A record is written a moment after the time that it bears.
+const LATE_RECORDS: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  mcp-lookout tail --severity error --full
+  mcp-lookout tail violations.log --since 2h --summary
+  kubectl logs -f deploy/mcp-lookout | mcp-lookout tail - --tool search")]
+pub struct Args {
+    /// A proxy's admin URL, a log file, or - for stdin [default: stdin if piped, else http://127.0.0.1:9464]
+    source: Option<String>,
+    /// Also show the evidence, the specification's link and the identifiers
+    #[arg(long, short = 'v', alias = "evidence")]
+    full: bool,
+    /// json is one object per line
+    #[arg(long, value_enum, ignore_case = true, default_value = "text")]
+    format: Format,
+    /// Short for --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    /// Count by rule what is there now, instead of showing each violation
+    #[arg(long)]
+    summary: bool,
+    /// Wait for more; the default, except with --summary
+    #[arg(long, short, overrides_with = "no_follow")]
+    follow: bool,
+    /// Exit after what is there now
+    #[arg(long)]
+    no_follow: bool,
+    #[command(flatten)]
+    filter: Filter,
+    #[command(flatten)]
+    admin: AdminFlags,
+}
+
+#[tokio::main(flavor = "current_thread")]
+pub async fn run(args: Args) -> Result<ExitCode> {
+    args.filter.check()?;
+    let source = args.source.as_deref().or_else(|| input::stdin_is_redirected().then_some("-"));
+    let remaining = args.filter.until.map(|until| until - live::now());
+    let follows = (args.follow || !(args.summary || args.no_follow)) && remaining != Some(Duration::ZERO);
+    let mut tail = Tail {
+        feed: Feed::start(args.admin.input(source)?, follows)?,
+        filter: args.filter,
+        patience: remaining.filter(|_| follows).map_or(Duration::MAX, |remaining| remaining + LATE_RECORDS),
+        look: Look { colour: wants_colour(io::stdout().is_terminal()), full: args.full },
+        is_json: args.json || args.format == Format::Json,
+        out: BufWriter::new(io::stdout()),
+    };
+    let shown = if args.summary { tail.summarise(follows).await } else { tail.list().await };
+    match shown {
+        Err(error) if error.downcast_ref().map(io::Error::kind) != Some(ErrorKind::BrokenPipe) => Err(error),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+struct Tail {
+    feed: Feed,
+    filter: Filter,
+    /// Until `--until` has passed.
+    patience: Duration,
+    look: Look,
+    is_json: bool,
+    out: BufWriter<io::Stdout>,
+}
+
+impl Tail {
+    async fn list(&mut self) -> Result<()> {
+        let (mut over, mut last_day) = (pin!(tokio::time::sleep(self.patience)), None);
+        loop {
+            let record = tokio::select! {
+                record = self.next() => record?,
+                () = &mut over => None,
+            };
+            let Some(record) = record else { return Ok(self.out.flush()?) };
+            if self.is_json {
+                self.write_json(&record)?;
+                continue;
+            }
+            // A line has only the time of day.
+            let day = record.timestamp.to_string()[..10].to_owned();
+            if last_day.replace(day.clone()).is_some_and(|last| last != day) {
+                writeln!(self.out, "{}", self.look.paint(Style::new().dimmed(), format!("-- {day} --")))?;
+            }
+            self.out.write_all(record.text(self.look).as_bytes())?;
+        }
+    }
+
+    async fn summarise(&mut self, follows: bool) -> Result<()> {
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let redraws = follows && !self.is_json && io::stdout().is_terminal();
+        let clear = if redraws { CLEAR_SCREEN } else { "" };
+        let (mut over, mut frames) = (pin!(tokio::time::sleep(self.patience)), tokio::time::interval(REDRAW));
+        let (mut summary, mut is_stale) = (Summary::default(), true);
+        loop {
+            tokio::select! {
+                record = self.next() => {
+                    let Some(record) = record? else { break };
+                    summary.add(*record);
+                    is_stale = true;
+                }
+                _ = frames.tick(), if redraws && is_stale => {
+                    write!(self.out, "{clear}{}", summary.text(self.look))?;
+                    frames.reset();
+                    is_stale = false;
+                }
+                _ = interrupt.recv() => break,
+                _ = terminate.recv() => break,
+                () = &mut over => break,
+            }
+        }
+        if self.is_json {
+            summary.rows().into_iter().try_for_each(|row| self.write_json(row))?;
+        } else {
+            write!(self.out, "{clear}{}", summary.text(self.look))?;
+        }
+        Ok(self.out.flush()?)
+    }
+
+    /// The next record that passes the filter. What was written is flushed before any wait.
+    async fn next(&mut self) -> Result<Option<Box<Record>>> {
+        loop {
+            if self.feed.is_idle() {
+                self.out.flush()?;
+            }
+            match self.feed.next().await? {
+                Some(News::Record(record)) if self.filter.admits(&record) => return Ok(Some(record)),
+                Some(News::Record(_)) => {}
+                Some(News::Note(note)) => {
+                    self.out.flush()?;
+                    let _ = writeln!(io::stderr(), "note: {}", one_line(&note));
+                }
+                None => return Ok(None),
+            }
+        }
+    }
+
+    fn write_json(&mut self, value: &impl serde::Serialize) -> Result<()> {
+        Ok(writeln!(self.out, "{}", serde_json::to_string(value)?)?)
+    }
+}

@@ -1,0 +1,10 @@
+//! Reads the violation log back, from a proxy or from lines of text.
+
+mod feed;
+mod filter;
+mod line;
+mod summary;
+
+pub use feed::{Feed, News};
+pub use filter::Filter;
+pub use summary::Summary;
