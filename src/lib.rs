@@ -13,6 +13,7 @@ mod periodic;
 mod probe;
 mod protocol;
 mod proxy;
+mod replay;
 mod report;
 mod rules;
 mod stdio;

@@ -6,6 +6,7 @@ mod diagnostics;
 mod pin;
 mod probe;
 mod proxy;
+mod replay;
 mod report;
 mod rules;
 mod tail;
@@ -48,6 +49,8 @@ enum Command {
     Tail(tail::Args),
     /// Print a running proxy's checklist
     Report(report::Args),
+    /// Audit a HAR file and print its checklist
+    Replay(replay::Args),
     /// Work with configuration files
     Config(config::Args),
     /// Print a shell's completion script
@@ -63,6 +66,7 @@ impl Command {
             Self::Pin(args) => pin::run(args),
             Self::Tail(args) => tail::run(args),
             Self::Report(args) => report::run(args),
+            Self::Replay(args) => replay::run(args),
             Self::Config(args) => config::run(args),
             Self::Completions(args) => completions::run(args),
         }

@@ -2,6 +2,7 @@
 
 mod probe;
 mod proxy;
+mod replay;
 mod report;
 mod support;
 mod tail;

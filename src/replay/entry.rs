@@ -1,0 +1,208 @@
+//! One recorded exchange, as a proxy would have seen it.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use http::header::{ACCEPT, CONTENT_LENGTH, HOST};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use url::{Position, Url};
+
+use super::body::Body;
+use super::har::{Failure, Header, RawEntry, Timings};
+use crate::audit::{Ending, RequestHead, Time};
+use crate::protocol::headers::{self, Media};
+use crate::protocol::json::Document;
+use crate::protocol::method;
+
+/// Browsers round start times down to a millisecond, and a response must not land after the request that it led to.
+const ROUNDING: Duration = Duration::from_millis(2);
+/// Of an entry that is not plainly MCP, no more is kept than an error or a discovery document needs.
+const LARGEST_BYSTANDER: usize = 64 << 10;
+
+pub struct Entry {
+    pub url: Url,
+    pub request: RequestHead,
+    pub request_body: Body,
+    pub response: Option<(StatusCode, HeaderMap)>,
+    pub response_body: Body,
+    pub ending: Ending,
+    /// The request has a method or a header that only MCP has.
+    pub is_mcp: bool,
+    pub started: Time,
+    until_answer: Duration,
+    until_end: Duration,
+    timings: Timings,
+}
+
+impl Entry {
+    pub fn new(raw: RawEntry) -> Result<Option<Self>> {
+        let url = Url::parse(&raw.request.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let method = raw.request.method.parse::<Method>().ok().filter(|method| method != Method::CONNECT);
+        let (Some(url), Some(method)) = (url, method) else { return Ok(None) };
+        let Ok(uri) = url[Position::BeforePath..Position::AfterQuery].parse() else { return Ok(None) };
+        let started = Time::from_iso8601(&raw.started_date_time);
+        let started = started.context("`startedDateTime` is not a date and time with its zone")?;
+
+        let answer = raw.response.unwrap_or_default();
+        let status = answer.status.and_then(|status| StatusCode::from_u16(status as u16).ok());
+        let mut request = RequestHead { method, uri, headers: header_map(raw.request.headers), address: None };
+        // A browser lists only the page's own headers for a request that it did not get to send.
+        if status.is_none() && !request.headers.contains_key(HOST) {
+            request.headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
+        }
+        if let Ok(host) = url[Position::BeforeHost..Position::AfterPort].parse() {
+            request.headers.entry(HOST).or_insert(host);
+        }
+        let mut request_body = Body::EMPTY;
+        if request.method == Method::POST {
+            let mut content = raw.request.post_data.unwrap_or_default();
+            content.size = raw.request.body_size;
+            request_body = Body::restore(content, raw.request.body_size, &mut request.headers)?;
+        }
+        let is_mcp = is_mcp(&request, &request_body.bytes);
+
+        let failure = [answer.error, answer.failure_text].into_iter().flatten().find_map(|failure| match failure {
+            Failure::Text(text) if !text.is_empty() => Some(text),
+            _ => None,
+        });
+        let mut response = status.map(|status| (status, header_map(answer.headers)));
+        let mut response_body = Body::default();
+        if let Some((status, headers)) = &mut response {
+            let (mut content, media) = (answer.content.unwrap_or_default(), Media::of(headers));
+            let is_small = content.text.as_ref().is_some_and(|text| text.0.len() <= LARGEST_BYSTANDER);
+            let may_matter = media == Media::Sse || (is_small && (media == Media::Json || !status.is_success()));
+            content.text.take_if(|_| !is_mcp && !may_matter);
+            let ended_before_any_byte = media == Media::Sse && failure.is_some() && content.size == Some(0.0);
+            response_body = Body::restore(content, answer.body_size, headers)?;
+            if response_body.bytes.is_empty() {
+                if let Some(events) = raw.events.filter(|events| !events.is_empty()) {
+                    response_body = Body::from_events(events).unwrap_or_default();
+                } else if ended_before_any_byte || needs_no_body(&request.method, *status, headers) {
+                    response_body = Body::EMPTY;
+                }
+            }
+        }
+
+        let timings = raw.timings.unwrap_or_default();
+        let until_end = span(&[raw.time]);
+        let waited = span(&[timings.blocked, timings.dns, timings.connect, timings.send, timings.wait]);
+        Ok(Some(Self {
+            ending: ending(failure, status.is_some()),
+            until_answer: if timings.wait.is_some() { waited.min(until_end) } else { until_end },
+            url,
+            request,
+            request_body,
+            response,
+            response_body,
+            is_mcp,
+            started,
+            until_end,
+            timings,
+        }))
+    }
+
+    /// mitmproxy writes an empty text for a body that it streamed or lost, and counts connecting on top of waiting.
+    pub fn allow_for_mitmproxy(&mut self) {
+        self.until_answer = span(&[self.timings.send, self.timings.wait]);
+        self.until_end = self.until_end.saturating_sub(span(&[self.timings.connect, self.timings.ssl]));
+        if let Some((status, headers)) = &self.response
+            && self.response_body.bytes.is_empty()
+            && Media::of(headers) != Media::Unlabelled
+            && !needs_no_body(&self.request.method, *status, headers)
+        {
+            self.response_body.is_whole = headers.get(CONTENT_LENGTH).is_some_and(|length| length == "0");
+        }
+    }
+
+    pub fn answered(&self) -> Time {
+        self.started + self.until_answer.saturating_sub(ROUNDING)
+    }
+
+    pub fn ended(&self) -> Time {
+        self.started + self.until_end.max(self.until_answer).saturating_sub(ROUNDING)
+    }
+
+    pub fn status(&self) -> Option<StatusCode> {
+        self.response.as_ref().map(|(status, _)| *status)
+    }
+
+    /// A stream that a GET opened, on which the server may speak of other requests.
+    pub fn is_shared_stream(&self) -> bool {
+        let is_stream = |(status, headers): &(StatusCode, _)| status.is_success() && Media::of(headers) == Media::Sse;
+        self.request.method == Method::GET && self.response.as_ref().is_some_and(is_stream)
+    }
+}
+
+fn header_map(saved: Option<Vec<Header>>) -> HeaderMap {
+    let mut headers = HeaderMap::new();
+    for Header { name, value } in saved.into_iter().flatten() {
+        // The other pseudo-headers of HTTP/2 are no valid names, and repeat what the entry says anyway.
+        let name = if name.0 == ":authority" { Ok(HOST) } else { HeaderName::from_bytes(&name.0) };
+        let (Ok(name), Some(value)) = (name, value) else { continue };
+        // Browsers join a repeated header with line feeds.
+        let values = value.0.split(|byte| *byte == b'\n').filter_map(|line| HeaderValue::from_bytes(line).ok());
+        values.for_each(|value| drop(headers.try_append(&name, value)));
+    }
+    headers
+}
+
+fn is_mcp(request: &RequestHead, body: &[u8]) -> bool {
+    let has_header =
+        [headers::SESSION, headers::VERSION, headers::METHOD].iter().any(|name| request.headers.contains_key(name));
+    let has_method = |document: Document| {
+        let root = document.root();
+        root.items().chain([root]).filter(|message| message.get("jsonrpc").exists()).any(|message| {
+            message.get("method").str().is_some_and(|name| method::Method::parse(&name) != method::Method::Other)
+        })
+    };
+    // A page's client may put its headers on discovery requests too.
+    let is_discovery = request.method == Method::GET && request.uri.path().contains("/.well-known/");
+    !is_discovery && (has_header || Document::parse(body).is_ok_and(has_method))
+}
+
+/// Clients do not read these bodies, so browsers do not save them.
+fn needs_no_body(method: &Method, status: StatusCode, headers: &HeaderMap) -> bool {
+    let claims_one = headers.get(CONTENT_LENGTH).is_some_and(|length| length != "0");
+    [Method::OPTIONS, Method::HEAD].contains(method)
+        || (method != Method::POST && status == StatusCode::METHOD_NOT_ALLOWED)
+        || status.is_redirection()
+        || (matches!(status.as_u16(), 202 | 204) && !claims_one)
+}
+
+/// What Chromium's and mitmproxy's errors say about whose doing the end was.
+fn ending(failure: Option<String>, has_head: bool) -> Ending {
+    let Some(failure) = failure else { return if has_head { Ending::Complete } else { Ending::Aborted } };
+    let text = failure.to_lowercase().replace('_', " ");
+    let says = |words: &[&str]| words.iter().any(|word| text.contains(word));
+    let broke = [
+        "connection refused",
+        "connection reset",
+        "connection closed",
+        "connection timed out",
+        "closed connection",
+        "connect call failed",
+        "empty response",
+        "name not resolved",
+        "address unreachable",
+        "incomplete chunked",
+        "content length mismatch",
+        "http2 protocol error",
+    ];
+    if says(&["err aborted", "binding aborted", "client disconnected"]) {
+        Ending::ClientGone
+    } else if says(&["err cert ", "certificate verify failed"]) {
+        Ending::TlsInvalid(failure)
+    } else if !says(&broke) {
+        // Blocked by an extension, by CORS, by going offline: not the server's doing.
+        Ending::Aborted
+    } else if has_head {
+        Ending::Cut(failure)
+    } else {
+        Ending::Unreachable(failure)
+    }
+}
+
+fn span(milliseconds: &[Option<f64>]) -> Duration {
+    let sum: f64 = milliseconds.iter().flatten().filter(|part| **part > 0.0).sum();
+    Duration::try_from_secs_f64(sum / 1000.0).unwrap_or_default()
+}

@@ -1,0 +1,129 @@
+//! Feeds a recording to the engine, with overlapping exchanges interleaved as they happened.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use bytes::Bytes;
+use foldhash::HashMap;
+
+use super::Server;
+use super::entry::Entry;
+use super::streams::Streams;
+use crate::audit::{Engine, Event, Exchange, Settings, Skip, Source, Time};
+use crate::config::{Audit, Process};
+use crate::output::{Policy, Report};
+
+const TICK: Duration = Duration::from_millis(250);
+/// No more than a socket gives at once, so that limits apply to each event of a stream as they do live.
+const CHUNK: usize = 64 << 10;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Step {
+    Request,
+    Response,
+    End,
+}
+
+pub fn play(servers: &[Server], audit: &Audit, process: &Process) -> Result<Report> {
+    let entries = || servers.iter().flat_map(|server| &server.entries);
+    let first = entries().map(|entry| entry.started).min().unwrap_or_default();
+    let last = entries().map(|entry| entry.ended()).max().unwrap_or_default();
+    let policy = Policy { window: audit.policy.window.max(last - first), ..audit.policy.clone() };
+
+    let (output, key) = (process.output(std::io::sink(), false)?, process.hash_key());
+    for server in servers {
+        let settings = Settings {
+            source: Source::Recording,
+            endpoint: server.url.path().to_owned(),
+            upstream_url: Some(server.url.clone()),
+            listener_tls: server.url.scheme() == "https",
+            ..audit.settings.clone()
+        };
+        let engine =
+            Engine::new(settings, key.clone(), process.budget(), output.reporter(&server.name, policy.clone())?);
+        Player { engine, open: HashMap::default(), streams: Streams::default(), now: first }.run(&server.entries, last);
+    }
+    Ok(output.report(last))
+}
+
+struct Player {
+    engine: Arc<Engine>,
+    open: HashMap<usize, Exchange>,
+    streams: Streams,
+    now: Time,
+}
+
+impl Player {
+    fn run(mut self, entries: &[&Entry], last: Time) {
+        let mut steps = Vec::from_iter(entries.iter().enumerate().flat_map(|(number, entry)| {
+            [
+                (entry.started, number, Step::Request),
+                (entry.answered(), number, Step::Response),
+                (entry.ended(), number, Step::End),
+            ]
+        }));
+        steps.sort_unstable();
+        let (mut ticked, mut unfinished) = (Time::default(), Vec::new());
+        for (time, number, step) in steps {
+            self.now = time;
+            if time - ticked >= TICK {
+                self.engine.tick(time);
+                ticked = time;
+            }
+            match step {
+                Step::Request => self.request(number, entries[number]),
+                Step::Response => self.response(number, entries[number]),
+                // A stream that was still open when the file was saved has no true duration.
+                Step::End if self.streams.holds(number) => unfinished.push(number),
+                Step::End => self.end(number, entries[number]),
+            }
+        }
+        unfinished.into_iter().for_each(|number| self.end(number, entries[number]));
+        self.engine.tick(last);
+    }
+
+    fn request(&mut self, number: usize, entry: &Entry) {
+        self.open.insert(number, Exchange::open(&self.engine, entry.request.clone(), self.now));
+        self.data(number, &entry.request_body.bytes, Event::RequestData);
+        self.feed(number, if entry.request_body.is_whole { Event::RequestEnd } else { Event::Gap(Skip::NotRecorded) });
+        let answers = self.streams.sent(entry);
+        self.deliver(answers);
+    }
+
+    /// Nothing says when a body's parts came. The earliest moment keeps them before whatever the client did about them.
+    fn response(&mut self, number: usize, entry: &Entry) {
+        let Some((status, headers)) = entry.response.clone() else { return };
+        self.feed(number, Event::ResponseHead { status, headers });
+        if entry.is_shared_stream() {
+            let events = self.streams.open(number, entry);
+            self.deliver(events);
+        } else {
+            self.data(number, &entry.response_body.bytes, Event::ResponseData);
+        }
+    }
+
+    fn end(&mut self, number: usize, entry: &Entry) {
+        let rest = self.streams.close(number);
+        self.deliver(rest);
+        if entry.response.is_some() && !entry.response_body.is_whole {
+            self.feed(number, Event::Gap(Skip::NotRecorded));
+        }
+        self.feed(number, Event::End(entry.ending.clone()));
+        self.open.remove(&number);
+    }
+
+    fn deliver(&mut self, events: Vec<(usize, Bytes)>) {
+        events.iter().for_each(|(number, bytes)| self.data(*number, bytes, Event::ResponseData));
+    }
+
+    fn data(&mut self, number: usize, bytes: &Bytes, event: fn(Bytes) -> Event) {
+        bytes.chunks(CHUNK).for_each(|chunk| self.feed(number, event(bytes.slice_ref(chunk))));
+    }
+
+    fn feed(&mut self, number: usize, event: Event) {
+        if let Some(exchange) = self.open.get_mut(&number) {
+            exchange.feed(event, self.now);
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Finds the MCP endpoints in a recording, and the entries that belong to each.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use http::{Method, StatusCode};
+use url::{Position, Url};
+
+use super::entry::Entry;
+use super::streams;
+use crate::config::parse;
+
+const MOST_SERVERS: usize = 64;
+
+pub struct Server<'a> {
+    /// Its host and port, as the proxy names an upstream; with its path where that origin has several.
+    pub name: String,
+    pub url: Url,
+    pub entries: Vec<&'a Entry>,
+}
+
+/// An origin, and a path without its final slash.
+type Place<'a> = (String, &'a str);
+
+fn place(url: &Url) -> Place<'_> {
+    (url.origin().ascii_serialization(), url.path().trim_end_matches('/'))
+}
+
+/// All of them, or only the one at `wanted`, whatever its traffic looks like.
+pub fn find<'a>(entries: &'a [Entry], wanted: Option<&'a Url>) -> Result<Vec<Server<'a>>> {
+    let streams = old_transport(entries);
+    let home = |entry: &'a Entry| {
+        let (origin, path) = place(&entry.url);
+        streams.get(&(origin.clone(), path.to_owned())).copied().unwrap_or(&entry.url)
+    };
+    let mut found = BTreeMap::new();
+    for url in entries.iter().filter(|entry| entry.is_mcp).map(home).chain(streams.values().copied()) {
+        found.entry(place(url)).or_insert(url);
+    }
+    let addresses = Vec::from_iter(found.values().take(8).map(|url| parse::bare(url).to_string())).join(", ");
+    if let Some(url) = wanted {
+        let is_recorded = entries.iter().any(|entry| place(home(entry)) == place(url));
+        let hint = if found.is_empty() { String::new() } else { format!("; it has MCP traffic to {addresses}") };
+        ensure!(is_recorded, "no request in it goes to {url}{hint}");
+        found = BTreeMap::from([(place(url), url)]);
+    }
+    ensure!(!entries.is_empty(), "it has no HTTP request; start recording before the client connects");
+    ensure!(
+        !found.is_empty(),
+        "none of its {} requests is recognisably MCP; record with request bodies, or name the endpoint with --url",
+        entries.len()
+    );
+    ensure!(found.len() <= MOST_SERVERS, "it has over {MOST_SERVERS} MCP endpoints; choose one with --url");
+
+    let places: Vec<_> = entries.iter().map(|entry| place(home(entry))).collect();
+    let servers = found.iter().map(|(here, url)| {
+        let has_namesake = found.iter().any(|(other, named)| other != here && host(named) == host(url));
+        // Discovery documents live beside the endpoint, and the engine knows which they are.
+        let belongs = |entry: &Entry, at: &Place| {
+            at == here
+                || (at.0 == here.0 && entry.request.method == Method::GET && !entry.is_mcp && !entry.is_shared_stream())
+        };
+        Server {
+            name: if has_namesake { format!("{}{}", here.0, here.1) } else { host(url).to_owned() },
+            url: parse::bare(url),
+            entries: entries.iter().zip(&places).filter(|(entry, at)| belongs(entry, at)).map(|pair| pair.0).collect(),
+        }
+    });
+    Ok(servers.collect())
+}
+
+fn host(url: &Url) -> &str {
+    &url[Position::BeforeHost..Position::AfterPort]
+}
+
+/// In the HTTP+SSE transport, messages go to an address of their own. Gives the stream's URL for each such address.
+fn old_transport(entries: &[Entry]) -> BTreeMap<(String, String), &Url> {
+    let (mut streams, mut unread) = (BTreeMap::new(), BTreeMap::new());
+    for entry in entries {
+        let (origin, path) = place(&entry.url);
+        if let Some(address) = streams::message_address(entry) {
+            let (origin, path) = place(&address);
+            streams.insert((origin, path.to_owned()), &entry.url);
+        } else if entry.is_shared_stream() && !entry.response_body.is_whole {
+            unread.insert(origin, &entry.url);
+        } else if entry.is_mcp && entry.status() == Some(StatusCode::ACCEPTED) && entry.url.query().is_some() {
+            // The recording lacks the event that named this address.
+            streams.extend(unread.get(&origin).map(|stream| ((origin.clone(), path.to_owned()), *stream)));
+        }
+    }
+    streams
+}
