@@ -18,6 +18,7 @@ use crate::audit::Time;
 pub const HTTP1: &[u8] = b"http/1.1";
 pub const HTTP2: &[u8] = b"h2";
 
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but the alternative is a far larger C build")]
 fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
