@@ -147,11 +147,12 @@ async fn the_example_and_the_reference_have_every_option_with_its_default() {
     let (help, reference) = (run(&["proxy", "--help"]).await.stdout, include_str!("../../../docs/configuration.md"));
     let flags: Vec<_> = help.split("\n      --").skip(1).filter(|flag| !flag.starts_with("config")).collect();
     assert!(flags.len() > 30, "{help}");
+    let literal_default = Regex::new(r"\[default:\s+(\S*\d\S*|true|false|auto|info)\]").unwrap();
     for flag in flags {
         let key = flag.split([' ', '[']).next().unwrap().replace('-', "_");
         assert_has(EXAMPLE, &format!("{key} = "));
         let row = reference.lines().find(|line| line.starts_with(&format!("| `{key}` |"))).expect(&key);
-        if let Some(default) = Regex::new(r"\[default:\s+(\S*\d\S*|true|false|auto|info)\]").unwrap().captures(flag) {
+        if let Some(default) = literal_default.captures(flag) {
             assert_has(row, &format!("| `{}` |", &default[1]));
         }
     }

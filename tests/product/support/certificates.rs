@@ -1,5 +1,7 @@
 //! A private certificate authority.
 
+#![expect(deprecated, reason = "the plain builders use the one provider that the product is built with")]
+
 use std::sync::Arc;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
