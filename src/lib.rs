@@ -5,6 +5,7 @@ mod audit;
 mod cli;
 mod client;
 mod config;
+mod demo;
 mod follow;
 mod input;
 mod live;

@@ -2,6 +2,7 @@
 
 mod completions;
 mod config;
+mod demo;
 mod diagnostics;
 mod pin;
 mod probe;
@@ -51,6 +52,8 @@ enum Command {
     Report(report::Args),
     /// Audit a HAR file and print its checklist
     Replay(replay::Args),
+    /// See it work: the proxy between a built-in flawed server and built-in agents
+    Demo(demo::Args),
     /// Work with configuration files
     Config(config::Args),
     /// Print a shell's completion script
@@ -67,6 +70,7 @@ impl Command {
             Self::Tail(args) => tail::run(args),
             Self::Report(args) => report::run(args),
             Self::Replay(args) => replay::run(args),
+            Self::Demo(args) => demo::run(args),
             Self::Config(args) => config::run(args),
             Self::Completions(args) => completions::run(args),
         }

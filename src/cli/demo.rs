@@ -1,0 +1,136 @@
+//! `mcp-lookout demo`: the real proxy between the built-in server and the built-in agents.
+
+use std::io::{IsTerminal, Write, sink, stderr, stdout};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::config::{Config, parse, wants_colour};
+use crate::demo::{ALLOWED_ORIGIN, Server, Traffic, endpoint_url, random_id};
+use crate::live;
+use crate::proxy::{Proxy, socket};
+use crate::report::{Format, render};
+
+const LOG_FLUSH_PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Run one round of traffic, print the checklist and exit
+    #[arg(long)]
+    once: bool,
+    /// Where agents connect [default: 127.0.0.1:8080, or a free port if that is busy]
+    #[arg(long, value_name = "ADDR", env = "MCP_LOOKOUT_LISTEN", hide_env = true, value_parser = parse::address)]
+    listen: Option<SocketAddr>,
+    /// Where the status page and metrics are served [default: 127.0.0.1:9464, or a free port if that is busy]
+    #[arg(long, value_name = "ADDR", env = "MCP_LOOKOUT_ADMIN", hide_env = true, value_parser = parse::address)]
+    admin: Option<SocketAddr>,
+    /// Bearer token for the status page and API [default: none on loopback, else a random one]
+    #[arg(long, value_name = "SECRET", env = "MCP_LOOKOUT_ADMIN_TOKEN", hide_env = true)]
+    admin_token: Option<String>,
+}
+
+impl Args {
+    fn config(&self, server: &Server) -> Result<Config> {
+        let url = endpoint_url(server.address);
+        let mut config =
+            Config::from_toml(&format!("name = 'demo'\nupstream = '{url}'\nallow_origin = ['{ALLOWED_ORIGIN}']"))?;
+        // Nobody will come to the ports of a single round, so it leaves the usual ones free.
+        let choose = |usual: SocketAddr| if self.once { SocketAddr::new(usual.ip(), 0) } else { unless_busy(usual) };
+        for upstream in &mut config.upstreams {
+            upstream.listen = self.listen.unwrap_or_else(|| choose(upstream.listen));
+        }
+        config.admin = self.admin.unwrap_or_else(|| choose(config.admin));
+        config.admin_token = self.admin_token.clone().filter(|token| !token.is_empty());
+        Ok(config)
+    }
+}
+
+#[tokio::main(flavor = "current_thread")]
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let server = Server::start()?;
+    let config = args.config(&server)?;
+    if args.once { once(server, config).await } else { until_stopped(server, config).await }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn once(server: Arc<Server>, config: Config) -> Result<()> {
+    let output = config.process.output(sink(), false)?;
+    let proxy = Proxy::start(config, &output)?;
+    Traffic::new(server, reachable(proxy.addresses()[0]))?.round(0).await?;
+    // An agent may have its answer a moment before the audit has seen the exchange end.
+    proxy.drain().await;
+    drop(proxy);
+    let checklist = render(&output.report(live::now()), Format::Text, wants_colour(stdout().is_terminal()));
+    match stdout().write_all(checklist.as_bytes()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+async fn until_stopped(server: Arc<Server>, mut config: Config) -> Result<()> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut password = String::new();
+    if config.admin_token.is_none() && !config.admin.ip().is_loopback() {
+        password = format!("  (any user name, password {})", config.admin_token.insert(random_id()?));
+    }
+    let output = config.process.output(stdout(), stdout().is_terminal())?;
+    let proxy = Proxy::start(config, &output)?;
+    let (listen, admin) = (reachable(proxy.addresses()[0]), reachable(proxy.admin_address()));
+    let banner = format!(
+        "\
+Built-in agents are calling a flawed MCP server through the proxy. What it finds follows; Ctrl-C stops.
+
+  Status page  http://{admin}/{password}
+  Metrics      http://{admin}/metrics
+  Checklist    mcp-lookout report http://{admin}
+
+To bring a client of your own, or `mcp-lookout probe`:
+
+  Proxy        {}
+  Server       {}
+  Token        {}
+
+",
+        endpoint_url(listen),
+        endpoint_url(server.address),
+        server.issue_token()?,
+    );
+    let _ = stderr().write_all(banner.as_bytes());
+
+    let traffic = Traffic::new(server, listen)?;
+    tokio::select! {
+        Err(error) = traffic.keep_going() => return Err(error),
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    drop(proxy);
+    output.close(LOG_FLUSH_PATIENCE);
+    Ok(())
+}
+
+/// A listener on every address is reached on loopback.
+fn reachable(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    address
+}
+
+fn unless_busy(address: SocketAddr) -> SocketAddr {
+    if socket::listen(address).is_ok() { address } else { SocketAddr::new(address.ip(), 0) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_busy_port_gives_way_to_any_free_one() {
+        let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        assert_eq!(unless_busy(taken.local_addr().unwrap()).to_string(), "127.0.0.1:0");
+    }
+}
