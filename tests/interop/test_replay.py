@@ -61,13 +61,23 @@ def test_bodies_that_mitmproxy_streamed_are_not_judged(processes, server_url):
     assert {check["state"] for check in checklist["checks"]} <= {"passed", "not_checked"}
 
 
-def test_faults_in_chromium(processes):
-    lookout = Lookout(processes, FLAWED_SERVER.serve(processes))
-    with chromium(processes, f"http://127.0.0.1:{lookout.port}") as browser:
+def tls_options(processes):
+    certificate, key = str(processes.path("certificate.pem")), str(processes.path("key.pem"))
+    command = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=127.0.0.1 -days 90"
+    processes.start("openssl", [*command.split(), "-out", certificate, "-keyout", key]).output()
+    return ["--tls-cert", certificate, "--tls-key", key]
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_faults_in_chromium(processes, scheme):
+    is_http2 = scheme == "https"
+    lookout = Lookout(processes, FLAWED_SERVER.serve(processes), *(tls_options(processes) if is_http2 else []))
+    with chromium(processes, f"{scheme}://127.0.0.1:{lookout.port}") as browser:
         browser.page.evaluate(f"async () => {{\n{(PEERS / FLAWED_CLIENT.script).read_text()}}}")
     live = live_findings(processes, lookout)
     assert live[0].keys() == FLAWS
     for exporter, file in browser.files.items():
+        assert ('":authority"' in file.read_text()) == is_http2
         checklist = replayed(processes, file)
         assert (findings(checklist), checklist["skipped"]) == (live, 0), exporter
 

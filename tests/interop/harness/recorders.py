@@ -76,7 +76,7 @@ def chromium(processes: Processes, origin: str) -> Iterator[Browser]:
     ]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        context = browser.new_context(record_har_path=files["playwright"])
+        context = browser.new_context(record_har_path=files["playwright"], ignore_https_errors=True)
         page, devtools = context.new_page(), browser.new_page()
         page.goto(f"{origin}/", timeout=DEADLINE_SECONDS * 1000)
         target = context.new_cdp_session(page).send("Target.getTargetInfo")["targetInfo"]["targetId"]
