@@ -156,7 +156,8 @@ fn is_mcp(request: &RequestHead, body: &[u8]) -> bool {
         })
     };
     // A page's client may put its headers on discovery requests too.
-    let is_discovery = request.method == Method::GET && request.uri.path().contains("/.well-known/");
+    let asks_for_stream = headers::list(&request.headers, ACCEPT).any(|range| range.starts_with(headers::SSE));
+    let is_discovery = request.method == Method::GET && !asks_for_stream;
     !is_discovery && (has_header || Document::parse(body).is_ok_and(has_method))
 }
 

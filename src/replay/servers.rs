@@ -83,10 +83,14 @@ fn old_transport(entries: &[Entry]) -> BTreeMap<(String, String), &Url> {
             streams.insert((origin, path.to_owned()), &entry.url);
         } else if entry.is_shared_stream() && !entry.response_body.is_whole {
             unread.insert(origin, &entry.url);
-        } else if entry.is_mcp && entry.status() == Some(StatusCode::ACCEPTED) && entry.url.query().is_some() {
+        } else if entry.is_mcp && entry.status() == Some(StatusCode::ACCEPTED) && names_session(&entry.url) {
             // The recording lacks the event that named this address.
             streams.extend(unread.get(&origin).map(|stream| ((origin.clone(), path.to_owned()), *stream)));
         }
     }
     streams
+}
+
+fn names_session(url: &Url) -> bool {
+    url.query_pairs().any(|(name, _)| name.to_lowercase().starts_with("session"))
 }

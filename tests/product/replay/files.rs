@@ -105,7 +105,11 @@ async fn each_endpoint_is_judged_apart() {
 async fn discovery_documents_beside_the_endpoint_are_audited() {
     let document = entry(0, json!(null), json!({"resource": URL})).set("/request/method", "GET");
     let document = document.set("/request/url", "https://mcp.example/.well-known/oauth-protected-resource/mcp");
-    assert_eq!(replay(&[document, listing(1, "Adds.")]).await.fired(), ["auth-metadata-invalid"]);
+    let document = document.set("/request/headers", headers(&[("mcp-protocol-version", "2025-06-18")]));
+    let elsewhere = document.clone().set("/request/url", "https://login.example/metadata.json");
+    let report = replay(&[document, elsewhere, listing(1, "Adds.")]).await;
+    assert_eq!(report.fired(), ["auth-metadata-invalid"]);
+    assert!(report.checks().all(|check| check["upstream"] == "mcp.example"));
 }
 
 #[tokio::test]

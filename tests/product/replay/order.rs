@@ -87,3 +87,12 @@ async fn progress_on_a_get_stream_waits_for_its_call() {
     let report = replay(&entries.map(|entry| entry.header("request", "mcp-session-id", SESSION))).await;
     assert_eq!((report.fired(), &report.rule("progress-invalid")["state"]), (vec![], &json!("passed")));
 }
+
+#[tokio::test]
+async fn a_pages_own_stream_does_not_claim_the_endpoint() {
+    let unrelated = stream("https://mcp.example/reload", String::new(), 9000).set("/response/content", json!({}));
+    let notice = entry(1, json!({"jsonrpc": "2.0", "method": "notifications/initialized"}), "");
+    let notice = notice.set("/response", json!({"status": 202})).set("/request/url", format!("{URL}?tenant=a"));
+    let report = Replayed::of(har(&[unrelated, notice]), &["--url", URL]).await;
+    assert_eq!((report.fired(), &report.0["skipped"]), (vec![], &json!(0)));
+}
