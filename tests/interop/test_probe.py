@@ -34,7 +34,6 @@ STDIO = {
     "py1-stdio": python_over_stdio("py1", module="mcp.server.fastmcp", server="FastMCP"),
     "py2-stdio": python_over_stdio("py2", module="mcp.server.mcpserver", server="MCPServer"),
 }
-each_server = pytest.mark.parametrize("server", [*SERVERS, *STDIO])
 
 
 @pytest.fixture
@@ -63,29 +62,21 @@ def real_faults(server):
     return {fault["rule"] for fault in FAULTS if any(fnmatchcase(server, pattern) for pattern in fault["servers"])}
 
 
-@each_server
+@pytest.mark.parametrize("server", [*SERVERS, *STDIO])
 def test_finds_the_real_faults_and_nothing_else(processes, server, target):
     calls = EVERYTHING_CALLS if server.startswith("everything") else CALC_CALLS
-    status, report = probe(processes, *calls, *target)
+    pin = processes.file("tools.pin.json", processes.start("pin", [binary(), "pin", *target]).output())
+    status, report = probe(processes, *calls, "--pin", pin, *target)
     assert fired(report) == real_faults(server)
     assert [case for case in report["cases"] if not case["passed"]] == []
     assert status == any(check["state"] == "failed" for check in report["checks"])
     assert report["skipped"] == 0
-
-
-@pytest.mark.parametrize("server", SERVERS)
-def test_the_matrix_shows_the_eras_that_are_spoken(processes, server, target):
-    _, report = probe(processes, *target)
-    accepted = {row["revision"] for row in report["revisions"] if row["accepted"]}
-    assert ("2026-07-28" in accepted) == (Era.MODERN in SERVERS[server].eras)
-    assert ("2025-11-25" in accepted) == (SERVERS[server].eras != Era.MODERN)
-
-
-@each_server
-def test_a_server_matches_its_own_pin(processes, target):
-    pin = processes.file("tools.pin.json", processes.start("pin", [binary(), "pin", *target]).output())
-    _, report = probe(processes, "--pin", pin, *target)
     assert rules(report)["toolset-differs-from-pin"]["state"] == "passed"
+
+    eras = SERVERS[server.removesuffix("-stdio")].eras
+    accepted = {row["revision"] for row in report["revisions"] if row["accepted"]}
+    assert ("2026-07-28" in accepted) == (Era.MODERN in eras)
+    assert ("2025-11-25" in accepted) == (eras != Era.MODERN)
 
 
 @pytest.mark.parametrize("server", ["ts2", "ts2-modern"])
