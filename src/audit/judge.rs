@@ -156,6 +156,7 @@ impl Verdicts {
             let cx = Cx { settings, memory, facts, call, revision, limits, now, rule: *index };
             match catch_unwind(AssertUnwindSafe(|| judge(&cx, subject))) {
                 Ok(None) => {}
+                Ok(Some(Ok(()))) if settings.client_is_probe && party == Party::Client => {}
                 Ok(Some(Ok(()))) => self.passed.add(*index),
                 Ok(Some(Err(finding))) => match finding.unless {
                     Some(key) => {

@@ -29,6 +29,8 @@ pub struct Settings {
     pub listener_tls: bool,
     pub allowed_origins: Vec<String>,
     pub replicated: bool,
+    /// The only client is our own, whose good conduct passes no check.
+    pub client_is_probe: bool,
     pub audit_limit: usize,
     pub credential_headers: Vec<HeaderName>,
     pub secret_patterns: Vec<Regex>,
@@ -46,6 +48,7 @@ impl Default for Settings {
             listener_tls: false,
             allowed_origins: Vec::new(),
             replicated: false,
+            client_is_probe: false,
             audit_limit: 16 << 20,
             credential_headers: Vec::new(),
             secret_patterns: Vec::new(),

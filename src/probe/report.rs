@@ -3,7 +3,8 @@
 use super::reproduce;
 use super::server::Server;
 use super::walk::Findings;
-use crate::output::{Redacted, Report, RuleReport};
+use crate::output::{Redacted, Report, RuleReport, State};
+use crate::protocol::Party;
 use crate::rules::{self, Check};
 
 pub fn complete(mut report: Report, findings: Findings, server: &Server) -> Report {
@@ -13,7 +14,12 @@ pub fn complete(mut report: Report, findings: Findings, server: &Server) -> Repo
         {
             row.reason = Some(Redacted::own(reason));
         }
-        row.rules.iter_mut().for_each(|rule| complete_rule(rule, server));
+        for (row, rule) in row.rules.iter_mut().zip(check.rules) {
+            if row.state == State::NotChecked && rule.party == Some(Party::Client) {
+                row.reason = Some(Redacted::own("It judges clients, which only their own traffic shows."));
+            }
+            complete_rule(row, server);
+        }
     }
     Report { cases: findings.cases, revisions: findings.revisions, ..report }
 }

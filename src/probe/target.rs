@@ -140,6 +140,7 @@ impl Target {
     pub(super) fn describe(&self, settings: &mut Settings) -> Result<()> {
         // The probe sees all of its own traffic.
         settings.replicated = false;
+        settings.client_is_probe = true;
         match &self.place {
             Place::Http(endpoint) => {
                 let url = parse::bare(&endpoint.remote.url);

@@ -140,12 +140,31 @@ async fn through_the_proxy_it_fills_that_checklist_and_is_not_blamed() {
     let probed = probe(&[&proxy.url(), "--call", r#"add={"a": 1, "b": 2}"#, "--burst"]).await;
     assert_eq!(probed.fired(), ["burst-unthrottled", "origin-not-rejected"]);
     proxy.violation("burst-unthrottled").await;
-    assert_eq!(unchecked(&proxy.report().await), probed.unchecked());
+    assert_eq!(unchecked(&proxy.report().await), ["auth", "toolset", "stdio"]);
     proxy.stop().await;
     let mut logged: Vec<_> = proxy.log().iter().map(|line| text(&line["rule"]).to_owned()).collect();
     logged.sort();
     logged.dedup();
     assert_eq!(logged, probed.fired());
+}
+
+#[tokio::test]
+async fn against_the_demo_server_no_http_check_is_left_out() {
+    let demo = Running::spawn(&mut lookout(&["demo", "--listen", "127.0.0.1:0", "--admin", "127.0.0.1:0"]));
+    let told = async |label| demo.says(label).await.split_whitespace().last().unwrap().to_owned();
+    let (url, token, folder) = (told("  Server ").await, told("  Token ").await, Folder::new());
+    let pin = folder.path("tools.pin.json");
+    let pinned = Running::spawn(lookout(&["pin", &url, "-o", &pin]).env("MCP_LOOKOUT_TOKEN", &token)).finish().await;
+    assert_eq!(pinned.code, 0);
+
+    let calls = ["--call", r#"track_shipment={"order": 1}"#, "--call", "whoami"];
+    let probed =
+        Probed::by(command(&[&url, "--pin", &pin, "--burst"]).args(calls).env("MCP_LOOKOUT_TOKEN", &token)).await;
+    assert_eq!(probed.unchecked(), ["stdio"]);
+    assert_eq!(probed.fired(), ["accel-buffering-missing", "burst-unthrottled", "empty-error-body", "token-echoed"]);
+    assert!(items(&probed.report["cases"]).all(|case| case["passed"] == true));
+    assert_eq!(items(&probed.report["revisions"]).filter(|row| row["accepted"] == true).count(), 4);
+    probed.assert_hides(&token);
 }
 
 #[tokio::test]

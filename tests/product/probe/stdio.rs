@@ -69,6 +69,7 @@ async fn a_relative_path_is_found() {
     assert_has(&example, "status 3");
     assert_has(&example, "settings.ini");
     assert_has(&probed.stderr, "--cwd");
+    assert_eq!(probed.check("messages")["state"], "not_checked", "the probe's own messages prove nothing");
     assert_eq!(Probed::by(&mut after(prelude, &["--cwd", &folder.path("")])).await.code, 0);
 }
 
