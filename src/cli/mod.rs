@@ -11,6 +11,7 @@ mod replay;
 mod report;
 mod rules;
 mod tail;
+mod stdio;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -54,6 +55,8 @@ enum Command {
     Replay(replay::Args),
     /// See it work: the proxy between a built-in flawed server and built-in agents
     Demo(demo::Args),
+    /// Wrap a local server for a real client and audit what they say
+    Stdio(stdio::Args),
     /// Work with configuration files
     Config(config::Args),
     /// Print a shell's completion script
@@ -71,6 +74,7 @@ impl Command {
             Self::Report(args) => report::run(args),
             Self::Replay(args) => replay::run(args),
             Self::Demo(args) => demo::run(args),
+            Self::Stdio(args) => stdio::run(args),
             Self::Config(args) => config::run(args),
             Self::Completions(args) => completions::run(args),
         }

@@ -2,6 +2,11 @@
 
 mod pipe;
 mod server;
+mod signals;
+mod stderr;
+mod wrapper;
 
-pub use pipe::Outflow;
 pub use server::Server;
+pub use signals::end_like;
+pub use stderr::SharedStderr;
+pub use wrapper::wrap;

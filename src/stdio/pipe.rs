@@ -43,6 +43,40 @@ impl Read for Outflow {
     }
 }
 
+/// One of our own standard streams: unbuffered, and blocking even where our parent made it otherwise.
+pub struct Inherited(File);
+
+impl Inherited {
+    pub fn new(stream: impl AsFd) -> io::Result<Self> {
+        Ok(Self(stream.as_fd().try_clone_to_owned()?.into()))
+    }
+
+    fn blocking(&self, wanted: PollFlags, mut attempt: impl FnMut(&File) -> io::Result<usize>) -> io::Result<usize> {
+        loop {
+            match attempt(&self.0) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => is_ready(&self.0, wanted, PollTimeout::NONE)?,
+                outcome => return outcome,
+            };
+        }
+    }
+}
+
+impl Read for Inherited {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.blocking(PollFlags::POLLIN, |mut stream| stream.read(buffer))
+    }
+}
+
+impl Write for Inherited {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.blocking(PollFlags::POLLOUT, |mut stream| stream.write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 fn is_ready(pipe: &File, wanted: PollFlags, patience: PollTimeout) -> io::Result<bool> {
     loop {
         match poll(&mut [PollFd::new(pipe.as_fd(), wanted)], patience) {

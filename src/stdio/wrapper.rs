@@ -1,0 +1,92 @@
+//! Stands between a client on our standard streams and the server that it meant to start.
+
+use std::fs::File;
+use std::io;
+use std::process::{Command, ExitStatus};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, mpsc};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use anyhow::Result;
+use bytes::Bytes;
+use nix::unistd::{dup2_stdin, dup2_stdout};
+
+use super::pipe::{Closed, Inherited, pump};
+use super::signals::Signals;
+use super::{Server, SharedStderr};
+use crate::audit::{Ending, Event};
+use crate::live::Tap;
+
+/// How long a signal lets the last output of a server that has ended wait for its reader.
+const LAST_PATIENCE: Duration = Duration::from_secs(1);
+
+struct Conversation {
+    tap: Tap,
+    client_closed_stdin: AtomicBool,
+    client_closed_stdout: AtomicBool,
+}
+
+/// Runs the server to its end.
+pub fn wrap(command: Command, stderr: SharedStderr, tap: Tap) -> Result<ExitStatus> {
+    let (from_client, to_client) = (Inherited::new(io::stdin())?, Inherited::new(io::stdout())?);
+    let (mut server, mut to_server, mut from_server) = Server::start(command, stderr)?;
+    // Only now, so that the server inherits the signals that we were told to ignore, as under nohup.
+    let mut signals = Signals::catch()?;
+    let conversation =
+        Arc::new(Conversation { tap, client_closed_stdin: false.into(), client_closed_stdout: false.into() });
+
+    // A stream that one side closes is closed on the other, after the reason is noted.
+    let shared = conversation.clone();
+    spawn("stdin", move || {
+        let see = |chunk: &[u8]| shared.tap.observe(Event::RequestData(Bytes::copy_from_slice(chunk)));
+        if pump(from_client, &mut to_server, see) == Closed::Source {
+            shared.client_closed_stdin.store(true, SeqCst);
+            shared.tap.observe(Event::RequestEnd);
+        }
+        let _ = File::open("/dev/null").map(dup2_stdin);
+    })?;
+    let shared = conversation.clone();
+    let stdout = spawn("stdout", move || {
+        let see = |chunk: &[u8]| shared.tap.observe(Event::ResponseData(Bytes::copy_from_slice(chunk)));
+        let closed = pump(Announced(&mut from_server, &shared.tap), to_client, see);
+        shared.client_closed_stdout.store(closed == Closed::Target, SeqCst);
+        let _ = File::create("/dev/null").map(dup2_stdout);
+    })?;
+
+    let status = signals.forward(&mut server)?;
+
+    // The rest of its output may wait for a client that never reads, so a signal must still stop us.
+    let (done, (exit, drained)) = (signals.handle(), mpsc::channel());
+    spawn("drain", move || {
+        let _ = stdout.join();
+        let _ = exit.send(server.exit(status));
+        done.close();
+    })?;
+    if !signals.killed(status) {
+        signals.wait_for_stop();
+    }
+
+    let is_shutdown = signals.explain(status)
+        || conversation.client_closed_stdout.load(SeqCst)
+        || (conversation.client_closed_stdin.load(SeqCst) && status.success());
+    conversation.tap.observe(Event::End(match drained.recv_timeout(LAST_PATIENCE) {
+        Ok(exit) if !is_shutdown => Ending::Exited(Box::new(exit)),
+        _ => Ending::ClientGone,
+    }));
+    Ok(status)
+}
+
+fn spawn(name: &str, job: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+    std::thread::Builder::new().name(name.into()).spawn(job)
+}
+
+/// Tells the tap of each read, so that time spent on a slow client is not held against the server.
+struct Announced<'a, R>(R, &'a Tap);
+
+impl<R: io::Read> io::Read for Announced<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.1.reading();
+        self.0.read(buffer)
+    }
+}
