@@ -4,5 +4,6 @@ mod probe;
 mod proxy;
 mod replay;
 mod report;
+mod stdio;
 mod support;
 mod tail;
