@@ -4,8 +4,10 @@
 suite=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 root=$(cd "$suite/../.." && pwd)
 installed=$root/target/interop
-mkdir -p "$installed"
-export PATH="$installed/harness/bin:$installed/node/bin:$suite/node_modules/.bin:$PATH:/usr/sbin"
+# Several checkouts, or a CI cache, can share this folder.
+store=$(realpath -m "${MCP_LOOKOUT_INTEROP_STORE:-$installed/store}")
+mkdir -p "$installed" "$store"
+export PATH="$installed/harness/bin:$installed/node/env/bin:$suite/node_modules/.bin:$PATH:/usr/sbin"
 export PYTHONPYCACHEPREFIX=$installed/cache/python
 
 fail() {
@@ -27,34 +29,57 @@ need_programs() {
   DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
 }
 
-need_node() {
-  local major
-  major=$(node -p 'parseInt(process.versions.node)' 2>/dev/null) || major=0
-  ((major < 22)) || return 0
-  command -v micromamba >/dev/null || fail "install Node 22 or later, or micromamba to have it fetched"
-  micromamba create --quiet --yes --prefix "$installed/node" --override-channels --channel conda-forge nodejs=22
+# usage: provide NAME VERSION INSTALLER [ARGUMENTS]   Links $installed/NAME to what INSTALLER puts in its directory.
+provide() {
+  local name=$1 place=$store/$1-$2
+  shift 2
+  (
+    flock 9
+    # The mark is written last, so an interrupted install is made again.
+    [[ -e $place/.complete ]] && exit
+    rm -rf "$place"
+    mkdir "$place"
+    cd "$place" || exit
+    "$@"
+    touch .complete
+  ) 9>"$place.lock"
+  ln -sfnT "$place" "$installed/$name"
   hash -r
 }
 
-# The copy named `installed` is written last, so an interrupted install is made again.
+checksum() {
+  sha256sum "$1" | head -c 12
+}
+
+install_node() {
+  command -v micromamba >/dev/null || fail "install Node 22 or later, or micromamba to have it fetched"
+  micromamba create --quiet --yes --prefix "$PWD/env" --override-channels --channel conda-forge nodejs=22
+}
+
+need_node() {
+  local major
+  major=$(node -p 'parseInt(process.versions.node)' 2>/dev/null) || major=0
+  ((major >= 22)) || provide node 22 install_node
+}
+
+install_npm_packages() {
+  cp "$suite/package.json" "$suite/package-lock.json" .
+  npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+}
+
 need_npm_packages() {
-  if ! cmp --silent "$suite/package-lock.json" "$installed/npm/installed"; then
-    mkdir -p "$installed/npm"
-    cp "$suite/package.json" "$suite/package-lock.json" "$installed/npm"
-    (cd "$installed/npm" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error)
-    cp "$suite/package-lock.json" "$installed/npm/installed"
-  fi
+  provide npm "$(checksum "$suite/package-lock.json")" install_npm_packages
   # Node looks for a module's imports only in the folders above it.
   ln -sfn ../../target/interop/npm/node_modules "$suite/node_modules"
 }
 
+install_venv() {
+  python3 -m venv "$PWD"
+  bin/pip install --quiet --requirement "$1"
+}
+
 need_venv() {
-  local venv=$installed/$1 requirements=$suite/$2
-  cmp --silent "$requirements" "$venv/installed" && return
-  python3 -m venv --clear "$venv"
-  "$venv/bin/pip" install --quiet --requirement "$requirements"
-  cp "$requirements" "$venv/installed"
-  hash -r
+  provide "$1" "$(checksum "$suite/$2")" install_venv "$suite/$2"
 }
 
 need_binary() {
