@@ -1,4 +1,4 @@
-"""A running `mcp-lookout proxy`."""
+"""A running `mcp-lookout proxy`, and a server behind `mcp-lookout stdio`."""
 
 import json
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from harness import web
 from harness.paths import binary
-from harness.processes import Processes, free_port
+from harness.processes import Command, Processes, free_port
 
 Violation = dict[str, Any]
 
@@ -59,5 +59,19 @@ class Lookout:
         # Silence proves nothing about traffic that was not audited.
         assert self.total("audit_skipped_total") == 0
         assert self.total("log_lines_dropped_total") == 0
-        lines = map(json.loads, self.process.stop().splitlines())
-        return [line for line in lines if line["event"] == "violation"]
+        return _violations(self.process.stop())
+
+
+class Wrapped:
+    """`command` is for a client to start in place of the server's own."""
+
+    def __init__(self, processes: Processes, server: Command) -> None:
+        self._log = processes.path("violations.jsonl")
+        self.command: Command = [binary(), "stdio", "--log-file", self._log, "--", *server]
+
+    def violations(self) -> list[Violation]:
+        return _violations(self._log.read_text())
+
+
+def _violations(log: str) -> list[Violation]:
+    return [line for line in map(json.loads, log.splitlines()) if line["event"] == "violation"]

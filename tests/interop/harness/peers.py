@@ -1,7 +1,10 @@
 """The servers and clients in peers/, built on the official SDKs."""
 
+import json
 from dataclasses import dataclass
 from enum import Flag, auto
+
+import pytest
 
 from harness.paths import INSTALLED, PEERS
 from harness.processes import Command, Process, Processes, free_port
@@ -41,6 +44,16 @@ class Client(Peer):
     def start(self, processes: Processes, url: str) -> Process:
         return processes.start(f"client-{self.name}", self.command(url))
 
+    def start_with(self, processes: Processes, server: Command) -> Process:
+        """The client starts that server itself and speaks to it over stdio."""
+        return self.start(processes, json.dumps(client_entry(server)))
+
+
+def client_entry(server: Command) -> dict[str, str | list[str]]:
+    """A local server as clients' configuration files describe it."""
+    program, *arguments = map(str, server)
+    return {"command": program, "args": arguments}
+
 
 SERVERS = {
     server.name: server
@@ -78,3 +91,17 @@ CLIENTS = {
         Client("py2-modern", Era.MODERN, "client_py2.py", "2026-07-28"),
     ]
 }
+
+# Conversations that use the features beyond tool calls.
+TOUR_SERVER = Server("tour", Era.BOTH, "tour_server_py2.py")
+TOURS = [
+    (Client("tour-ts1", Era.LEGACY, "tour-client-ts1.mjs"), SERVERS["everything"]),
+    (Client("tour-ts1-sse", Era.HTTP_SSE, "tour-client-ts1.mjs", "sse"), SERVERS["everything-sse"]),
+    (Client("tour-py2-legacy", Era.LEGACY, "tour_client_py2.py", "legacy"), TOUR_SERVER),
+    (Client("tour-py2-auto", Era.BOTH, "tour_client_py2.py", "auto"), TOUR_SERVER),
+]
+PAIRS = [(client, server) for server in SERVERS.values() for client in CLIENTS.values() if client.eras & server.eras]
+
+
+def each(pairs: list[tuple[Client, Server]]) -> pytest.MarkDecorator:
+    return pytest.mark.parametrize(("client", "server"), pairs, ids=[f"{c.name}-to-{s.name}" for c, s in pairs])

@@ -1,4 +1,4 @@
-// usage: node client-ts1.mjs URL [sse]
+// usage: node client-ts1.mjs URL|COMMAND_JSON [sse]
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { drive } from './drive.mjs';
 import { transport } from './transport-ts1.mjs';

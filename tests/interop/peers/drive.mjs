@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 
 export async function drive(client, transport, call) {
   await client.connect(transport);
-  console.log(`connect ${transport.protocolVersion ?? 'HTTP+SSE'}`);
+  console.log(`connect ${client.getNegotiatedProtocolVersion?.() ?? transport.protocolVersion ?? 'ok'}`);
   const names = (await client.listTools()).tools.map((tool) => tool.name).sort();
   console.log(`list ${names.join(',')}`);
   const [add, fail, structured, slow] = names.includes('add')

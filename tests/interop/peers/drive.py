@@ -1,5 +1,7 @@
 """One healthy conversation with a calc server or server-everything; exits non-zero on a wrong answer."""
 
+from mcp import StdioServerParameters
+
 CALC = [("add", {"a": 2, "b": 3}), ("divide", {"a": 1, "b": 0}), ("stats", {"a": 2, "b": 3}), ("slow", {})]
 EVERYTHING = [
     ("get-sum", {"a": 2, "b": 3}),
@@ -7,6 +9,10 @@ EVERYTHING = [
     ("get-structured-content", {"location": "Chicago"}),
     ("trigger-long-running-operation", {"duration": 0.6, "steps": 3}),
 ]
+
+
+def url_or_command(target):
+    return StdioServerParameters.model_validate_json(target) if target.startswith("{") else target
 
 
 async def drive(client, version):

@@ -1,4 +1,4 @@
-// usage: node everything.mjs PORT [sse]
+// usage: node everything.mjs PORT [sse] | stdio
 // Runs the stock server-everything, which has no host option and would bind every interface.
 import net from 'node:net';
 
@@ -9,5 +9,6 @@ net.Server.prototype.listen = function (port, ...rest) {
 // Its get-env tool returns the environment, and its gzip tool fetches any URL by default.
 for (const key of Object.keys(process.env)) delete process.env[key];
 process.env.GZIP_ALLOWED_DOMAINS = 'none.invalid';
-process.env.PORT = process.argv[2];
-await import(`@modelcontextprotocol/server-everything/dist/transports/${process.argv[3] ?? 'streamableHttp'}.js`);
+const [port, mode = port === 'stdio' ? port : 'streamableHttp'] = process.argv.slice(2);
+process.env.PORT = port;
+await import(`@modelcontextprotocol/server-everything/dist/transports/${mode}.js`);

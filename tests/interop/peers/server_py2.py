@@ -1,4 +1,4 @@
-"""usage: python server_py2.py PORT [json] [stateless]   (mcp 2.x, both eras)"""
+"""usage: python server_py2.py PORT [json] [stateless] | stdio   (mcp 2.x, both eras)"""
 
 import sys
 
@@ -9,10 +9,13 @@ from calc_tools import add_tools
 
 server = MCPServer("calc", log_level="WARNING")
 add_tools(server, Context, ToolError)
-server.run(
-    "streamable-http",
-    host="127.0.0.1",
-    port=int(sys.argv[1]),
-    json_response="json" in sys.argv[2:],
-    stateless_http="stateless" in sys.argv[2:],
-)
+if sys.argv[1] == "stdio":
+    server.run()
+else:
+    server.run(
+        "streamable-http",
+        host="127.0.0.1",
+        port=int(sys.argv[1]),
+        json_response="json" in sys.argv[2:],
+        stateless_http="stateless" in sys.argv[2:],
+    )

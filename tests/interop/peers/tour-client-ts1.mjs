@@ -1,4 +1,4 @@
-// usage: node tour-client-ts1.mjs URL [sse]   Uses the features of server-everything that drive.mjs does not.
+// usage: node tour-client-ts1.mjs URL|COMMAND_JSON [sse]   Uses the features of server-everything that drive.mjs does not.
 import assert from 'node:assert/strict';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import * as types from '@modelcontextprotocol/sdk/types.js';

@@ -1,10 +1,12 @@
-"""usage: python tour_client_py2.py URL auto|legacy   Uses every feature of tour_server_py2.py."""
+"""usage: python tour_client_py2.py URL|COMMAND_JSON auto|legacy   Uses every feature of tour_server_py2.py."""
 
 import sys
 
 import anyio
 from mcp import Client
 from mcp_types import ElicitResult, PromptReference
+
+from drive import url_or_command
 
 
 async def answer(context, params):
@@ -21,8 +23,8 @@ async def give_up_on_a_call(client):
     print("cancelled", call.cancelled_caught)
 
 
-async def main(url, mode):
-    async with Client(url, mode=mode, elicitation_callback=answer) as client:
+async def main(target, mode):
+    async with Client(url_or_command(target), mode=mode, elicitation_callback=answer) as client:
         print(client.protocol_version, [tool.name for tool in (await client.list_tools()).tools])
         await give_up_on_a_call(client)
         for name, arguments in [("greet", {}), ("route", {"region": "west"}), ("route", {"region": " 東京 "})]:

@@ -1,4 +1,4 @@
-"""usage: python tour_server_py2.py PORT   (mcp 2.x, both eras): the features that the calc servers lack."""
+"""usage: python tour_server_py2.py PORT|stdio   (mcp 2.x, both eras): the features that the calc servers lack."""
 
 import sys
 from typing import Annotated
@@ -72,4 +72,7 @@ async def complete(ref, argument, context):
     return Completion(values=[f"{argument.value}ust"])
 
 
-server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
+if sys.argv[1] == "stdio":
+    server.run()
+else:
+    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))

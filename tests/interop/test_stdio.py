@@ -1,0 +1,23 @@
+"""SDK clients start SDK servers through `mcp-lookout stdio`."""
+
+from harness.faults import assert_reported, real_faults
+from harness.lookout import Wrapped
+from harness.peers import CLIENTS, PAIRS, SERVERS, TOURS, each
+
+# The other servers differ from these only in their HTTP settings.
+LOCAL = ("everything", "ts1", "ts2", "ts2-modern", "py1", "py2", "tour")
+
+
+@each([(client, server) for client, server in PAIRS + TOURS if server.name in LOCAL])
+def test_pair(processes, client, server):
+    wrapped = Wrapped(processes, server.command("stdio"))
+    direct, audited = (client.start_with(processes, command) for command in (server.command("stdio"), wrapped.command))
+    assert audited.output() == direct.output()
+    assert_reported(wrapped.violations(), real_faults(client.name, server.name))
+
+
+@each([(CLIENTS["ts1"], SERVERS["py1"]), (CLIENTS["py2-auto"], SERVERS["ts2"])])
+def test_a_banner_that_the_client_overlooks_is_reported(processes, client, server):
+    wrapped = Wrapped(processes, ["sh", "-c", 'echo "Server ready"; exec "$@"', "sh", *server.command("stdio")])
+    assert "close ok" in client.start_with(processes, wrapped.command).output()
+    assert_reported(wrapped.violations(), {("stdout-polluted", "server")})
