@@ -31,7 +31,7 @@ def test_through_the_proxy(processes, server_url, server, era):
     lookout = Lookout(processes, server_url(server))
     direct = inspect(processes, {"type": "http", "url": server_url(server)}, era)
     assert inspect(processes, {"type": "http", "url": lookout.url}, era) == direct
-    assert lookout.total("tool_calls_total", outcome="ok") == 1
+    lookout.assert_total(1, "tool_calls_total", outcome="ok")
     assert_reported(lookout.stop(), set())
 
 

@@ -14,7 +14,7 @@ def test_promtool_accepts_the_metrics(processes, server_url):
     awkward = {"name": 'quote" slash\\ line\n 工具', "arguments": {}}
     web.post(lookout.url, {"id": 1, "method": "tools/call", "params": awkward})
     web.post(lookout.url, {"id": 2, "method": "ping"}, {"Accept": "application/json"})
-    assert lookout.total("violations_total", rule="accept-incomplete") == 1
+    lookout.assert_total(1, "violations_total", rule="accept-incomplete")
 
     metrics = lookout.admin("/metrics")
     check = subprocess.run(["promtool", "check", "metrics"], input=metrics, capture_output=True, text=True)

@@ -21,7 +21,7 @@ def test_oauth_completes_and_no_secret_is_written_out(processes, issuer, mode, f
     server = ["node", PEERS / "oauth-server.mjs", port, public_url, issuer_port, mode]
     processes.start("server", server).wait_for_port(port)
     upstream = f"http://127.0.0.1:{port}/mcp"
-    lookout = Lookout(processes, upstream, "--public-url", public_url, port=public_port, env={"RUST_LOG": "trace"})
+    lookout = Lookout(processes, upstream, "--public-url", public_url, "--log-level", "trace", port=public_port)
 
     client = json.loads(processes.start("client", ["node", PEERS / "oauth-client.mjs", public_url]).output())
     secrets = client["secrets"]
@@ -29,6 +29,7 @@ def test_oauth_completes_and_no_secret_is_written_out(processes, issuer, mode, f
     assert held == {"client_secret": 1, "code_verifier": 1, "code": 1, "access_token": 2, "refresh_token": 2}
     assert client["answers"] == [f"hello {token}" if mode == "leaky" else "hello" for token in secrets["access_token"]]
 
+    lookout.assert_total(2, "tool_calls_total")
     outputs = {route: lookout.admin(route) for route in ADMIN_ROUTES}
     assert_reported(lookout.stop(), faults)
     outputs |= {"stdout": lookout.process.stdout, "stderr": lookout.process.stderr}

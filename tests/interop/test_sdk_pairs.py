@@ -15,13 +15,13 @@ def converse_directly_and_proxied(processes, client, url):
 @each(PAIRS)
 def test_pair(processes, server_url, client, server):
     lookout = converse_directly_and_proxied(processes, client, server_url(server.name))
-    assert lookout.total("tool_calls_total", outcome="ok") == 3
-    assert lookout.total("tool_calls_total", outcome="tool_error") == 1
+    lookout.assert_total(3, "tool_calls_total", outcome="ok")
+    lookout.assert_total(1, "tool_calls_total", outcome="tool_error")
     assert_reported(lookout.stop(), real_faults(client.name, server.name))
 
 
 @each(TOURS)
 def test_tour(processes, client, server):
     lookout = converse_directly_and_proxied(processes, client, server.serve(processes))
-    assert lookout.total("requests_total", method="prompts/get", outcome="ok") == 1
+    lookout.assert_total(1, "requests_total", method="prompts/get", outcome="ok")
     assert_reported(lookout.stop(), real_faults(client.name, server.name))

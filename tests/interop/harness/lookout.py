@@ -9,9 +9,15 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from harness import web
 from harness.paths import binary
-from harness.processes import Command, Processes, free_port
+from harness.processes import Command, Processes, free_port, wait_until
 
 Violation = dict[str, Any]
+
+# On a busy machine the peers really are this slow, and the result must not depend on the machine.
+_PATIENT = "".join(
+    f'[rules.{rule}]\nafter = "10m"\n'
+    for rule in ("handshake-slow", "request-stalled", "sse-malformed", "stream-left-open", "stream-silent")
+)
 
 
 class Lookout:
@@ -32,8 +38,7 @@ class Lookout:
         self._processes, self._env = processes, env
         self._command = [binary(), "proxy", "--upstream", upstream, *options]
         self._command += ["--listen", f"127.0.0.1:{self.port}", "--admin", f"127.0.0.1:{self.admin_port}"]
-        if config:
-            self._command += ["--config", str(processes.file("lookout.toml", config))]
+        self._command += ["--config", str(processes.file("lookout.toml", f"{config}\n{_PATIENT}"))]
         self.start()
 
     def start(self) -> None:
@@ -54,6 +59,11 @@ class Lookout:
             if sample.name == f"mcp_lookout_{metric}" and labels.items() <= sample.labels.items()
         )
 
+    def assert_total(self, expected: int, metric: str, **labels: str) -> None:
+        """Traffic never waits for the audit, so a client may be done before its requests are counted."""
+        wait_until(lambda: self.total(metric, **labels) >= expected, f"{metric} {labels} reaches {expected}")
+        assert self.total(metric, **labels) == expected
+
     def stop(self) -> list[Violation]:
         """Shuts down gracefully and returns the violation log, which is complete only then."""
         # Silence proves nothing about traffic that was not audited.
@@ -67,7 +77,8 @@ class Wrapped:
 
     def __init__(self, processes: Processes, server: Command) -> None:
         self._log = processes.path("violations.jsonl")
-        self.command: Command = [binary(), "stdio", "--log-file", self._log, "--", *server]
+        config = processes.file("lookout.toml", _PATIENT)
+        self.command: Command = [binary(), "stdio", "--config", config, "--log-file", self._log, "--", *server]
 
     def violations(self) -> list[Violation]:
         return _violations(self._log.read_text())

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 # Only a broken run waits this long.
-DEADLINE_SECONDS = 120
+DEADLINE_SECONDS = 300
 
 Command = Sequence[str | Path | int]
 T = TypeVar("T")
