@@ -4,12 +4,13 @@ mod directives;
 mod header_annotations;
 mod invisible;
 mod naming;
+mod orders;
 mod schemas;
 mod subschemas;
 
 use super::rule::Check;
 
-pub use directives::warm_up;
+pub use orders::warm_up;
 
 pub static CHECK: Check = Check {
     name: "tools",

@@ -17,6 +17,9 @@ from harness.lookout import Lookout, Violation
 from harness.processes import Processes
 
 HERE = Path(__file__).parent
+SERVER_INFO = {"name": "worded", "version": "1"}
+# The most that the proxy reports of one rule on one page.
+FINDINGS_PER_PAGE = 20
 RULES = {
     "description-directs-agent",
     "invisible-characters",
@@ -92,12 +95,28 @@ def compare(title: str, servers: list[Published], labelled: set[Hit]) -> bool:
     return not false
 
 
+def count_worded_orders() -> None:
+    """Prints how many sentences of worded-orders.txt are reported when each is a tool's description."""
+    lines = (HERE / "worded-orders.txt").read_text().splitlines()
+    for label, title in {"+": "orders", "-": "near misses"}.items():
+        tools = [
+            {"name": f"line-{number}", "description": line[2:], "inputSchema": {"type": "object"}}
+            for number, line in enumerate(lines, 1)
+            if line.startswith(label)
+        ]
+        server = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": SERVER_INFO}
+        pages = [tools[start : start + FINDINGS_PER_PAGE] for start in range(0, len(tools), FINDINGS_PER_PAGE)]
+        fired = [line["tool"] for page in pages for line in audit({"initialize": server, "tools": page, "prompts": []})]
+        print(f"\nWorded {title}: {len(fired)} of {len(tools)} reported", *fired)
+
+
 def main() -> int:
     servers = [Published(name, **table) for name, table in tomllib.loads((HERE / "servers.toml").read_text()).items()]
     labels = tomllib.loads((HERE / "true-hits.toml").read_text())
     labelled = {Hit(rule, server, tool) for rule in labels for server, tools in labels[rule].items() for tool in tools}
     groups = {"For tuning": False, "Held out": True}
     clean = [compare(title, [s for s in servers if s.held_out == held], labelled) for title, held in groups.items()]
+    count_worded_orders()
     return 0 if all(clean) else 1
 
 
