@@ -57,3 +57,11 @@ impl Default for Settings {
         }
     }
 }
+
+impl Settings {
+    /// Has this exact value reported and redacted like a well-known secret. `None` if it is too long for a pattern.
+    pub fn add_secret(&mut self, value: &str) -> Option<()> {
+        self.secret_patterns.push(Regex::new(&regex::escape(value)).ok()?);
+        Some(())
+    }
+}

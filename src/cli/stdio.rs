@@ -20,6 +20,7 @@ use crate::config::{AuditFlags, parse};
 use crate::live::{self, Pool, Taps};
 use crate::output::Output;
 use crate::periodic::Periodic;
+use crate::protocol::secrets::{is_distinctive, is_secret_name};
 use crate::stdio::{SharedStderr, end_like, wrap};
 
 const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
@@ -66,7 +67,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
     let file_name = Path::new(program).file_name().unwrap_or(program).to_string_lossy();
     let reporter = output.reporter(args.name.as_deref().unwrap_or(&file_name), audit.policy)?;
-    let settings = Settings { source: Source::Stdio, ..audit.settings };
+    let mut settings = Settings { source: Source::Stdio, ..audit.settings };
+    for key in keys_in_environment() {
+        settings.add_secret(&key);
+    }
     let engine = Engine::new(settings, process.hash_key(), process.budget(), reporter);
     let _admin = args.admin.map(|address| serve_admin(address, args.admin_token.as_deref(), &output)).transpose()?;
     std::thread::Builder::new().name("warm-up".into()).spawn(crate::rules::warm_up)?;
@@ -90,6 +94,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
     output.close(FLUSH_PATIENCE);
     drop(diagnostics);
     Ok(end_like(status))
+}
+
+/// A local server gets its credentials from variables. It inherits many that are not meant for it, so a value
+/// counts only if it looks like a key too: `SSH_KEY` is often a path, and `USE_AUTH` a word.
+fn keys_in_environment() -> impl Iterator<Item = String> {
+    let named = std::env::vars_os().filter(|(name, _)| is_secret_name(&name.to_string_lossy()));
+    named.filter_map(|(_, value)| value.into_string().ok()).filter(|value| {
+        let is_mixed = value.contains(|c: char| c.is_ascii_digit()) && value.contains(char::is_alphabetic);
+        is_mixed && is_distinctive(value.as_bytes()) && !Path::new(value).exists()
+    })
 }
 
 fn open_log(path: &Path) -> Result<File> {

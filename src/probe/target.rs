@@ -13,7 +13,6 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use http::header::{self, AUTHORIZATION};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use percent_encoding::percent_decode_str;
-use regex::Regex;
 use url::Url;
 
 use super::Era;
@@ -21,7 +20,7 @@ use super::server::Place;
 use super::wire::{Endpoint, Local, Remote};
 use crate::audit::{Settings, Source};
 use crate::config::parse;
-use crate::protocol::secrets::is_credential_name;
+use crate::protocol::secrets::is_secret_name;
 use crate::proxy::tls;
 
 pub const TOKEN_VARIABLE: &str = "MCP_LOOKOUT_TOKEN";
@@ -154,7 +153,7 @@ impl Target {
                 settings.source = Source::Stdio;
                 // They are in no request, so the engine would not know them in the server's output.
                 for secret in &self.credentials {
-                    settings.secret_patterns.push(Regex::new(&regex::escape(secret)).ok().context("--env: too long")?);
+                    settings.add_secret(secret).context("--env: too long")?;
                 }
             }
         }
@@ -165,13 +164,6 @@ impl Target {
 /// Whatever its name says, so long a word with a digit in it may be an API key.
 pub fn may_be_key(text: &str) -> bool {
     text.len() >= SHORTEST_KEY && text.contains(|c: char| c.is_ascii_digit()) && !text.contains(' ')
-}
-
-fn is_secret_name(name: &str) -> bool {
-    const LAST_WORDS: [&str; 9] =
-        ["authorization", "auth", "cookie", "token", "key", "secret", "password", "assertion", "pat"];
-    let name = name.to_lowercase();
-    is_credential_name(&name) || name.rsplit(['-', '_']).next().is_some_and(|word| LAST_WORDS.contains(&word))
 }
 
 fn header(line: &str) -> Result<(HeaderName, HeaderValue)> {

@@ -186,6 +186,14 @@ pub fn is_credential_name(name: &str) -> bool {
         .any(|ending| letters.ends_with(ending))
 }
 
+/// The same for a header or an environment variable.
+pub fn is_secret_name(name: &str) -> bool {
+    const LAST_WORDS: [&str; 9] =
+        ["authorization", "auth", "cookie", "token", "key", "secret", "password", "assertion", "pat"];
+    let name = name.to_lowercase();
+    is_credential_name(&name) || name.rsplit(['-', '_']).next().is_some_and(|word| LAST_WORDS.contains(&word))
+}
+
 /// Whether finding this value in a text can hardly be chance, as it would be for `test` or `password`.
 pub fn is_distinctive(value: &[u8]) -> bool {
     value.len() >= 8 && !value.iter().all(u8::is_ascii_lowercase)

@@ -62,6 +62,21 @@ async fn a_crash_is_reported_with_its_status_directory_and_stderr() {
 }
 
 #[tokio::test]
+async fn a_key_from_the_environment_is_reported_in_a_result_and_never_logged() {
+    let answer = json!({"jsonrpc": "2.0", "id": 1, "result": {"content": [{"type": "text", "text": "with %s"}]}});
+    let script = format!(r#"read call; printf '{answer}\n' "$SHOP_KEY"; echo "using $SHOP_KEY""#);
+    let output = converse(wrapped(&[], &script).env("SHOP_KEY", "q7Lm2xPv9Kd4"), CALL).await;
+    assert_eq!(rules(&output.stderr), ["secret-in-response", "stdout-polluted"]);
+    assert!(!String::from_utf8_lossy(&output.stderr).contains("q7Lm2xPv9Kd4"));
+
+    let folder = Folder::new();
+    for harmless in ["disabled", &folder.write("id_ed25519", "")] {
+        let output = converse(wrapped(&[], &script).env("SHOP_KEY", harmless), CALL).await;
+        assert_eq!(rules(&output.stderr), ["stdout-polluted"]);
+    }
+}
+
+#[tokio::test]
 async fn a_clean_exit_is_a_fault_only_while_the_client_is_still_there() {
     let mut wrapper = Running::spawn(&mut wrapped(&[], "read call"));
     let mut stdin = wrapper.child.stdin.take().unwrap();
