@@ -51,6 +51,8 @@ fn collapse(cx: &Cx, fate: &Fate) -> Verdict {
         if failures < COLLAPSE_FAILURES {
             return only_if(failures == 0).and(PASS);
         }
+        // A server that none of them reached was down before the burst.
+        only_if(failures < cx.limits.count || fate.call.is_open() || cx.facts.response.is_some())?;
         Finding::new(format!("Of {}, none was throttled and {failures} failed or stalled", burst(cx, fate.call))).into()
     })
 }

@@ -58,12 +58,18 @@ fn stream_owner(cx: &Cx) -> Key {
 }
 
 fn stream_ended(cx: &Cx, ended: &Ended) -> Verdict {
-    only_if(cx.facts.is_long_lived() && !cx.facts.was_cancelled && !matches!(ended.ending, Ending::Aborted))?;
+    let timeline = &cx.facts.timeline;
+    // A stream that has delivered its call's response is done. One that is to be resumed sets the pace.
+    let will_reopen = match timeline.answered {
+        Some(_) => cx.facts.is_long_lived() && !cx.facts.is_resumption(),
+        None => cx.facts.is_long_lived() || timeline.retry.is_some(),
+    };
+    only_if(will_reopen && !cx.facts.was_cancelled && !matches!(ended.ending, Ending::Aborted))?;
     // Without a session, a client that leaves cannot be told from the next one that comes.
     let is_in_session = cx.facts.session_key.is_some() && cx.facts.transport == Transport::Streamable;
     only_if(is_in_session || !matches!(ended.ending, Ending::ClientGone))?;
     cx.window(stream_owner(cx), (), |window| {
-        (window.is_armed, window.delay) = (true, cx.facts.timeline.retry.or(window.delay));
+        (window.is_armed, window.delay) = (true, timeline.retry.or(window.delay));
         // A tenth is allowed for timers that fire early and for our own delay.
         window.until = cx.now + window.delay.unwrap_or_default().mul_f32(0.9);
     });
