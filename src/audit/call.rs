@@ -126,6 +126,8 @@ pub struct Call {
     pub mismatch: Option<String>,
     /// Apart from its exchange's, which on stdio and HTTP+SSE carries other calls too.
     pub is_deliberate: bool,
+    /// Its response has a `resultType` or a modern error code.
+    pub has_modern_answer: bool,
     pub client: Option<Client>,
     pub client_capabilities: Option<Capabilities>,
     pub server_capabilities: Option<Capabilities>,
@@ -178,8 +180,8 @@ impl Call {
         }
         let version = version.str();
         let mut revision = version.as_deref().map_or(facts.revision, Revision::parse);
-        // The header alone makes a request modern, and then a legacy version in the body is a mismatch.
-        if facts.is_http() && facts.revision.is_modern() && revision.is_legacy() {
+        // The header alone makes a request modern, and then any other version in the body is a mismatch.
+        if facts.is_http() && facts.revision.is_modern() {
             revision = facts.revision;
         }
         if method == Method::Initialize {
@@ -203,6 +205,7 @@ impl Call {
             lacks_meta: revision.is_modern() && (version.is_none() || !capabilities.is_object()),
             odd_version: version.filter(|_| revision > Revision::V2026_07_28).as_deref().map(short),
             mismatch: None,
+            has_modern_answer: false,
             is_deliberate,
             client: Client::read(info).or_else(|| session?.client.clone()),
             client_capabilities: Capabilities::read(capabilities).or_else(|| session?.client_capabilities),

@@ -3,19 +3,34 @@
 use super::{json::Json, method::Method};
 
 #[derive(Clone, Copy, Debug, Default, Hash)]
-pub struct Capabilities(u8);
+pub struct Capabilities(u16);
 
-const NAMES: [&str; 8] =
-    ["tools", "prompts", "resources", "logging", "roots", "sampling", "elicitation", "elicitation.url"];
+const NAMES: [&str; 10] = [
+    "tools",
+    "prompts",
+    "resources",
+    "logging",
+    "roots",
+    "sampling",
+    "sampling.tools",
+    "elicitation",
+    "elicitation.form",
+    "elicitation.url",
+];
 
 impl Capabilities {
     pub fn read(json: Json) -> Option<Self> {
         let mut bits = 0;
         for (name, value) in json.members().filter(|(_, value)| value.has_value()) {
             bits |= bit(&name);
-            if name == "elicitation" && value.get("url").has_value() {
-                bits |= bit("elicitation.url");
-            }
+            let has = |part| value.get(part).has_value();
+            bits |= match &*name {
+                "sampling" if has("tools") => bit("sampling.tools"),
+                "elicitation" if has("url") && has("form") => bit("elicitation.url") | bit("elicitation.form"),
+                "elicitation" if has("url") => bit("elicitation.url"),
+                "elicitation" => bit("elicitation.form"),
+                _ => 0,
+            };
         }
         json.is_object().then_some(Self(bits))
     }
@@ -25,7 +40,7 @@ impl Capabilities {
     }
 }
 
-fn bit(name: &str) -> u8 {
+fn bit(name: &str) -> u16 {
     NAMES.iter().position(|known| *known == name).map_or(0, |index| 1 << index)
 }
 
@@ -44,9 +59,10 @@ pub fn of_server(method: Method) -> Option<&'static str> {
 pub fn of_client(method: Method, params: Json) -> Option<&'static str> {
     match method {
         Method::ListRoots => Some("roots"),
+        Method::Sample if params.get("tools").items().next().is_some() => Some("sampling.tools"),
         Method::Sample => Some("sampling"),
         Method::Elicit if params.get("mode").is("url") => Some("elicitation.url"),
-        Method::Elicit => Some("elicitation"),
+        Method::Elicit => Some("elicitation.form"),
         _ => None,
     }
 }

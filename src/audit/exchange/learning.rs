@@ -41,6 +41,7 @@ impl Auditor {
                     (call.method == Method::Discover).then(|| versions(result.get("supportedVersions"))).flatten();
                 if supported.is_some() || result.get("resultType").is_string() {
                     server.proved_modern(self.now);
+                    call.has_modern_answer = true;
                 }
                 if supported.is_some() {
                     server.set_versions(supported);
@@ -56,6 +57,7 @@ impl Auditor {
                     return;
                 }
                 server.proved_modern(self.now);
+                call.has_modern_answer = true;
                 if is_initialize && failure.code == jsonrpc::UNSUPPORTED_VERSION && call.revision.is_legacy() {
                     server.shown().is_modern_only =
                         !supported.iter().flatten().any(|version| Revision::parse(version).is_legacy());

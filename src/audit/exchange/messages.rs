@@ -91,6 +91,7 @@ impl Auditor {
         };
         if !self.is_mcp() {
             self.recognise();
+            self.judge(&HOOKS.request, Party::Client, None, &());
         }
         let key = self.memory().key.of(target.to_string().as_bytes());
         (self.facts.transport, self.facts.revision) = (Transport::HttpSse, Revision::V2024_11_05);

@@ -131,7 +131,9 @@ impl Auditor {
         let (facts, Some(head)) = (&self.facts, &self.facts.response) else { return };
         let (status, failure) = (head.status, refusal.and_then(|response| response.body.err()));
         let is_in_session = facts.session_key.is_some() && facts.is_from_mcp_client();
-        let is_bare_404 = status == StatusCode::NOT_FOUND && facts.is_post() && failure.is_none() && body.is_some();
+        // An error that names the request comes from the method's handler, which the session did reach.
+        let is_from_transport = body.is_some() && refusal.is_none_or(|response| response.id.is_none());
+        let is_bare_404 = status == StatusCode::NOT_FOUND && facts.is_post() && is_from_transport;
         let disowns_session = is_in_session
             && status.as_u16() >= 400
             && !facts.was_turned_away()

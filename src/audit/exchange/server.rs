@@ -43,6 +43,12 @@ impl Auditor {
             let subscription = Id::read(message.params.get("_meta").get(meta::SUBSCRIPTION))?;
             self.find_call(|call| call.method == Method::Listen && call.id == subscription)
         });
+        // On stdio a modern log message does not name its request, so any that asked for logs will do.
+        let owner = owner.or_else(|| {
+            let is_traceable = message.method == Method::Log && self.facts.revision.is_modern() && !self.facts.has_gap;
+            let asking = is_traceable.then(|| self.find_call(|call| call.wants_logs))?;
+            asking.or_else(|| self.find_call(|call| call.method != Method::Listen))
+        });
         if message.method == Method::Acknowledged && self.facts.revision.is_modern() {
             self.memory().server.proved_modern(self.now);
         }
@@ -97,6 +103,10 @@ impl Auditor {
         let call = index.map(|index| &self.calls[index]);
         let responded = Responded { from: Party::Server, response, method: call.map(|call| call.method), pairing };
         self.judge(&HOOKS.response, Party::Server, call.or(self.sole()), &responded);
+        if index.is_none() && response.id.is_none() && self.facts.is_post() && self.facts.is_served() {
+            // It refuses a batch, or a part that it does not name.
+            self.lose_track_of_calls();
+        }
         let index = index?;
 
         self.refresh(index);
@@ -117,7 +127,8 @@ impl Auditor {
             );
         }
         self.close(index, outcome, Some(is_throttled));
-        if self.facts.content == Content::Requests && self.find_call(|_| true).is_none() {
+        if (self.facts.content == Content::Requests || self.facts.is_resumption()) && self.find_call(|_| true).is_none()
+        {
             self.facts.timeline.answered = Some(self.now);
         }
         Some(index)

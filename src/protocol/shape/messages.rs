@@ -225,6 +225,11 @@ fn shapes(method: Method, revision: Revision) -> Option<(&'static Shape, &'stati
 /// `None` when the revision or the method is unknown.
 pub fn check_params(message: &Invocation, revision: Revision) -> Option<Checked> {
     let (own, _) = shapes(message.method, revision)?;
+    match (message.method_name.starts_with("notifications/"), message.id.is_some()) {
+        (true, true) => return Some(Err(Departure::new("is not allowed in a notification".into()).under("id"))),
+        (false, false) => return Some(Err(Departure::new("is required but absent".into()).under("id"))),
+        _ => {}
+    }
     let common = if message.id.is_some() { &REQUEST } else { &NOTIFICATION };
     let checked = [own, common].into_iter().try_for_each(|shape| match shape {
         // Absent params are as good as empty ones.

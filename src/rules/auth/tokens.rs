@@ -7,7 +7,7 @@ use crate::rules::prelude::*;
 pub static NOT_401: Rule = Rule {
     id: "bad-token-not-401",
     severity: Error,
-    fires: "A JWT that expired over {after} ago, or the probe's invalid token at a protected server, is served, crashes the server, or gets a 400 that names the token.",
+    fires: "A JWT that expired over {after} ago, or the probe's invalid token at a protected server, is served, crashes the server, or gets a 400 that gives no other reason.",
     symptom: "Old tokens keep working, or clients never refresh theirs, because only 401 tells them to.",
     expected: "401 for an expired or invalid token",
     fix: "Verify every token's signature, audience and expiry, and answer 401 with a challenge when one fails.",
@@ -33,6 +33,9 @@ fn judge(cx: &Cx, reply: &Reply) -> Verdict {
         401 => return PASS,
         200..300 | 500 => {}
         400 if refusal::mentions_token(reply.body?) => {}
+        400 if reply.failure.is_none()
+            && !refusal::mentions_session(reply.body?)
+            && !refusal::mentions_version(reply.body?) => {}
         _ => return None,
     }
     Finding::new(format!("{token} got {}; expected 401", reply.status)).into()

@@ -8,10 +8,10 @@ pub static STATUS_WRONG: Rule = Rule {
     id: "error-status-wrong",
     severity: Error,
     revisions: MODERN,
-    fires: "Error -32601 comes without status 404, or -32020 to -32022 without 400.",
+    fires: "Error -32601 comes without status 404, or -32020 to -32022, or -32602 for missing `_meta`, without 400.",
     symptom: "Gateways count the failure as a success, and clients miss their cue to retry with another version.",
     expected: "The HTTP status that each error code calls for",
-    fix: "Send -32601 with status 404, and -32020, -32021 and -32022 with 400.",
+    fix: "Send -32601 with status 404, and with 400 the errors -32020, -32021, -32022 and the refusal of a request without _meta.",
     needs: "one of these errors from a modern server, such as `mcp-lookout probe` provokes",
     spec: Some("2026-07-28/basic/transports/streamable-http#protocol-version-header"),
     hooks: &[Hook::Answer(status_wrong)],
@@ -20,7 +20,8 @@ pub static STATUS_WRONG: Rule = Rule {
 
 fn status_wrong(cx: &Cx, answer: &Answer) -> Verdict {
     let (code, status) = (answer.body.err()?.code, cx.facts.status()?);
-    let expected = if code == METHOD_NOT_FOUND { 404 } else { only_if(is_modern_code(code)).map(|()| 400)? };
+    let is_bad_request = is_modern_code(code) || (code == jsonrpc::INVALID_PARAMS && answer.call.lacks_meta);
+    let expected = if code == METHOD_NOT_FOUND { 404 } else { only_if(is_bad_request).map(|()| 400)? };
     // Once a stream has carried something else, its status can no longer be changed.
     only_if(cx.facts.timeline.messages <= 1 && !cx.facts.was_turned_away())?;
     require(status == expected, || {

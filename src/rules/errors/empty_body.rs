@@ -11,7 +11,7 @@ pub static RULE: Rule = Rule {
     fix: "Put a JSON-RPC error with a code and a readable message in the body, and check that no gateway replaces it with its own page.",
     needs: "a POST that gets 400 or 404",
     spec: Some("2026-07-28/basic/transports/streamable-http#backward-compatibility"),
-    explained_by: &["origin-not-rejected", "bad-token-not-401"],
+    explained_by: &["origin-not-rejected", "bad-token-not-401", "host-rejected"],
     hooks: &[Hook::Reply(judge)],
     ..Rule::streamable(&CHECK)
 };

@@ -92,6 +92,7 @@ fn served(method: Method, declared: Capabilities) -> Verdict {
 
 fn asked(method: Method, params: Json, declared: Capabilities) -> Verdict {
     let name = capabilities::of_client(method, params)?;
+    let name = name.split('.').next().filter(|whole| !declared.has(whole)).unwrap_or(name);
     require(declared.has(name), || {
         Finding::new(format!(
             "The server asked for {}, but the client did not declare the capability \"{name}\"",

@@ -56,6 +56,7 @@ pub static DEPRECATED: Rule = Rule {
     fix: "Take paths as tool arguments, call a model API directly, and log through OpenTelemetry or stderr.",
     needs: "a modern response",
     spec: Some("2026-07-28/deprecated"),
+    explained_by: &["message-not-allowed", "subscription-invalid"],
     once: true,
     hooks: &[
         Hook::Sent(|_, sent| {

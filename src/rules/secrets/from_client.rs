@@ -23,7 +23,10 @@ pub static IN_URL: Rule = Rule {
 fn in_url(cx: &Cx, (): &()) -> Verdict {
     let Some(query) = cx.facts.request.uri.query() else { return PASS };
     let named = url::form_urlencoded::parse(query.as_bytes())
-        .find(|(name, value)| is_credential_name(name) && value.len() >= 8);
+        // A short name such as `auth` may also take a word, such as `oauth`.
+        .find(|(name, value)| {
+            is_credential_name(name) && value.len() >= if name.len() > "secret".len() { 4 } else { 8 }
+        });
     let named = named.map(|(name, _)| format!("a credential in the parameter {}", quoted(&name)));
     verdict(
         named

@@ -51,7 +51,9 @@ pub static FLAPPING: Rule = Rule {
 };
 
 fn flapping(cx: &Cx, reply: &Reply) -> Verdict {
-    only_if(reply.status.is_success() && cx.facts.session_key.is_some() && cx.facts.is_post())?;
+    only_if(
+        reply.status.is_success() && cx.facts.session_key.is_some() && (cx.facts.is_post() || cx.facts.is_long_lived()),
+    )?;
     only_if(cx.call.is_none_or(|call| call.method != Method::Initialize))?;
     verdict(cx.facts.session.refused.map(|(at, _)| {
         Finding::new(format!(

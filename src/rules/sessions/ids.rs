@@ -76,7 +76,10 @@ fn guessable(cx: &Cx, reply: &Reply) -> Verdict {
     let (stem, counter) = id.split_at(id.len() - digits);
     let this = u32::from_str_radix(counter, 16).ok().map(|counter| (cx.memory.key.of(stem.as_bytes()), counter));
     let last = std::mem::replace(&mut cx.memory.server.shown().last_session, this);
-    let step = this.zip(last).filter(|(this, last)| this.0 == last.0).map(|(this, last)| this.1.abs_diff(last.1));
+    let decimal = |counter: u32| format!("{counter:x}").parse::<u32>().ok();
+    let distance =
+        |one, other| decimal(one).zip(decimal(other)).map_or(u32::abs_diff(one, other), |(a, b)| a.abs_diff(b));
+    let step = this.zip(last).filter(|(this, last)| this.0 == last.0).map(|(this, last)| distance(this.1, last.1));
     verdict(match id.len() {
         length if length < cx.limits.length => Some(Finding::new(format!(
             "The session id has a length of {length}; expected at least {}",

@@ -39,7 +39,7 @@ fn ended_mid_event(cx: &Cx, ended: &Ended) -> Verdict {
 pub static WITHOUT_RESPONSE: Rule = Rule {
     id: "stream-ended-without-response",
     severity: Error,
-    fires: "A request's stream ends cleanly with no response. Not after a cancellation, for `subscriptions/listen`, or in a legacy revision once an event id allows resuming.",
+    fires: "A request's stream ends cleanly with no response, or its JSON body holds none. Not after a cancellation, for `subscriptions/listen`, or in a legacy revision once an event id allows resuming.",
     symptom: "The call hangs until the client's own timeout, with no error on either side.",
     expected: "Every request's stream carries its response",
     fix: "Send a result or an error on every path of the handler, exceptions and shutdown included, before closing the stream.",
@@ -51,11 +51,16 @@ pub static WITHOUT_RESPONSE: Rule = Rule {
 };
 
 fn without_response(cx: &Cx, ended: &Ended) -> Verdict {
-    only_if(
-        matches!(ended.ending, Ending::Complete) && cx.facts.stream == Some(StreamKind::Request) && !cx.facts.has_gap,
-    )?;
-    let Some(call) = ended.unanswered.first() else { return cx.facts.timeline.answered.and(PASS) };
+    only_if(matches!(ended.ending, Ending::Complete) && !cx.facts.has_gap)?;
+    let is_stream = cx.facts.stream == Some(StreamKind::Request);
+    let Some(call) = ended.unanswered.first() else {
+        return only_if(is_stream).and(cx.facts.timeline.answered).and(PASS);
+    };
     only_if(!cx.facts.was_cancelled && cx.sees_cancellations(call))?;
+    if !is_stream {
+        only_if(cx.facts.is_served() && cx.facts.response.as_ref()?.media == Media::Json)?;
+        return Finding::new(format!("The JSON body holds no response to request {}", call.id)).into();
+    }
     let (age, messages) = (duration(cx.now - call.sent), cx.facts.timeline.messages);
     Finding::new(format!("The stream ended after {age} without a response to the request"))
         .evidence(format!("other messages on it: {messages}"))

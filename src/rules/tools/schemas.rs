@@ -1,14 +1,19 @@
 //! Schemas that are invalid, or that clients refuse.
 
+use std::cell::LazyCell;
+
+use percent_encoding::percent_decode_str;
+
 use super::CHECK;
 use super::subschemas;
+use super::subschemas::Reach;
 use crate::audit::tools::schema_fault;
 use crate::rules::prelude::*;
 
 pub static INVALID: Rule = Rule {
     id: "tool-schema-invalid",
     severity: Error,
-    fires: "`inputSchema` is absent, null or not of type object, or a schema is invalid in its dialect. An unknown dialect is not checked.",
+    fires: "`inputSchema` is absent, null or not of type object, or a schema is invalid in its dialect or has a local `$ref` to nothing. An unknown dialect is not checked.",
     symptom: "Clients drop the tool or the whole list, or the model API refuses every request that includes it.",
     expected: "Valid schemas, with an object as input",
     fix: "Correct the schema, or declare its dialect in $schema. A tool without parameters takes {\"type\": \"object\"}.",
@@ -28,15 +33,29 @@ fn invalid(cx: &Cx, tool: &Definition) -> Verdict {
         kind if !kind.is("object") => {
             Some(format!("an inputSchema whose type is {}; expected \"object\"", kind.describe()))
         }
-        _ => schema_fault(input, cx.revision)?.map(|fault| format!("an invalid inputSchema: {fault}")),
+        _ => fault_in(input, cx)?.map(|fault| format!("an invalid inputSchema: {fault}")),
     };
-    let of_output = || {
-        Some(format!(
-            "an invalid outputSchema: {}",
-            schema_fault(Some(output).filter(|json| json.is_object())?, cx.revision)??
-        ))
-    };
+    let of_output =
+        || Some(format!("an invalid outputSchema: {}", fault_in(Some(output).filter(|json| json.is_object())?, cx)??));
     verdict(fault.or_else(of_output).map(|fault| Finding::new(format!("{} has {fault}", tool.name()))))
+}
+
+/// `None` when it cannot be told.
+fn fault_in(schema: Json, cx: &Cx) -> Option<Option<String>> {
+    Some(schema_fault(schema, cx.revision)?.or_else(|| dangling_reference(schema)))
+}
+
+fn dangling_reference(root: Json) -> Option<String> {
+    // Under an `$id` of its own, a pointer starts elsewhere.
+    let mut has_own_id = |schema: Json, reach| only_if(reach != Reach::Root && schema.get("$id").exists());
+    only_if(subschemas::find(root, &mut has_own_id).is_none())?;
+    let whole = LazyCell::new(|| root.to_value());
+    let (place, reference) = subschemas::find(root, &mut |schema, _| {
+        let reference = schema.get("$ref").str().filter(|reference| reference.starts_with("#/"))?;
+        let pointer = percent_decode_str(&reference[1..]).decode_utf8_lossy();
+        (pointer != "/" && whole.pointer(&pointer).is_none()).then(|| quoted(&reference))
+    })?;
+    Some(format!("the $ref {reference} at {place}/$ref points at nothing"))
 }
 
 pub static UNPORTABLE: Rule = Rule {

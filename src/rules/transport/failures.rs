@@ -58,7 +58,7 @@ fn server_error(cx: &Cx, reply: &Reply) -> Verdict {
 
 pub static HOST_REJECTED: Rule = Rule {
     id: "host-rejected",
-    fires: "A response is 421, or a 403 that names the Host header.",
+    fires: "A response is 421, or a 400 or 403 that names the Host header.",
     symptom: "The server works on localhost, and refuses everything once it is behind a proxy or has a public name.",
     expected: "The server accepts the name that it is reached by",
     fix: "Add this name to the server's allowed hosts, or change which name it is sent with --host-header upstream or preserve.",
@@ -72,6 +72,8 @@ fn host_rejected(cx: &Cx, reply: &Reply) -> Verdict {
     match reply.status {
         StatusCode::MISDIRECTED_REQUEST => {}
         StatusCode::FORBIDDEN if refusal::mentions_host(body) => {}
+        // With a JSON-RPC error, the host may be one of a tool's arguments.
+        StatusCode::BAD_REQUEST if reply.failure.is_none() && refusal::mentions_host(body) => {}
         status => return only_if(status.is_success()).and(PASS),
     }
     let host = quoted(&cx.facts.host().unwrap_or_default());
