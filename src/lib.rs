@@ -17,6 +17,8 @@ mod proxy;
 mod replay;
 mod report;
 mod rules;
+#[cfg(test)]
+mod scenario;
 mod stdio;
 mod tail;
 mod text;

@@ -1,5 +1,7 @@
 //! What leaves the process: redaction, metrics, the violation log and the checklist.
 
+#[cfg(test)]
+mod cases;
 mod checklist;
 mod journal;
 mod labels;

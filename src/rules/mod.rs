@@ -4,6 +4,8 @@ mod auth;
 mod content_types;
 pub mod docs;
 mod errors;
+#[cfg(test)]
+mod every_case;
 mod finding;
 mod hooks;
 mod messages;

@@ -1,5 +1,7 @@
 //! OAuth, as far as it shows at the endpoint.
 
+#[cfg(test)]
+pub mod cases;
 mod challenge;
 mod metadata;
 mod tokens;

@@ -1,5 +1,7 @@
 //! Media types and encodings.
 
+#[cfg(test)]
+pub mod cases;
 mod requests;
 mod responses;
 

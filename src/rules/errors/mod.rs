@@ -1,6 +1,8 @@
 //! How failures are told.
 
 mod arguments;
+#[cfg(test)]
+pub mod cases;
 mod codes;
 mod empty_body;
 mod stack_traces;

@@ -1,6 +1,8 @@
 //! JSON-RPC, and what each revision allows in it.
 
 mod capabilities;
+#[cfg(test)]
+pub mod cases;
 mod envelope;
 mod ids;
 mod not_allowed;

@@ -1,5 +1,8 @@
 //! Requests from foreign web pages.
 
+#[cfg(test)]
+pub mod cases;
+
 use super::prelude::*;
 use crate::protocol::probing::FOREIGN_ORIGIN;
 

@@ -1,6 +1,8 @@
 //! Lists that come in pages.
 
 mod abandoned;
+#[cfg(test)]
+pub mod cases;
 mod cursors;
 
 use super::rule::Check;

@@ -1,6 +1,8 @@
 //! Bursts, throttling and loops.
 
 mod bursts;
+#[cfg(test)]
+pub mod cases;
 mod loops;
 mod retry_after;
 

@@ -1,5 +1,7 @@
 //! Credentials and keys where they do not belong. No finding quotes one.
 
+#[cfg(test)]
+pub mod cases;
 mod from_client;
 mod from_server;
 mod search;

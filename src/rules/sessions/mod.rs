@@ -1,5 +1,7 @@
 //! Handshakes and legacy sessions.
 
+#[cfg(test)]
+pub mod cases;
 mod ended;
 mod handshake;
 mod ids;

@@ -1,5 +1,7 @@
 //! Faults that only a local server can have.
 
+#[cfg(test)]
+pub mod cases;
 mod exited;
 mod polluted;
 

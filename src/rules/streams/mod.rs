@@ -1,6 +1,8 @@
 //! Event streams, and calls that take time.
 
 mod buffering;
+#[cfg(test)]
+pub mod cases;
 mod endings;
 mod oversized;
 mod progress;

@@ -1,5 +1,7 @@
 //! Certificates and redirects.
 
+#[cfg(test)]
+pub mod cases;
 mod certificates;
 mod redirects;
 

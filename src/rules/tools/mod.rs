@@ -1,5 +1,7 @@
 //! Definitions, as the model and the client will read them.
 
+#[cfg(test)]
+pub mod cases;
 mod directives;
 mod header_annotations;
 mod invisible;

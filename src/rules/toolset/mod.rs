@@ -1,5 +1,7 @@
 //! Whether the tool list stays what it was.
 
+#[cfg(test)]
+pub mod cases;
 mod changes;
 
 use super::rule::Check;

@@ -1,5 +1,7 @@
 //! Reaching the endpoint, and its HTTP statuses.
 
+#[cfg(test)]
+pub mod cases;
 mod cors;
 mod deprecated;
 mod failures;

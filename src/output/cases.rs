@@ -1,0 +1,148 @@
+//! The checklist, repeats and silences, as conversations bring them about.
+
+use std::time::Duration;
+
+use super::{CheckReport, Policy, RecordKind, Silence, State};
+use crate::{audit::Settings, scenario::*};
+
+const RULE: &str = "tool-error-without-message";
+
+fn player_with(silences: Vec<Silence>) -> Player {
+    let (window, repeat_interval) = (Duration::from_secs(3600), Duration::from_secs(60));
+    Player::new(Settings::default(), Policy { window, repeat_interval, rules: Default::default(), silences })
+}
+
+fn after(steps: Vec<Step>) -> Player {
+    let mut player = player_with(Vec::new());
+    player.play_all(&steps);
+    player
+}
+
+fn check(player: &Player, name: &str) -> CheckReport {
+    player.output.report(player.now).checks.into_iter().find(|check| &*check.check == name).unwrap()
+}
+
+/// The sum of the series with this name and these parts in their labels.
+fn metric(player: &Player, name: &str, labels: &[&str]) -> f64 {
+    let all = player.output.metrics(player.now);
+    let series = all.lines().filter(|line| line.starts_with(&format!("mcp_lookout_{name}{{")));
+    let wanted = series.filter(|line| labels.iter().all(|label| line.contains(label)));
+    wanted.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+}
+
+/// A warning, about this tool.
+fn mute_error(tool: &str) -> Step {
+    steps![modern("tools/call", json!({"name": tool})).gets(failed("")), pause(10.0)].into()
+}
+
+fn silence() -> Silence {
+    Silence { rule: None, upstream: None, tool: None, client: None, reason: "known".into(), expires: None }
+}
+
+#[test]
+fn passed_needs_evidence() {
+    let report = after(steps![get().at("/health").gets(status(200))]).output.report(Default::default());
+    assert!(report.checks.iter().all(|check| check.state == State::NotChecked && check.reason.is_some()));
+
+    let player = after(steps![call().gets(found())]);
+    assert_eq!(check(&player, "messages").state, State::Passed);
+    assert_eq!(check(&player, "auth").state, State::NotChecked);
+    assert!(check(&player, "stdio").reason.unwrap().contains("only to a stdio server"));
+    assert!(player.rule("sse-buffered").reason.unwrap().starts_with("It needs a call"));
+}
+
+#[test]
+fn the_worst_violation_sets_the_state_and_info_never_does() {
+    let mut player = after(steps![call().gets(stream![found()])]);
+    for (step, state) in [
+        (call().gets(stream![hang_up()]), State::Passed),
+        (call().gets(stream![cut()]), State::Risk),
+        (call().gets(stream![]), State::Failed),
+        (call().gets(stream![found()]), State::Failed),
+    ] {
+        player.play(&step);
+        assert_eq!(check(&player, "streams").state, state);
+        assert_eq!(metric(&player, "check_state", &["\"streams\"", state.name()]), 1.0);
+        assert_eq!(metric(&player, "check_state", &["\"streams\""]), 1.0);
+    }
+}
+
+#[test]
+fn a_fixed_server_turns_green_and_an_idle_one_grey() {
+    let mut player = after(steps![mute_error("a"), pause(3500.0), call().gets(failed("No such shelf"))]);
+    assert_eq!(check(&player, "errors").state, State::Risk);
+    player.play(&pause(200.0));
+    let rule = player.rule(RULE);
+    assert_eq!((check(&player, "errors").state, rule.violations, rule.examples.len()), (State::Passed, 0, 0));
+    player.play(&pause(3600.0));
+    assert_eq!(check(&player, "errors").state, State::NotChecked);
+    assert_eq!(metric(&player, "violations_total", &[RULE]), 1.0);
+}
+
+#[test]
+fn the_toolset_check_shows_the_fingerprint() {
+    // What `jq -S -s 'map({name, inputSchema}) | sort_by(.name)' | sha256sum` prints for these two.
+    let fingerprint = check(&after(steps![listing(&[search(), named("a")])]), "toolset").fingerprint;
+    assert_eq!(fingerprint.as_deref(), Some("02cf6eaf7d1f70c8165de418ad028ddf57df6dd9719c0c19aa21d994c8405a65"));
+}
+
+#[test]
+fn repeats_are_counted_but_logged_once_an_interval() {
+    let mut player = after(steps![times(8, |_| mute_error("a")), mute_error("b")]);
+    player.play(&pause(120.0));
+    let lines: Vec<_> = player
+        .log()
+        .iter()
+        .map(|line| (line.event, line.tool.as_deref().unwrap().to_owned(), line.suppressed))
+        .collect();
+    let expected = [
+        (RecordKind::Violation, "a", 0),
+        (RecordKind::Violation, "a", 5),
+        (RecordKind::Violation, "b", 0),
+        (RecordKind::Suppressed, "a", 1),
+    ];
+    assert_eq!(lines, expected.map(|(event, tool, repeats)| (event, tool.to_owned(), repeats)));
+    assert_eq!((player.rule(RULE).violations, metric(&player, "violations_total", &[RULE])), (9, 9.0));
+}
+
+#[test]
+fn endless_subjects_cannot_flood_the_log_and_none_goes_uncounted() {
+    let each = |index: i64| {
+        modern("tools/call", json!({"name": format!("t{index}")})).bearer(&format!("{TOKEN}{index}")).gets(failed(""))
+    };
+    let player = after(steps![times(300, each)]);
+    assert_eq!(player.log().len(), 100);
+    player.output.close(Duration::ZERO);
+    assert_eq!(100 + player.log().iter().map(|line| line.suppressed).sum::<u64>(), 300);
+}
+
+#[test]
+fn a_silence_covers_what_matches_all_its_fields() {
+    let own = |text: &str| Some(text.to_owned());
+    for (silence, covers) in [
+        (Silence { rule: own(RULE), tool: own("a"), upstream: own("library"), ..silence() }, true),
+        (Silence { client: own("reader"), ..silence() }, true),
+        (Silence { client: own("reader 2.0"), ..silence() }, true),
+        (Silence { client: own("reader 1.0"), ..silence() }, false),
+        (Silence { rule: own(RULE), tool: own("b"), ..silence() }, false),
+        (Silence { rule: own("stream-cut"), ..silence() }, false),
+        (Silence { upstream: own("other"), ..silence() }, false),
+    ] {
+        let mut player = player_with(vec![silence]);
+        player.play(&mute_error("a"));
+        let rule = player.rule(RULE);
+        assert_eq!((rule.silenced, rule.violations), (covers.into(), (!covers).into()));
+        assert_eq!(player.log().is_empty(), covers);
+        assert_eq!(rule.reason.as_deref(), covers.then_some("Silenced: known"));
+        assert_eq!(check(&player, "errors").state, if covers { State::Passed } else { State::Risk });
+    }
+}
+
+#[test]
+fn a_silence_expires() {
+    let expires = Some(after(steps![pause(15.0)]).now);
+    let mut player = player_with(vec![Silence { expires, ..silence() }]);
+    player.play(&times(3, |_| mute_error("a")));
+    let rule = player.rule(RULE);
+    assert_eq!((rule.silenced, rule.violations), (2, 1));
+}

@@ -1,0 +1,7 @@
+mod envelopes;
+mod official_schema;
+mod promises;
+
+pub fn all() -> Vec<crate::scenario::Case> {
+    [envelopes::all(), promises::all()].concat()
+}
