@@ -1,5 +1,6 @@
 //! End-to-end tests: the real binary on real sockets. One test binary, a module per topic.
 
+mod demo;
 mod probe;
 mod proxy;
 mod replay;
