@@ -4,6 +4,7 @@
 
 mod access;
 mod live_log;
+mod page;
 mod remote;
 mod routes;
 

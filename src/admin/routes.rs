@@ -50,6 +50,7 @@ fn guarded(state: &State, request: &Request<Incoming>) -> Response {
             .any(|types| types.to_str().is_ok_and(|types| types.contains("text/event-stream")))
     };
     match request.uri().path() {
+        "/" => super::page::respond(),
         "/api/report" => json(&state.output.report(live::now())),
         "/api/violations" if wants_stream() => {
             let mut response = labelled("text/event-stream", Either::Right(LiveLog::new(&state.output)));

@@ -6,16 +6,22 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
+use anstyle::Style;
 use anyhow::Result;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::config::{Config, parse, wants_colour};
-use crate::demo::{ALLOWED_ORIGIN, Server, Traffic, endpoint_url, random_id};
+use crate::demo::{ALLOWED_ORIGIN, Screen, Server, Traffic, endpoint_url, random_id};
 use crate::live;
+use crate::output::Look;
 use crate::proxy::{Proxy, socket};
-use crate::report::{Format, render};
+use crate::report::{Format, checklists, render};
 
 const LOG_FLUSH_PATIENCE: Duration = Duration::from_secs(1);
+/// The columns at which a log line's text, a finding's and a check's start.
+const LOG_INDENT: usize = 9;
+const FINDING_INDENT: usize = 13;
+const CHECK_INDENT: usize = 30;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -65,7 +71,7 @@ async fn once(server: Arc<Server>, config: Config) -> Result<()> {
     proxy.drain().await;
     drop(proxy);
     let checklist = render(&output.report(live::now()), Format::Text, wants_colour(stdout().is_terminal()));
-    match stdout().write_all(checklist.as_bytes()) {
+    match (Screen { indent: FINDING_INDENT }).write_all(checklist.as_bytes()) {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
@@ -77,33 +83,50 @@ async fn until_stopped(server: Arc<Server>, mut config: Config) -> Result<()> {
     if config.admin_token.is_none() && !config.admin.ip().is_loopback() {
         password = format!("  (any user name, password {})", config.admin_token.insert(random_id()?));
     }
-    let output = config.process.output(stdout(), stdout().is_terminal())?;
+    let is_terminal = stdout().is_terminal();
+    let output = config.process.output(Screen { indent: LOG_INDENT }, is_terminal)?;
     let proxy = Proxy::start(config, &output)?;
     let (listen, admin) = (reachable(proxy.addresses()[0]), reachable(proxy.admin_address()));
-    let banner = format!(
-        "\
-Built-in agents are calling a flawed MCP server through the proxy. What it finds follows; Ctrl-C stops.
-
+    let look = Look { colour: wants_colour(stderr().is_terminal()), full: false };
+    let heading = |text: &str| look.paint(Style::new().bold(), text);
+    let directions = format!(
+        "
+{}
   Status page  http://{admin}/{password}
   Metrics      http://{admin}/metrics
   Checklist    mcp-lookout report http://{admin}
 
-To bring a client of your own, or `mcp-lookout probe`:
-
+{}
   Proxy        {}
   Server       {}
   Token        {}
 
+The agents keep calling, and what is found follows here. Ctrl-C stops.
+
 ",
+        heading("Watch it live"),
+        heading("Bring your own client, or `mcp-lookout probe`"),
         endpoint_url(listen),
         endpoint_url(server.address),
         server.issue_token()?,
     );
-    let _ = stderr().write_all(banner.as_bytes());
 
     let traffic = Traffic::new(server, listen)?;
+    let tell = |text: &str| drop(stderr().write_all(text.as_bytes()));
+    // The directions come after the first findings, which would push them off the screen.
+    let show = async {
+        tell(&format!("{}\n\n", heading("Built-in agents are calling a flawed MCP server through the proxy.")));
+        traffic.round(0).await?;
+        if is_terminal {
+            output.close(LOG_FLUSH_PATIENCE);
+            let states = checklists(&output.report(live::now()), wants_colour(true));
+            Screen { indent: CHECK_INDENT }.write_all(format!("\n{states}").as_bytes())?;
+        }
+        tell(&directions);
+        traffic.keep_going().await
+    };
     tokio::select! {
-        Err(error) = traffic.keep_going() => return Err(error),
+        Err(error) = show => return Err(error),
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }

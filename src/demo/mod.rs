@@ -3,11 +3,13 @@
 //! Both are ordinary peers on sockets. They know nothing of the audit, and it knows nothing of them.
 
 mod agent;
+mod screen;
 mod server;
 mod traffic;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 
+pub use screen::Screen;
 pub use server::{ALLOWED_ORIGIN, Server};
 pub use traffic::Traffic;
 

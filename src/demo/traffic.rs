@@ -48,14 +48,15 @@ impl Traffic {
         })
     }
 
+    /// The rounds after the first.
     pub async fn keep_going(&self) -> Result<Infallible> {
         let mut notifications = self.coder.clone().listen().await?;
         tokio::spawn(async move { while let Ok(Some(_)) = notifications.chunk().await {} });
         let mut number = 0;
         loop {
-            self.round(number).await?;
             tokio::time::sleep(PAUSE).await;
             number += 1;
+            self.round(number).await?;
         }
     }
 

@@ -12,6 +12,7 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::Context;
+pub use text::checklists;
 
 use crate::config::wants_colour;
 use crate::output::{Report, State};

@@ -28,9 +28,16 @@ pub fn render(report: &Report, colour: bool) -> String {
     blocks.extend(section(look, "Revisions", revisions));
     let cases = report.cases.iter().map(|case| format!("{} {}", state(look, findings::case_state(case)), case.name));
     blocks.extend(section(look, "Cases", cases));
-    blocks.extend(findings::upstreams(report).filter_map(|(upstream, checks)| checklist(look, upstream, checks)));
+    blocks.push(checklists(report, colour));
     blocks.extend(findings::skipped(report).map(|note| note + "\n"));
     blocks.join("\n")
+}
+
+/// Only the states, without what was found.
+pub fn checklists(report: &Report, colour: bool) -> String {
+    let look = Look { colour, full: true };
+    let all = findings::upstreams(report).filter_map(|(upstream, checks)| checklist(look, upstream, checks));
+    all.collect::<Vec<_>>().join("\n")
 }
 
 fn finding(look: Look, severity: Severity, title: &str, lines: &[Line]) -> String {

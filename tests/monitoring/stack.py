@@ -1,4 +1,4 @@
-"""A real Prometheus, with the shipped configuration, that scrapes the demo and a second replica."""
+"""Running proxies, and a real Prometheus with the shipped configuration that scrapes the demo and a second replica."""
 
 import json
 import re
@@ -24,6 +24,11 @@ def eventually(find, deadline):
     return found
 
 
+def fetch(request):
+    with build_opener(ProxyHandler({})).open(request, timeout=PATIENCE) as response:
+        return response.read().decode()
+
+
 class Prometheus:
     def __init__(self, address):
         self.address = address
@@ -32,9 +37,7 @@ class Prometheus:
         self.deadline = time.monotonic() + PATIENCE
 
     def get(self, path, **parameters):
-        url = f"http://{self.address}/api/v1/{path}?{urlencode(parameters)}"
-        with build_opener(ProxyHandler({})).open(url, timeout=PATIENCE) as response:
-            return json.load(response)["data"]
+        return json.loads(fetch(f"http://{self.address}/api/v1/{path}?{urlencode(parameters)}"))["data"]
 
     def is_ready(self):
         try:
@@ -70,6 +73,14 @@ def process(log, *command):
 
 
 @contextmanager
+def lookout(log, admin, *arguments):
+    """Enters once the proxy has said where its admin port is."""
+    with process(log, BINARY, *arguments, f"--admin={admin}"):
+        assert eventually(lambda: f"http://{admin}/" in log.read_text(), time.monotonic() + PATIENCE), log.read_text()
+        yield
+
+
+@contextmanager
 def monitored_demo(folder):
     demo_admin, replica_admin, web = free_addresses(3)
     config = yaml.safe_load((PROMETHEUS_CONFIG / "prometheus.yml").read_text())
@@ -82,19 +93,20 @@ def monitored_demo(folder):
     run("openssl", *self_signed.split(), "-out", cert, "-keyout", key)
 
     with ExitStack() as running:
-
-        def start(name, *command):
-            running.enter_context(process(folder / f"{name}.log", *command))
-
         prometheus = Prometheus(web)
         files = [f"--config.file={folder / 'prometheus.yml'}", f"--storage.tsdb.path={folder / 'data'}"]
-        start("prometheus", "prometheus", f"--web.listen-address={web}", *files)
+        running.enter_context(process(folder / "prometheus.log", "prometheus", f"--web.listen-address={web}", *files))
         assert eventually(prometheus.is_ready, prometheus.deadline), (folder / "prometheus.log").read_text()
 
-        start("demo", BINARY, "demo", "--listen=127.0.0.1:0", f"--admin={demo_admin}")
-        server = eventually(lambda: re.search(r"Server +(http://\S+/mcp)", demo_log.read_text()), prometheus.deadline)
-        assert server, demo_log.read_text()
+        running.enter_context(lookout(demo_log, demo_admin, "demo", "--listen=127.0.0.1:0"))
+        server = re.search(r"Server +(http://\S+/mcp)", demo_log.read_text())[1]
         # The demo has no TLS. This idle replica brings a certificate, and no evidence for most checks.
-        replica = ["--name=demo", f"--upstream={server[1]}", "--listen=127.0.0.1:0", f"--admin={replica_admin}"]
-        start("replica", BINARY, "proxy", *replica, f"--tls-cert={cert}", f"--tls-key={key}")
+        flags = [
+            "--name=demo",
+            f"--upstream={server}",
+            "--listen=127.0.0.1:0",
+            f"--tls-cert={cert}",
+            f"--tls-key={key}",
+        ]
+        running.enter_context(lookout(folder / "replica.log", replica_admin, "proxy", *flags))
         yield prometheus

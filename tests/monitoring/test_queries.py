@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from project import DASHBOARDS, PROMETHEUS_CONFIG, interpolate, queries
-from stack import eventually, monitored_demo
+from project import DASHBOARDS, PROMETHEUS_CONFIG, interpolate, queries, run
+from stack import eventually, fetch, monitored_demo
 
 QUERIES = dict(queries())
 SELECTOR = re.compile(r"(?<![:\w])mcp_lookout_\w+(?:\{[^}]*\})?")
@@ -76,3 +76,9 @@ def test_the_demos_faults_raise_alerts_that_link_to_their_rules(prometheus):
         return {(alert["labels"]["alertname"], alert["annotations"]["runbook_url"]) for alert in alerts}
 
     assert eventually(lambda: expected <= raised(), prometheus.deadline), raised()
+
+
+def test_promtool_accepts_the_metrics_of_both_replicas(prometheus):
+    assert prometheus.data("mcp_lookout_toolset_changes_total > 0")
+    targets = prometheus.get("targets")["activeTargets"]
+    assert [run("promtool", "check", "metrics", input=fetch(target["scrapeUrl"])) for target in targets] == ["", ""]

@@ -19,17 +19,17 @@ const FLAWS: [&str; 9] = [
     "toolset-changed",
 ];
 
-struct Demo(Running);
+pub struct Demo(Running);
 
 impl Demo {
-    async fn start() -> Self {
+    pub async fn start() -> Self {
         let process = Running::spawn(&mut lookout(&["demo", "--listen=127.0.0.1:0", "--admin=127.0.0.1:0"]));
         process.says("  Token ").await;
         Self(process)
     }
 
     /// What the banner gives for a label.
-    fn told(&self, label: &str) -> String {
+    pub fn told(&self, label: &str) -> String {
         self.0.stderr().lines().find_map(|line| line.trim().strip_prefix(label)).unwrap().trim().to_owned()
     }
 
@@ -109,4 +109,19 @@ async fn a_busy_port_that_was_asked_for_is_an_error() {
     let done = run(&["demo", "--once", &format!("--listen={address}")]).await;
     assert_eq!(done.code, 2);
     assert!(done.stderr.starts_with(&format!("error: --listen: cannot listen on {address}")), "{}", done.stderr);
+}
+
+#[tokio::test]
+async fn probe_gets_every_http_check_checked_against_its_server() {
+    let demo = Demo::start().await;
+    let (server, header) = (demo.told("Server"), format!("--header=Authorization: Bearer {}", demo.told("Token")));
+    let folder = Folder::new();
+    let pin = format!("--pin={}", folder.write("pin.json", run(&["pin", &server, &header]).await.stdout));
+    let call = r#"--call=search_products={"query": "lamp"}"#;
+    let done = run(&["probe", &server, &header, &pin, call, "--burst", "--format=json"]).await;
+
+    let report: Value = serde_json::from_str(&done.stdout).expect(&done.stderr);
+    let checks = report["checks"].as_array().unwrap().iter().filter(|check| check["state"] != "passed");
+    let others: Vec<_> = checks.map(|check| json!([check["check"], check["state"]])).collect();
+    assert_eq!(json!(others), json!([["errors", "risk"], ["rate-limits", "risk"], ["stdio", "not_checked"]]));
 }

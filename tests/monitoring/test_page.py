@@ -1,0 +1,204 @@
+"""The status page in headless Chromium. Screenshots are left in target/monitoring/screenshots."""
+
+import json
+import re
+import shutil
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.error import HTTPError
+from urllib.request import Request
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from project import ROOT
+from stack import PATIENCE, fetch, free_addresses, lookout
+
+HOSTILE = '</script><img src=x onerror="document.title=1"><b id=injected>&amp;'
+TOKEN = "0123456789abcdef"
+expect.set_options(timeout=PATIENCE * 1000 / 2)
+
+
+class HostileServer(BaseHTTPRequestHandler):
+    """Lists one tool, and refuses everything else with an error that is not JSON-RPC."""
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        tool = {"name": HOSTILE, "description": HOSTILE + "x" * 300, "inputSchema": {"type": "object"}}
+        listed = json.dumps({"jsonrpc": "2.0", "id": 1, "result": {"tools": [tool]}})
+        status, body = (200, listed) if request["method"] == "tools/list" else (400, HOSTILE)
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json" if status == 200 else "text/html")
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+
+class Proxy:
+    def __init__(self, upstream, folder):
+        self.upstream, self.folder = upstream, folder
+        self.listen, self.admin = free_addresses(2)
+        self.page = f"http://{self.admin}/"
+
+    def running(self, *flags):
+        addresses = f"--upstream={self.upstream}", f"--listen={self.listen}"
+        return lookout(self.folder / "proxy.log", self.admin, "proxy", *addresses, *flags)
+
+    def send(self, method, params=None, accept="application/json, text/event-stream"):
+        message = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params or {}})
+        headers = {"Content-Type": "application/json", "Accept": accept, "User-Agent": HOSTILE}
+        try:
+            fetch(Request(f"http://{self.listen}/mcp", message.encode(), headers))
+        except HTTPError as refusal:
+            # A body that its client walks away from is not judged.
+            refusal.read()
+
+
+@pytest.fixture
+def proxy(tmp_path):
+    with ThreadingHTTPServer(("127.0.0.1", 0), HostileServer) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield Proxy(f"http://127.0.0.1:{server.server_port}/mcp", tmp_path)
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    (admin,) = free_addresses(1)
+    with lookout(tmp_path_factory.mktemp("demo") / "demo.log", admin, "demo", "--listen=127.0.0.1:0"):
+        yield f"http://{admin}/"
+
+
+@pytest.fixture(scope="module")
+def visit():
+    """Opens a page, and afterwards insists that its script never failed and never met the security policy."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+        @contextmanager
+        def opened(url, **options):
+            with browser.new_context(**options) as context:
+                page, complaints = context.new_page(), []
+                page.set_default_timeout(PATIENCE * 1000)
+                page.on("pageerror", lambda error: complaints.append(str(error)))
+                page.on("console", lambda message: complaints.append(message.text))
+                page.goto(url)
+                yield page
+                assert [text for text in complaints if not text.startswith("Failed to load resource")] == []
+
+        yield opened
+        browser.close()
+
+
+def card(page, rule):
+    return page.locator("#findings .card", has=page.get_by_role("heading", name=rule))
+
+
+def fits_its_width(page):
+    return page.locator("html").evaluate("html => html.scrollWidth <= html.clientWidth")
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+@pytest.mark.parametrize("width", [1280, 360])
+def test_shows_the_demos_checklist_findings_and_tools(visit, demo, scheme, width):
+    with visit(demo, color_scheme=scheme, viewport={"width": width, "height": 900}) as page:
+        expect(card(page, "sse-buffered")).to_contain_text(re.compile(r"sales-analyst.*last .* ago, first .* ago"))
+        expect(page.locator(".tile.failed", has_text="secrets")).to_be_visible()
+        expect(page.locator(".tile.passed", has_text="origin")).to_be_visible()
+        expect(page.locator("#findings .badge").first).to_have_text("error")
+        expect(page.locator("#toolsets")).to_contain_text(re.compile(r"breaking change.*[0-9a-f]{64}.*search_products"))
+        expect(page).to_have_title(re.compile(r"\d checks failed, \d at risk · demo"))
+        assert fits_its_width(page)
+        red = page.locator("body").evaluate("body => parseInt(getComputedStyle(body).backgroundColor.slice(4))")
+        assert (red < 128) == (scheme == "dark")
+        screenshot = ROOT / f"target/monitoring/screenshots/{scheme}-{width}.png"
+        page.screenshot(path=screenshot, full_page=True, animations="disabled")
+
+
+def test_filters_narrow_both_columns_and_survive_a_reload(visit, demo):
+    with visit(demo) as page:
+        page.locator(".tile", has_text="streams").click()
+        expect(page.locator(".quiet", has_text="sse-malformed")).to_contain_text("passed")
+        page.get_by_role("searchbox").fill("EXPORT_sales")
+        page.reload()
+        expect(page.locator("#findings .card h3")).to_have_text(["sse-buffered"])
+        assert set(page.locator(".entry strong").all_inner_texts()) <= {"sse-buffered"}
+        page.get_by_role("link", name="Clear").click()
+        page.get_by_role("link", name="client", exact=True).click()
+        expect(page.locator("#findings .card h3")).to_have_text(["session-id-missing"])
+        expect(page.locator(".entry strong").first).to_have_text("session-id-missing")
+
+
+def test_violations_arrive_live_and_leave_the_reader_undisturbed(visit, proxy):
+    with proxy.running(), visit(proxy.page) as page:
+        expect(page.get_by_role("status")).to_have_text("Live")
+        expect(page.locator("h1")).to_have_text("Waiting for traffic")
+        proxy.send("ping")
+        entry = page.locator(".entry", has_text="empty-error-body")
+        entry.locator("summary").click()
+        page.get_by_role("button", name="Pause").click()
+        proxy.send("ping", accept="application/json")
+        for _ in range(2):
+            page.wait_for_event("requestfinished")
+        expect(page.locator(".entry")).to_have_count(1)
+
+        page.get_by_role("button", name="Pause").press("Enter")
+        entry.locator("summary").focus()
+        expect(page.locator(".entry strong")).to_have_text(["accept-incomplete", "empty-error-body"])
+        expect(card(page, "empty-error-body")).to_contain_text("2 times")
+        expect(entry.get_by_text("Fix", exact=True)).to_be_visible()
+        expect(entry.locator("summary")).to_be_focused()
+
+
+def test_says_when_the_proxy_is_gone_and_reconnects_without_repeats(visit, proxy):
+    with visit("about:blank") as page:
+        with proxy.running():
+            proxy.send("ping")
+            page.goto(proxy.page)
+            expect(page.locator(".entry")).to_have_count(1)
+            page.route("**/api/report", lambda route: route.fulfill(status=502))
+            expect(page.get_by_role("alert")).to_contain_text("answers 502")
+            proxy.send("ping", accept="application/json")
+            page.unroute("**/api/report")
+            expect(page.locator(".entry strong")).to_have_text(["accept-incomplete", "empty-error-body"])
+        expect(page.get_by_role("alert")).to_contain_text("The proxy does not answer. What you see is from")
+        with proxy.running():
+            expect(page.get_by_role("status")).to_have_text("Live")
+            expect(page.get_by_role("alert")).to_be_hidden()
+            proxy.send("ping")
+            expect(page.locator(".entry")).to_have_count(3)
+
+
+def test_text_from_the_wire_stays_text(visit, proxy):
+    with proxy.running(), visit(proxy.page, viewport={"width": 360, "height": 700}) as page:
+        proxy.send("tools/list")
+        proxy.send("tools/call", {"name": HOSTILE})
+        for part in "#findings", "#feed", "#toolsets":
+            expect(page.locator(part)).to_contain_text(HOSTILE)
+        card(page, "empty-error-body").get_by_role("link", name="onerror").first.click()
+        expect(page.get_by_role("searchbox")).to_have_value(re.compile("onerror"))
+        page.locator("details").evaluate_all("all => all.forEach(details => details.open = true)")
+        assert page.locator("img, #injected, body script").count() == 0
+        assert fits_its_width(page)
+
+
+def test_the_admin_token_works_as_a_password(visit, proxy):
+    with proxy.running(f"--admin-token={TOKEN}"):
+        proxy.send("ping")
+        with pytest.raises(HTTPError, match="401"):
+            fetch(proxy.page)
+        with visit(proxy.page, http_credentials={"username": "anyone", "password": TOKEN}) as page:
+            expect(page.locator(".entry")).to_have_count(1)
+        with visit(f"http://anyone:{TOKEN}@{proxy.admin}/") as page:
+            expect(page.locator(".entry")).to_have_count(1)
+
+
+def test_each_upstream_has_a_tab_that_shows_its_state(visit, proxy, tmp_path):
+    (tmp_path / "two.toml").write_text(f'[upstreams.wiki]\nurl = "{proxy.upstream}"\nhosts = ["wiki.example"]')
+    with proxy.running("--name=shop", f"--config={tmp_path / 'two.toml'}"), visit(proxy.page) as page:
+        proxy.send("ping")
+        expect(page.locator(".entry")).to_have_count(1)
+        page.locator("#upstreams .not_checked", has_text="wiki").click()
+        expect(page.locator("h1")).to_have_text("Waiting for traffic")
+        expect(page.locator(".entry")).to_have_count(0)
+        expect(page.locator("#upstreams .risk")).to_have_text("shop")
