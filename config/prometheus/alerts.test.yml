@@ -82,6 +82,21 @@ tests:
       - { series: 'mcp_lookout_toolset_info{instance="a", upstream="roles", era="modern", fingerprint="admin"}', values: 1x30 }
       - { series: 'mcp_lookout_toolset_info{instance="b", upstream="roles", era="modern", fingerprint="user"}', values: 1x30 }
       - { series: 'mcp_lookout_toolset_info{instance="b", upstream="roles", era="modern", fingerprint="auditor"}', values: 1x30 }
+      # Nobody has asked one replica since a release.
+      - { series: 'mcp_lookout_toolset_info{instance="a", upstream="idle", era="modern", fingerprint="new"}', values: 1x30 }
+      - { series: 'mcp_lookout_toolset_info{instance="b", upstream="idle", era="modern", fingerprint="old"}', values: 1x30 }
+      - { series: 'mcp_lookout_requests_total{instance="b", upstream="idle", method="tools/list", outcome="ok"}', values: 0 1x30 }
+      # All the others are asked once a minute.
+      - { series: 'mcp_lookout_requests_total{instance="a", upstream="idle", method="tools/list", outcome="ok"}', values: 0+1x30 }
+      - { series: 'mcp_lookout_requests_total{instance="c", upstream="stuck", method="tools/list", outcome="ok"}', values: 0+1x30 }
+      - { series: 'mcp_lookout_requests_total{instance="a", upstream="stuck", method="tools/list", outcome="ok"}', values: 0+1x30 }
+      - { series: 'mcp_lookout_requests_total{instance="b", upstream="stuck", method="tools/list", outcome="ok"}', values: 0+1x30 }
+      - { series: 'mcp_lookout_requests_total{instance="a", upstream="rolling", method="tools/list", outcome="ok"}', values: 0+1x30 }
+      - { series: 'mcp_lookout_requests_total{instance="b", upstream="rolling", method="tools/list", outcome="ok"}', values: 0+1x30 }
+      - { series: 'mcp_lookout_requests_total{instance="a", upstream="eras", method="tools/list", outcome="ok"}', values: 0+1x30 }
+      - { series: 'mcp_lookout_requests_total{instance="b", upstream="eras", method="tools/list", outcome="ok"}', values: 0+1x30 }
+      - { series: 'mcp_lookout_requests_total{instance="a", upstream="roles", method="tools/list", outcome="ok"}', values: 0+1x30 }
+      - { series: 'mcp_lookout_requests_total{instance="b", upstream="roles", method="tools/list", outcome="ok"}', values: 0+1x30 }
     alert_rule_test:
       - { eval_time: 9m, alertname: McpToolsetDiffersBetweenReplicas }
       - eval_time: 20m

@@ -40,12 +40,18 @@ groups:
 
   - name: mcp-lookout-upstreams
     rules:
+      # A replica shows its last list until someone asks again, so only those that were asked lately are compared.
+      - record: instance:mcp_lookout_toolset_info:listed10m
+        expr: |
+          mcp_lookout_toolset_info
+          and on (upstream, job, instance) increase(mcp_lookout_requests_total{method="tools/list", outcome="ok"}[10m]) > 0
+
       # Lists may differ by era and by credential, and a replica may not have met every credential.
       # So this fires only when, within one era, no list is common to all replicas that have seen one.
       - alert: McpToolsetDiffersBetweenReplicas
         expr: |
-          count by (upstream, era) (count by (upstream, era, job, instance) (mcp_lookout_toolset_info))
-          > max by (upstream, era) (count by (upstream, era, fingerprint) (mcp_lookout_toolset_info))
+          count by (upstream, era) (count by (upstream, era, job, instance) (instance:mcp_lookout_toolset_info:listed10m))
+          > max by (upstream, era) (count by (upstream, era, fingerprint) (instance:mcp_lookout_toolset_info:listed10m))
         for: 15m
         labels:
           severity: warning

@@ -102,7 +102,7 @@ violations = [
                 "An error breaks a MUST, a warning a SHOULD. Silenced violations are counted apart.",
                 {
                     "{{severity}}": per_minute(VIOLATIONS, "severity"),
-                    "silenced": per_minute(series("silenced_violations_total")),
+                    "silenced": f"{per_minute(series('silenced_violations_total'))} or 0 * {per_minute(VIOLATIONS)}",
                 },
                 "cpm",
                 stacked=True,

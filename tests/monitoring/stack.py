@@ -100,8 +100,12 @@ def monitored_demo(folder):
 
         running.enter_context(lookout(demo_log, demo_admin, "demo", "--listen=127.0.0.1:0"))
         server = re.search(r"Server +(http://\S+/mcp)", demo_log.read_text())[1]
-        # The demo has no TLS. This idle replica brings a certificate, and no evidence for most checks.
+        # The demo has no TLS. This idle replica brings a certificate, a silence, and no evidence for most checks.
+        (folder / "replica.toml").write_text(
+            '[[silences]]\nrule = "certificate-expiring"\nreason = "Made for ten days"'
+        )
         flags = [
+            f"--config={folder / 'replica.toml'}",
             "--name=demo",
             f"--upstream={server}",
             "--listen=127.0.0.1:0",
