@@ -8,6 +8,8 @@ mod config;
 mod demo;
 mod follow;
 mod input;
+#[cfg(any(fuzzing, test))]
+pub mod fuzzing;
 mod live;
 mod output;
 mod periodic;

@@ -1,0 +1,122 @@
+//! What the targets in fuzz/ call. Each takes any bytes, and panics only on a fault of ours.
+
+mod script;
+
+use std::{
+    sync::{
+        Arc, LazyLock,
+        atomic::{AtomicI64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+pub use script::engine;
+
+use crate::{
+    audit::{Budget, Charge, Engine, HashKey, LazySecrets, Observation, Secrets, Settings, Sink, Skip, Time},
+    output::{LogFormat, Output, Policy, Redacted, Reporter},
+    protocol::{
+        Party,
+        json::Document,
+        jsonrpc::{Message, Response},
+        method::Method,
+        revision::Revision,
+        shape,
+        sse::{Framer, Item},
+    },
+    rules::RuleSet,
+};
+
+/// However a stream is chunked, it gives the same items and holds no more than the limit.
+pub fn sse(input: &[u8]) {
+    let Some((&[limit, size], stream)) = input.split_first_chunk() else { return };
+    let items = |size| {
+        let (mut framer, mut items) = (Framer::new(limit.into()), Vec::new());
+        for chunk in stream.chunks(size) {
+            framer.push(chunk, &mut |item: Item| items.push(format!("{item:?}")));
+            assert!(framer.held() <= usize::from(limit) + 1);
+        }
+        items
+    };
+    assert_eq!(items(usize::from(size % 16) + 1), items(usize::MAX));
+}
+
+/// What we call JSON, serde_json does too. Any result can be held against any method, and any text redacted.
+pub fn message(input: &[u8]) {
+    assert!(!Redacted::new(&String::from_utf8_lossy(input), &Secrets::default(), 200).contains(char::is_control));
+    let Ok(document) = Document::parse(input) else { return };
+    assert!(serde_json::from_slice::<serde::de::IgnoredAny>(input).is_ok());
+    let root = document.root();
+    let respelled = root.to_value().to_string();
+    assert!(Document::parse(respelled.as_bytes()).is_ok_and(|again| again.root().depth() <= root.depth()));
+    for revision in [Revision::V2024_11_05, Revision::V2025_11_25, Revision::V2026_07_28] {
+        match Message::read(root) {
+            Ok(Message::Invocation(sent)) => drop(shape::check_params(&sent, revision)),
+            Ok(Message::Response(Response { body: Err(failure), .. })) => drop(shape::check_error(failure, revision)),
+            Ok(Message::Response(Response { body: Ok(result), .. })) => {
+                // The id stands in for the request that this answers.
+                let method = Method::parse(&root.get("id").str().unwrap_or_default());
+                drop(shape::check_result(method, result, revision, Party::Server));
+            }
+            Err(_) => {}
+        }
+    }
+}
+
+/// Stands before the real outputs, and counts what must add up.
+#[derive(Default)]
+struct Witness {
+    ended_exchanges: AtomicI64,
+    open_streams: AtomicI64,
+    caught_panics: AtomicI64,
+}
+
+/// Shared by all inputs, since making one costs more than a run.
+static REPORTER: LazyLock<Arc<Reporter>> = LazyLock::new(|| {
+    let output = Output::new(Box::new(std::io::sink()), LogFormat::Text, false).unwrap();
+    let (window, rules) = (Duration::from_secs(3600), Default::default());
+    output.reporter("fuzz", Policy { window, repeat_interval: Duration::ZERO, rules, silences: Vec::new() }).unwrap()
+});
+
+impl Witness {
+    fn engine(self: &Arc<Self>, settings: Settings) -> Arc<Engine> {
+        Engine::new(settings, HashKey::from_secret("fuzz"), Budget::new(1 << 20), self.clone())
+    }
+
+    fn assert_balance(&self, exchanges: i64) {
+        let counts = [&self.caught_panics, &self.open_streams, &self.ended_exchanges].map(|count| count.load(Relaxed));
+        assert_eq!(counts, [0, 0, exchanges], "caught panics, open streams and ended exchanges");
+    }
+}
+
+impl Sink for Witness {
+    fn passed(&self, rules: RuleSet, now: Time) {
+        REPORTER.passed(rules, now);
+    }
+
+    fn violated(&self, charge: &Charge, secrets: LazySecrets, now: Time) {
+        REPORTER.violated(charge, secrets, now);
+    }
+
+    fn observed(&self, observation: Observation) {
+        match observation {
+            Observation::Exchange { .. } => self.ended_exchanges.fetch_add(1, Relaxed),
+            Observation::StreamOpened(_) => self.open_streams.fetch_add(1, Relaxed),
+            Observation::StreamClosed(..) => self.open_streams.fetch_sub(1, Relaxed),
+            Observation::Skipped(Skip::Panic) => self.caught_panics.fetch_add(1, Relaxed),
+            _ => 0,
+        };
+        REPORTER.observed(observation);
+    }
+}
+
+#[test]
+fn every_seed_and_past_crash_passes() {
+    for (name, target) in [("sse", sse as fn(&[u8])), ("message", message), ("engine", engine)] {
+        for file in std::fs::read_dir(format!("{}/fuzz/seeds/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap() {
+            let path = file.unwrap().path();
+            println!("{}", path.display());
+            target(&std::fs::read(path).unwrap());
+        }
+    }
+}
