@@ -12,6 +12,8 @@ use crate::protocol::{
 /// More than this is too much work for a thread that carries traffic.
 pub const LIGHT: usize = 256 << 10;
 const DECODE_STEP: usize = 16 << 10;
+/// Beyond the audit limit, a stream may expand to this many times its size.
+const MAX_EXPANSION: usize = 200;
 /// The length of `event:`, the longest start that tells a stream from a document.
 const TELLING_BYTES: usize = 6;
 
@@ -43,8 +45,9 @@ enum Framing {
 struct Decoding {
     decoder: Decoder,
     produced: usize,
-    /// What is left of a chunk whose output is too much for one step, and that output's size so far.
-    backlog: Option<(Bytes, usize)>,
+    received: usize,
+    /// What is left of a chunk whose output is too much for one step.
+    backlog: Option<Bytes>,
 }
 
 /// The default ignores all that it is given.
@@ -60,7 +63,7 @@ pub struct Body {
 impl Body {
     fn new(framing: Framing, encoding: Encoding, limit: usize) -> Self {
         let decoding = (encoding != Encoding::Identity)
-            .then(|| Box::new(Decoding { decoder: Decoder::new(encoding), produced: 0, backlog: None }));
+            .then(|| Box::new(Decoding { decoder: Decoder::new(encoding), produced: 0, received: 0, backlog: None }));
         Self { framing, decoding, limit, lease: Lease::default(), doubts_label: false }
     }
 
@@ -81,13 +84,24 @@ impl Body {
         Self { doubts_label: true, ..self }
     }
 
-    pub fn held(&self) -> usize {
+    /// What has come of the current message.
+    pub fn pending(&self) -> &[u8] {
         match &self.framing {
-            Framing::Ignored => 0,
-            Framing::Chunk(bytes) => bytes.len(),
-            Framing::Joined(bytes) | Framing::Lines { partial: bytes, .. } => bytes.len(),
-            Framing::Events(framer) => framer.held(),
+            Framing::Ignored => &[],
+            Framing::Chunk(bytes) => bytes,
+            Framing::Joined(bytes) | Framing::Lines { partial: bytes, .. } => bytes,
+            Framing::Events(framer) => framer.data(),
         }
+    }
+
+    pub fn held(&self) -> usize {
+        self.pending().len()
+    }
+
+    /// Whether this chunk, as it is, ends a line of a stream.
+    pub fn may_end_message(&self, chunk: &[u8]) -> bool {
+        let is_stream = matches!(self.framing, Framing::Events(_) | Framing::Lines { .. });
+        is_stream && self.decoding.is_none() && matches!(chunk.last(), Some(b'\n' | b'\r'))
     }
 
     pub fn is_ignored(&self) -> bool {
@@ -120,7 +134,8 @@ impl Body {
         match (&mut self.decoding, &mut self.framing) {
             (_, Framing::Ignored) => {}
             (Some(decoding), _) => {
-                decoding.backlog = Some((chunk, 0));
+                decoding.received += chunk.len();
+                decoding.backlog = Some(chunk);
                 self.decode(LIGHT, budget, emit);
             }
             (None, Framing::Chunk(first)) if first.is_empty() && chunk.len() <= self.limit.min(LIGHT) => {
@@ -134,20 +149,20 @@ impl Body {
 
     /// Decodes the backlog until it is done or has given `allowance` more bytes.
     pub fn decode(&mut self, allowance: usize, budget: &Budget, emit: &mut impl FnMut(Piece)) {
-        let Some((chunk, before)) = self.decoding.as_mut().and_then(|decoding| decoding.backlog.take()) else { return };
-        let (mut input, mut output, mut expanded) = (&chunk[..], vec![0; DECODE_STEP], before);
+        let Some(chunk) = self.decoding.as_mut().and_then(|decoding| decoding.backlog.take()) else { return };
+        let (mut input, mut output, mut expanded) = (&chunk[..], vec![0; DECODE_STEP], 0);
         while let Some(decoding) = &mut self.decoding {
             if decoding.decoder.encoding == Encoding::Unsupported {
                 return self.give_up(Piece::Skipped(Skip::Encoding), emit);
             }
-            if expanded - before >= allowance {
-                decoding.backlog = Some((chunk.slice(chunk.len() - input.len()..), expanded));
+            if expanded >= allowance {
+                decoding.backlog = Some(chunk.slice(chunk.len() - input.len()..));
                 return;
             }
             match decoding.decoder.step(&mut input, &mut output) {
                 Ok(0) if input.is_empty() => return,
                 // A bomb of many small events passes no other limit.
-                Ok(written) if expanded + written > self.limit => {
+                Ok(_) if decoding.produced / MAX_EXPANSION > self.limit / MAX_EXPANSION + decoding.received => {
                     return self.give_up(Piece::Skipped(Skip::TooLarge), emit);
                 }
                 Ok(written) => {

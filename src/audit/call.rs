@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::Arc, time::Duration};
 use super::{
     Facts, Key, Time, facts,
     memory::Walk,
-    tools::{Tool, Validity},
+    tools::{Schemas, Tool, Validity},
 };
 use crate::{
     protocol::{
@@ -138,6 +138,7 @@ pub struct Call {
 
     pub tool: Option<Arc<str>>,
     pub listed: Listed,
+    pub schemas: Option<Arc<Schemas>>,
     pub arguments: Validity,
     /// The same for the same name and arguments.
     pub digest: u64,
@@ -162,6 +163,9 @@ pub struct Call {
 }
 
 impl Call {
+    /// With an allowance for its strings.
+    pub const WEIGHT: usize = size_of::<Self>() + 4 * MAX_NAME_BYTES;
+
     pub fn read(id: Id, request: &Invocation, facts: &Facts, now: Time) -> Self {
         let (method, params) = (request.method, request.params);
         let [mut version, mut info, mut capabilities, mut level, mut token, mut trace] = [Json::default(); 6];
@@ -218,6 +222,7 @@ impl Call {
                 .filter(|_| method == Method::CallTool)
                 .map(|name| whole_words(&name, MAX_NAME_BYTES).into()),
             listed: Listed::Unknown,
+            schemas: None,
             arguments: Validity::Unknown,
             digest: if name.exists() { params.get("arguments").digest(name.digest(0)) } else { 0 },
             is_follow_up: params.members().any(|(key, _)| key == "requestState" || key == "inputResponses"),

@@ -1,6 +1,7 @@
 //! One server's auditor: its settings, its memory, and what happens outside any exchange.
 
 use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -13,7 +14,7 @@ use http::HeaderName;
 use parking_lot::Mutex;
 
 use super::{
-    Budget, Certificate, Facts, HashKey, Observation, RequestHead, Secrets, Settings, Sink, Time,
+    Budget, Certificate, Facts, HashKey, Observation, RequestHead, Secrets, Settings, Sink, Skip, Time,
     facts::is_credential_header,
     judge::{Scene, Verdicts},
     memory::Memory,
@@ -77,7 +78,7 @@ impl Engine {
     /// Expires state, and reports what was waiting for something that did not happen.
     pub fn tick(self: &Arc<Self>, now: Time) {
         for charge in self.memory.suspicions.take_due(now) {
-            self.sink.violated(&charge, &|| self.secrets(&RequestHead::default()), now);
+            self.guarded(|| self.sink.violated(&charge, &|| self.secrets(&RequestHead::default()), now));
         }
         self.memory
             .expire(now, |name, entries, evicted| self.sink.observed(Observation::Table { name, entries, evicted }));
@@ -131,7 +132,14 @@ impl Engine {
         let (tuned, facts, mut verdicts) = (self.tuned.load(), Facts::default(), Verdicts::default());
         let scene = Scene { engine: self, tuned: &tuned, facts: &facts, call: None, from: Party::Server, now };
         verdicts.judge(&scene, hooks, subject);
-        verdicts.report(self, &|| self.secrets(&facts.request), now);
+        self.guarded(|| verdicts.report(self, &|| self.secrets(&facts.request), now));
         verdicts.report_passes(self, now);
+    }
+
+    /// A panic over one finding must not end the thread that ticks or follows a log.
+    fn guarded(&self, work: impl FnOnce()) {
+        if catch_unwind(AssertUnwindSafe(work)).is_err() {
+            self.sink.observed(Observation::Skipped(Skip::Panic));
+        }
     }
 }

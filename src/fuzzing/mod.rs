@@ -34,7 +34,7 @@ pub fn sse(input: &[u8]) {
         let (mut framer, mut items) = (Framer::new(limit.into()), Vec::new());
         for chunk in stream.chunks(size) {
             framer.push(chunk, &mut |item: Item| items.push(format!("{item:?}")));
-            assert!(framer.held() <= usize::from(limit) + 1);
+            assert!(framer.data().len() <= usize::from(limit) + 1);
         }
         items
     };

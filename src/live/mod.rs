@@ -13,6 +13,9 @@ use crate::audit::Time;
 /// How often open exchanges are told that time has passed.
 pub const TICK: Duration = Duration::from_millis(100);
 
+/// For every thread that audits: as deep as the main thread's, for recursion over nested JSON and schemas.
+pub const STACK_BYTES: usize = 8 << 20;
+
 pub fn now() -> Time {
     SystemTime::now().into()
 }

@@ -4,8 +4,7 @@ use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use parking_lot::{Condvar, Mutex};
 
-/// As deep as the main thread's, for recursion over nested JSON and schemas.
-const STACK_BYTES: usize = 8 << 20;
+use super::STACK_BYTES;
 
 type Job = Box<dyn FnOnce() + Send>;
 

@@ -11,12 +11,14 @@ use parking_lot::Mutex;
 use super::{Pool, TICK, now};
 use crate::audit::{Budget, Engine, Event, Exchange, Lease, RequestHead, Skip, Time};
 
-/// A longer wait for the client means that what we read next may have been ready for some time.
+/// Waits for the client that add up to more mean that what we read next may have been ready for some time.
 const NOTABLE_PAUSE: Duration = Duration::from_millis(20);
 /// A tick this late means that the thread, or the whole process, was not running.
 const NOTABLE_LATENESS: Duration = Duration::from_millis(250);
 /// What a queued event costs beside its data.
 const EVENT_BYTES: usize = 128;
+/// What a queued exchange costs beside its events, so that the budget bounds the pool's queue too.
+const EXCHANGE_BYTES: usize = 32 << 10;
 
 /// One thread's open exchanges.
 pub struct Taps {
@@ -39,7 +41,13 @@ impl Taps {
     pub fn open(self: &Arc<Self>, engine: &Arc<Engine>, head: RequestHead) -> Tap {
         let now = now();
         let exchange = Some(Box::new(Exchange::open(engine, head, now)));
-        let state = Arc::new(Mutex::new(State { exchange, backlog: None, last_heard: now, unread_since: None }));
+        let state = Arc::new(Mutex::new(State {
+            exchange,
+            backlog: None,
+            last_heard: now,
+            unread_since: None,
+            unread_for: Duration::ZERO,
+        }));
         let mut open = self.open.lock();
         let slot = open.free.pop().unwrap_or(open.slots.len());
         if slot == open.slots.len() {
@@ -76,6 +84,8 @@ struct State {
     last_heard: Time,
     /// When the last chunk of the response was handed on, until the next is asked for.
     unread_since: Option<Time>,
+    /// The sum of those waits since the last pause.
+    unread_for: Duration,
 }
 
 struct Backlog {
@@ -94,6 +104,13 @@ fn weight(event: &Event) -> usize {
 }
 
 impl Backlog {
+    /// `None` when the budget is spent.
+    fn start(budget: &Budget) -> Option<Box<Self>> {
+        let (events, budget, mut lease) = (VecDeque::new(), budget.clone(), Lease::default());
+        let is_granted = lease.resize(&budget, EXCHANGE_BYTES);
+        is_granted.then(|| Box::new(Self { events, bytes: EXCHANGE_BYTES, budget, lease, has_gap: false }))
+    }
+
     fn push(&mut self, event: Event, now: Time) {
         let weight = weight(&event);
         if weight > 0 && (self.has_gap || !self.lease.resize(&self.budget, self.bytes + weight)) {
@@ -140,9 +157,10 @@ impl Tap {
     /// To be called before each read of the response: the time since its last chunk was spent waiting for the client.
     pub fn reading(&self) {
         let state = &mut *self.state.lock();
-        if let Some((since, now)) = state.unread_since.take().map(|since| (since, now()))
-            && now - since > NOTABLE_PAUSE
-        {
+        let Some((since, now)) = state.unread_since.take().map(|since| (since, now())) else { return };
+        state.unread_for += now - since;
+        if state.unread_for > NOTABLE_PAUSE {
+            state.unread_for = Duration::ZERO;
             self.feed(state, Event::Paused, now);
         }
     }
@@ -154,15 +172,14 @@ impl Tap {
             _ => deferred = Some(event),
         }
         if let Some(mut exchange) = state.exchange.take_if(|exchange| deferred.is_some() || exchange.is_behind()) {
+            state.backlog = Backlog::start(&exchange.engine().budget);
+            if state.backlog.is_none() {
+                exchange.shed(now);
+                deferred.into_iter().for_each(|event| exchange.step(event, now));
+                state.exchange = Some(exchange);
+                return;
+            }
             exchange.fall_behind();
-            let budget = exchange.engine().budget.clone();
-            state.backlog = Some(Box::new(Backlog {
-                events: VecDeque::new(),
-                bytes: 0,
-                budget,
-                lease: Lease::default(),
-                has_gap: false,
-            }));
             let shared = self.state.clone();
             self.taps.pool.run(move || catch_up(exchange, &shared));
         }

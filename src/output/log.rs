@@ -59,14 +59,16 @@ impl Log {
         };
         let (unwritten, dropped) = (log.unwritten.clone(), log.dropped.clone());
         std::thread::Builder::new().name("log".into()).spawn(move || {
+            // A write that failed may have left half a line.
+            let mut start = "";
             for record in records {
                 let line = match format {
                     LogFormat::Json => serde_json::to_string(&record).unwrap_or_default() + "\n",
                     LogFormat::Text => record.text(Look { colour, full: false }),
                 };
-                if writer.write_all(line.as_bytes()).and_then(|()| writer.flush()).is_err() {
-                    dropped.inc();
-                }
+                let outcome = writer.write_all([start, &line].concat().as_bytes()).and_then(|()| writer.flush());
+                start = if outcome.is_ok() { "" } else { "\n" };
+                dropped.inc_by(outcome.is_err().into());
                 *unwritten.lines.lock() -= 1;
                 unwritten.changed.notify_all();
             }

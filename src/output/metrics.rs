@@ -208,11 +208,12 @@ impl Meters {
 
         let clients = handles.clients.entry(call.revision).or_default();
         let name = call.client.as_ref().map_or("unknown", |client| client.name());
-        let label = if call.client.is_none() || clients.contains_key(name) || self.clients.admit(name, secrets) {
-            name
-        } else {
-            OTHER
+        // Whoever is turned away at the door takes no room from real clients.
+        let is_admitted = || match outcome {
+            Outcome::HttpError | Outcome::Throttled => self.clients.has(name),
+            _ => self.clients.admit(name, secrets),
         };
+        let label = if call.client.is_none() || clients.contains_key(name) || is_admitted() { name } else { OTHER };
         with_entry(
             clients,
             label,

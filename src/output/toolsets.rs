@@ -14,6 +14,8 @@ const MAX_LISTS: usize = 20;
 const MAX_TOOLS: usize = 1000;
 const MAX_DIFFERENCES: usize = 100;
 const MAX_CHARS: usize = 300;
+/// Where callers have more lists than are kept, nearly each seems new, and redacting it is slow.
+const SUMMARY_INTERVAL_WHEN_FULL: Duration = Duration::from_secs(1);
 
 struct Seen {
     content: u64,
@@ -25,7 +27,10 @@ struct Seen {
 
 /// The latest last.
 #[derive(Default)]
-pub struct Toolsets(Mutex<Vec<Seen>>);
+pub struct Toolsets {
+    seen: Mutex<Vec<Seen>>,
+    last_summary: Mutex<Time>,
+}
 
 pub struct Sighting<'a> {
     pub toolset: &'a Toolset,
@@ -39,9 +44,13 @@ impl Toolsets {
     /// Whether it is a change that no other caller has just seen.
     pub fn note(&self, upstream: &Redacted, sighting: &Sighting) -> bool {
         let Sighting { toolset, era, change, secrets, now } = *sighting;
-        let mut all = self.0.lock();
-        let known = all.iter().position(|seen| seen.content == toolset.content && *seen.report.era == *era);
-        let mut seen = known.map_or_else(|| first_sighting(upstream, sighting), |index| all.remove(index));
+        let is_it = |seen: &Seen| seen.content == toolset.content && *seen.report.era == *era;
+        // The slow parts come before the lock, which threads that carry traffic take too.
+        let (fingerprint, summary) = (toolset.fingerprint(), self.wants_summary(is_it, now).then(|| summary(sighting)));
+        let mut all = self.seen.lock();
+        let known = all.iter().position(is_it);
+        let mut seen = known.map_or_else(|| first_sighting(upstream, fingerprint, sighting), |index| all.remove(index));
+        summary.into_iter().for_each(|summary| seen.report.tools = summary);
         let is_news = change.is_some_and(|(previous, _)| seen.is_replaced || seen.replaces != Some(previous.content));
         if let Some((previous, differences)) = change {
             all.iter_mut()
@@ -69,20 +78,31 @@ impl Toolsets {
         is_news
     }
 
+    fn wants_summary(&self, is_it: impl Fn(&Seen) -> bool, now: Time) -> bool {
+        let all = self.seen.lock();
+        if all.iter().any(|seen| is_it(seen) && !seen.report.tools.is_empty()) {
+            return false;
+        }
+        let mut last = self.last_summary.lock();
+        let is_due = all.len() < MAX_LISTS || now - *last >= SUMMARY_INTERVAL_WHEN_FULL;
+        *last = if is_due { now } else { *last };
+        is_due
+    }
+
     /// The latest first.
     pub fn reports(&self) -> Vec<ToolsetReport> {
-        self.0.lock().iter().rev().map(|seen| seen.report.clone()).collect()
+        self.seen.lock().iter().rev().map(|seen| seen.report.clone()).collect()
     }
 
     pub fn latest_fingerprint(&self) -> Option<Redacted> {
-        self.0.lock().last().map(|seen| seen.report.fingerprint.clone())
+        self.seen.lock().last().map(|seen| seen.report.fingerprint.clone())
     }
 
     /// Current are each era's latest list, and those seen within the window and not replaced since.
     pub fn refresh_gauges(&self, meters: &Meters, now: Time, window: Duration) {
         meters.toolset_info.reset();
         let mut eras = Vec::new();
-        for Seen { report, is_replaced, .. } in self.0.lock().iter().rev() {
+        for Seen { report, is_replaced, .. } in self.seen.lock().iter().rev() {
             let is_latest = !eras.contains(&report.era);
             if is_latest {
                 eras.push(report.era.clone());
@@ -95,7 +115,7 @@ impl Toolsets {
     }
 }
 
-fn first_sighting(upstream: &Redacted, Sighting { toolset, era, secrets, now, .. }: &Sighting) -> Seen {
+fn summary(Sighting { toolset, secrets, .. }: &Sighting) -> Vec<ToolSummary> {
     let secrets = secrets();
     let text = |value: &serde_json::Value| {
         Redacted::new(
@@ -108,14 +128,18 @@ fn first_sighting(upstream: &Redacted, Sighting { toolset, era, secrets, now, ..
         .definitions()
         .take(MAX_TOOLS)
         .map(|tool| ToolSummary { name: text(&tool["name"]), description: text(&tool["description"]) });
+    tools.collect()
+}
+
+fn first_sighting(upstream: &Redacted, fingerprint: &str, Sighting { toolset, era, now, .. }: &Sighting) -> Seen {
     let report = ToolsetReport {
         upstream: upstream.clone(),
         era: Redacted::own(era),
-        fingerprint: Redacted::own(toolset.fingerprint()),
+        fingerprint: Redacted::own(fingerprint),
         first_seen: *now,
         last_seen: *now,
         tool_count: toolset.tools.len(),
-        tools: tools.collect(),
+        tools: Vec::new(),
         change: None,
     };
     Seen { content: toolset.content, replaces: None, is_replaced: false, report }

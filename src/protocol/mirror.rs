@@ -8,6 +8,9 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use super::{headers, json::Json, jsonrpc::Invocation, meta};
 use crate::text::quoted;
 
+const MAX_PARAMETERS: usize = 100;
+const MAX_NAME_BYTES: usize = 200;
+
 /// A tool parameter that `x-mcp-header` asks clients to mirror.
 #[derive(Debug)]
 pub struct MirroredParameter {
@@ -15,13 +18,21 @@ pub struct MirroredParameter {
     pub path: Vec<String>,
 }
 
+impl MirroredParameter {
+    pub fn weight(&self) -> usize {
+        let path = self.path.iter().map(|name| size_of::<String>() + name.len());
+        size_of::<Self>() + self.header.as_str().len() + path.sum::<usize>()
+    }
+}
+
+/// Capped in number and in the length of names, since each holds a copy of the names above it.
 pub fn mirrored_parameters(schema: Json) -> Vec<MirroredParameter> {
     let mut found = Vec::new();
-    for (name, property) in schema.get("properties").members() {
+    for (name, property) in schema.get("properties").members().filter(|(name, _)| name.len() <= MAX_NAME_BYTES) {
         let annotation = property.get("x-mcp-header").str().filter(|suffix| !suffix.is_empty());
         let header = annotation.and_then(|suffix| format!("{}{suffix}", headers::PARAM_PREFIX).parse().ok());
         let own = header.map(|header| MirroredParameter { header, path: Vec::new() });
-        for mut parameter in own.into_iter().chain(mirrored_parameters(property)) {
+        for mut parameter in own.into_iter().chain(mirrored_parameters(property)).take(MAX_PARAMETERS - found.len()) {
             parameter.path.insert(0, name.to_string());
             found.push(parameter);
         }

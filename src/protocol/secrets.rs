@@ -63,7 +63,11 @@ pub fn ascii_pattern(pattern: &str) -> bytes::Regex {
 }
 
 pub fn warm_up() {
-    LazyLock::force(&QUICK);
+    for pattern in [&QUICK, &NEEDLESS, &PLACEHOLDER, &LABEL] {
+        LazyLock::force(pattern);
+    }
+    LazyLock::force(&PATTERNS);
+    LazyLock::force(&ESCAPE);
 }
 
 /// What one pass over a raw message shows. When neither holds, its decoded text needs no second look.

@@ -73,8 +73,9 @@ impl Framer {
         self.has_data
     }
 
-    pub fn held(&self) -> usize {
-        self.data.len()
+    /// The current event's data so far.
+    pub fn data(&self) -> &[u8] {
+        &self.data
     }
 
     /// Forgets the current event and ignores the rest of it.

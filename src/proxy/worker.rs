@@ -87,7 +87,7 @@ pub fn start(
     let handle = Handle { inbox, load: Arc::default() };
     let load = handle.load.clone();
     let (report, started) = std::sync::mpsc::channel();
-    let thread = std::thread::Builder::new().name("worker".into()).spawn(move || {
+    let thread = std::thread::Builder::new().name("worker".into()).stack_size(live::STACK_BYTES).spawn(move || {
         let runtime = match tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .max_blocking_threads(16)

@@ -6,10 +6,11 @@ use smallvec::SmallVec;
 
 use crate::{
     audit::{
-        Call, Cx, Engine, Facts, Kind, Observation, Secrets, Skip, Time,
+        Call, Cx, Engine, Facts, Kind, Lease, Observation, Secrets, Skip, Time,
         engine::Tuned,
         judge::{Scene, Verdicts},
         memory::{Dialog, Memory},
+        tools::Tool,
     },
     protocol::{Party, jsonrpc::Id},
     rules::{Hooked, Verdict},
@@ -21,6 +22,12 @@ pub struct Auditor {
     pub facts: Facts,
     /// They stay once closed, except on a channel that carries many.
     pub calls: SmallVec<[Call; 1]>,
+    /// For the calls of a batch.
+    pub lease: Lease,
+    /// The event at hand came on a thread that carries traffic.
+    pub is_hurried: bool,
+    /// Tools whose schemas were too heavy for that thread.
+    pub uncompiled: Vec<Arc<Tool>>,
     /// The calls that were handed to the HTTP+SSE stream that will answer them.
     pub handed_over: Vec<Id>,
     pub verdicts: RefCell<Verdicts>,

@@ -98,8 +98,8 @@ impl Auditor {
     }
 
     /// Holds the call against what the server has offered to this caller.
-    fn recall_offer(&self, call: &mut Call, request: &Invocation, size: usize) {
-        let (memory, now) = (self.memory(), self.now);
+    fn recall_offer(&mut self, call: &mut Call, request: &Invocation, size: usize) {
+        let (memory, now) = (&self.engine.memory, self.now);
         call.view = self.facts.view_key(call.revision);
         if let Some(cursor) = &mut call.cursor {
             cursor.walk = memory.walks.peek(call.view.with(cursor.key), Clone::clone);
@@ -115,14 +115,15 @@ impl Auditor {
         let list = list.filter(|(toolset, _)| !toolset.is_superseded());
         let (Some((toolset, list_age)), Some(name)) = (list, request.params.get("name").str()) else { return };
         call.listed = toolset.get(&name).map_or(Listed::Absent { list_age }, |tool| Listed::Present(tool.clone()));
-        if let Listed::Present(tool) = &call.listed
-            && toolset.duplicate.as_ref() != Some(&tool.name)
-        {
+        let Listed::Present(tool) = &call.listed else { return };
+        let schemas = self.schemas_of(tool);
+        if toolset.duplicate.as_ref() != Some(&tool.name) {
             call.arguments = match request.params.get("arguments") {
-                arguments if arguments.has_value() => tool.check_arguments(arguments, size),
-                _ => Document::parse(b"{}").map(|none| tool.check_arguments(none.root(), 0)).unwrap_or_default(),
+                arguments if arguments.has_value() => schemas.check_arguments(arguments, size),
+                _ => Document::parse(b"{}").map(|none| schemas.check_arguments(none.root(), 0)).unwrap_or_default(),
             };
         }
+        call.schemas = Some(schemas);
     }
 
     /// On HTTP+SSE the response comes on the session's stream, perhaps before this POST is accepted.

@@ -7,10 +7,10 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::Auditor;
 use crate::{
     audit::{
-        Call, Key, Observation,
+        Call, Key, Observation, Skip,
         judge::Verdicts,
         memory::Walk,
-        tools::{Page, Tool, Toolset, diff},
+        tools::{MAX_DEFINITION_VALUES, Page, Tool, Toolset, diff},
     },
     protocol::{
         Party,
@@ -43,6 +43,11 @@ impl Auditor {
     fn page_key(&self, call: &Call, digest: u64) -> Key {
         let revision = self.scene(Party::Server, Some(call)).revision(Party::Server);
         Key::default().with((digest, revision, self.facts.transport, self.memory().generation()))
+    }
+
+    pub fn is_known_list(&self, call: &Call, raw: &[u8]) -> bool {
+        let key = split_at_array(raw).map(|parts| self.page_key(call, xxh3_64(parts[1])));
+        key.is_some_and(|key| self.memory().pages.peek(key, |_| ()).is_some())
     }
 
     /// Reads a response whose tools are, byte for byte, a page already judged, without parsing them again.
@@ -78,6 +83,10 @@ impl Auditor {
         else {
             return;
         };
+        if call.method == Method::ListTools && items.items().any(|tool| tool.count_values() > MAX_DEFINITION_VALUES) {
+            self.observe(Observation::Skipped(Skip::TooComplex));
+            return self.forget_list_fetched_by(call);
+        }
         let page = match call.method {
             Method::ListTools => Some(known.unwrap_or_else(|| self.remember_page(call, result, raw, glance))),
             Method::ListPrompts => {

@@ -6,7 +6,7 @@ use http::Uri;
 use super::Auditor;
 use crate::{
     audit::{
-        Content, Observation, Skip, StreamKind, Transport,
+        Call, Content, Observation, Skip, StreamKind, Transport,
         body::{Body, Piece},
     },
     protocol::{
@@ -115,15 +115,15 @@ impl Auditor {
             self.recognise();
         }
         let glance = secrets::glance(raw, &self.tuned.settings.secret_patterns);
-        let mut owner = None;
+        let (mut owner, batched) = (None, root.items().count());
         let problem = match &document {
             Err(Unreadable::NotUtf8) => Some("it is not UTF-8".into()),
             Err(Unreadable::NotJson(cause)) => Some(format!("it is not JSON ({cause})")),
-            Ok(_) if root.items().nth(MAX_CALLS).is_none() => {
+            Ok(_) if batched <= MAX_CALLS && self.has_room_for(batched) => {
                 self.read_messages(from, root, raw, glance, &mut owner).map(Into::into)
             }
             _ => {
-                self.skipped(from, Skip::TooComplex);
+                self.skipped(from, if (1..=MAX_CALLS).contains(&batched) { Skip::Budget } else { Skip::TooComplex });
                 return self.judge(&HOOKS.text, from, self.sole(), &Text { from, raw, glance });
             }
         };
@@ -131,6 +131,11 @@ impl Auditor {
         if problem.is_some() {
             self.lost_message(from, raw);
         }
+    }
+
+    /// A call takes many times the memory of its text.
+    fn has_room_for(&mut self, batched: usize) -> bool {
+        batched == 0 || self.lease.resize(&self.engine.budget, (self.calls.len() + batched) * Call::WEIGHT)
     }
 
     pub fn judge_text(

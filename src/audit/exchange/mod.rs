@@ -3,6 +3,7 @@
 mod auditor;
 mod client;
 mod discovery;
+mod effort;
 mod ending;
 mod learning;
 mod listing;
@@ -34,8 +35,10 @@ pub struct Exchange {
 impl Exchange {
     /// On stdio the head is the default one.
     pub fn open(engine: &Arc<Engine>, head: RequestHead, now: Time) -> Self {
-        let mut auditor = Auditor::open(engine, head, now);
-        Self { bodies: auditor.first_bodies(), auditor, is_over: false }
+        let mut exchange =
+            Self { auditor: Auditor::new(engine, head, now), bodies: Default::default(), is_over: false };
+        exchange.guarded(|exchange| exchange.bodies = exchange.auditor.open());
+        exchange
     }
 
     /// The `exchange` of its violations.
@@ -49,45 +52,56 @@ impl Exchange {
 
     /// Takes an event and does all the work that it brings.
     pub fn feed(&mut self, event: Event, now: Time) {
-        self.step(event, now);
+        (self.auditor.now, self.auditor.is_hurried) = (now, false);
+        self.guarded(|exchange| exchange.dispatch(event));
         self.catch_up();
     }
 
     /// Whether this event may be too much work for a thread that carries traffic.
     pub fn is_heavy(&self, event: &Event) -> bool {
-        let weight = |from: Party, more: usize| {
-            let body = &self.bodies[from as usize];
-            if body.is_ignored() { 0 } else { body.held() + more }
-        };
-        LIGHT
-            < match event {
-                Event::RequestData(data) => weight(Party::Client, data.len()),
-                Event::ResponseData(data) => weight(Party::Server, data.len()),
-                Event::RequestEnd => weight(Party::Client, 0),
-                Event::End(_) => weight(Party::Server, 0),
-                _ => 0,
+        let [request, response] = &self.bodies;
+        let is_large = |body: &Body, more: usize| !body.is_ignored() && body.held() + more > LIGHT;
+        match event {
+            Event::RequestData(data) => is_large(request, data.len()),
+            Event::RequestEnd => is_large(request, 0),
+            Event::ResponseData(data) => {
+                is_large(response, data.len())
+                    || (response.may_end_message(data) && self.auditor.may_be_new_list(response, data))
             }
+            Event::End(_) => {
+                is_large(response, 0) || (response.held() > 0 && self.auditor.may_be_new_list(response, &[]))
+            }
+            _ => false,
+        }
     }
 
-    /// Takes an event, but leaves to `catch_up` what a compressed chunk gives beyond a light load.
+    /// Takes an event, but leaves to `catch_up` heavy schemas and what a compressed chunk gives beyond a light load.
     pub fn step(&mut self, event: Event, now: Time) {
-        self.auditor.now = now;
+        (self.auditor.now, self.auditor.is_hurried) = (now, true);
         self.guarded(|exchange| exchange.dispatch(event));
     }
 
     pub fn is_behind(&self) -> bool {
-        self.bodies.iter().any(Body::is_behind)
+        self.bodies.iter().any(Body::is_behind) || !self.auditor.uncompiled.is_empty()
     }
 
     pub fn catch_up(&mut self) {
         if self.is_behind() {
             self.guarded(|Self { auditor, bodies, .. }| {
+                auditor.is_hurried = false;
+                auditor.compile_postponed();
                 let budget = auditor.engine.budget.clone();
                 for (body, from) in bodies.iter_mut().zip([Party::Client, Party::Server]) {
                     body.decode(usize::MAX, &budget, &mut |piece| auditor.piece(from, piece));
                 }
             });
         }
+    }
+
+    /// Gives up its bodies and the work that it is behind with.
+    pub fn shed(&mut self, now: Time) {
+        self.auditor.forget_postponed();
+        self.step(Event::Gap(Skip::Budget), now);
     }
 
     /// From now on its events may be audited after those of later exchanges.
@@ -105,6 +119,7 @@ impl Exchange {
         });
         if catch_unwind(work).is_err() {
             (self.is_over, self.bodies) = (true, Default::default());
+            self.auditor.forget_postponed();
             self.auditor.engine.sink.observed(Observation::Skipped(Skip::Panic));
             self.auditor.count_end(&super::Ending::Aborted);
         }

@@ -17,12 +17,15 @@ use crate::{
 };
 
 impl Auditor {
-    pub fn open(engine: &Arc<Engine>, request: RequestHead, now: Time) -> Self {
+    pub fn new(engine: &Arc<Engine>, request: RequestHead, now: Time) -> Self {
         let mut auditor = Self {
             engine: engine.clone(),
             tuned: engine.tuned.load_full(),
             facts: Facts { id: engine.next_exchange_id(), opened: now, request, ..Facts::default() },
             calls: Default::default(),
+            lease: Default::default(),
+            is_hurried: false,
+            uncompiled: Vec::new(),
             handed_over: Vec::new(),
             verdicts: Default::default(),
             now,
@@ -31,12 +34,17 @@ impl Auditor {
             is_counted: false,
         };
         auditor.facts.timeline.last_item = now;
-        if auditor.tuned.settings.source == Source::Stdio {
-            auditor.open_stdio();
-        } else {
-            auditor.classify();
-        }
         auditor
+    }
+
+    /// Returns the readers of both bodies.
+    pub fn open(&mut self) -> [Body; 2] {
+        if self.tuned.settings.source == Source::Stdio {
+            self.open_stdio();
+        } else {
+            self.classify();
+        }
+        self.first_bodies()
     }
 
     fn open_stdio(&mut self) {
@@ -106,7 +114,7 @@ impl Auditor {
         (facts.session_key, facts.session) = (Some(key), known.unwrap_or_default());
     }
 
-    pub fn first_bodies(&mut self) -> [Body; 2] {
+    fn first_bodies(&mut self) -> [Body; 2] {
         let (facts, limit) = (&self.facts, self.tuned.settings.audit_limit);
         if !facts.is_http() {
             return [Body::lines(limit), Body::lines(limit)];

@@ -12,8 +12,8 @@ use crate::{
 const MAX_ITEMS: usize = 256;
 /// Progress on another stream may be read a little after the response that it preceded.
 const PROGRESS_RACE: Duration = Duration::from_secs(2);
-/// An allowance for a parked call's strings and each item's id.
-const TEXT_BYTES: usize = 64;
+/// An allowance for each item's id.
+const TEXT_BYTES: usize = 200;
 
 /// What is known about a progress token.
 #[derive(Clone, Copy)]
@@ -52,7 +52,7 @@ impl Weigh for Dialog {
     fn heap_bytes(&self) -> usize {
         let small =
             self.in_flight.capacity() + self.tokens.capacity() + self.cancelled.capacity() + self.asks.capacity();
-        small * (size_of::<Token>() + TEXT_BYTES) + self.parked.capacity() * (size_of::<Call>() + 4 * TEXT_BYTES)
+        small * (size_of::<Token>() + TEXT_BYTES) + self.parked.capacity() * Call::WEIGHT
     }
 }
 

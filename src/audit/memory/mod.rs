@@ -28,7 +28,7 @@ pub use window::Window;
 
 use super::{
     HashKey, Time,
-    tools::{Page, Toolset},
+    tools::{Page, Schemas, Toolset},
 };
 
 const fn caps(name: &'static str, entries: usize, mebibytes: usize, idle_minutes: u64) -> Caps {
@@ -50,6 +50,7 @@ pub struct Memory {
     pub walks: Table<Arc<Walk>>,
     pub pages: Table<Arc<Page>>,
     pub toolsets: Table<Arc<Toolset>>,
+    pub schemas: Table<Arc<Schemas>>,
     pub windows: Table<Window>,
     pub suspicions: suspicions::Suspicions,
     /// Part of a page's key, since its findings depend on the settings.
@@ -69,8 +70,9 @@ impl Memory {
             views: Table::new(caps("views", 100_000, 12, DAY)),
             histories: Table::new(caps("histories", 50_000, 8, 7 * DAY)),
             walks: Table::new(caps("walks", 10_000, 4, 10)),
-            pages: Table::new(caps("pages", 2_000, 32, 7 * DAY)),
-            toolsets: Table::new(caps("toolsets", 1_000, 32, 7 * DAY)),
+            pages: Table::new(caps("pages", 2_000, 16, 7 * DAY)),
+            toolsets: Table::new(caps("toolsets", 1_000, 16, 7 * DAY)),
+            schemas: Table::new(caps("schemas", 10_000, 24, DAY)),
             windows: Table::new(caps("windows", 100_000, 12, 10)),
             suspicions: suspicions::Suspicions::new(caps("suspicions", 5_000, 4, DAY)),
             generation: AtomicU64::new(0),
@@ -96,6 +98,7 @@ impl Memory {
         self.walks.expire(now, &report);
         self.pages.expire(now, &report);
         self.toolsets.expire(now, &report);
+        self.schemas.expire(now, &report);
         self.windows.expire(now, &report);
         self.suspicions.0.expire(now, &report);
     }

@@ -12,6 +12,8 @@ use parking_lot::Mutex;
 use crate::audit::{Key, Time};
 
 const SHARDS: usize = 32;
+/// An entry's key, links and slot in the map.
+const OVERHEAD: usize = 56;
 
 pub trait Weigh {
     /// What it holds beyond its own size.
@@ -70,8 +72,8 @@ impl<V: Weigh> Table<V> {
         if self.is_empty() {
             return None;
         }
-        let (answer, grew) = self.change(self.shard(key).lock().get_mut(&key)?, now, change);
-        self.trim_if(grew);
+        let (answer, grown) = self.change(self.shard(key).lock().get_mut(&key)?, now, change);
+        grown.into_iter().for_each(|bytes| self.make_room(key, bytes));
         Some(answer)
     }
 
@@ -87,8 +89,8 @@ impl<V: Weigh> Table<V> {
             self.entries.fetch_add(1, Relaxed);
             Entry { value: new(), used: now, bytes: 0 }
         };
-        let (answer, grew) = self.change(self.shard(key).lock().get_or_insert_mut(key, new), now, change);
-        self.trim_if(grew);
+        let (answer, grown) = self.change(self.shard(key).lock().get_or_insert_mut(key, new), now, change);
+        grown.into_iter().for_each(|bytes| self.make_room(key, bytes));
         answer
     }
 
@@ -115,14 +117,15 @@ impl<V: Weigh> Table<V> {
         report(self.caps.name, self.entries.load(Relaxed), self.evicted.swap(0, Relaxed));
     }
 
-    fn change<R>(&self, entry: &mut Entry<V>, now: Time, change: impl FnOnce(&mut V) -> R) -> (R, bool) {
+    /// Also the entry's weight, if that grew.
+    fn change<R>(&self, entry: &mut Entry<V>, now: Time, change: impl FnOnce(&mut V) -> R) -> (R, Option<usize>) {
         let answer = change(&mut entry.value);
-        let before = std::mem::replace(&mut entry.bytes, size_of::<Entry<V>>() + entry.value.heap_bytes());
+        let before = std::mem::replace(&mut entry.bytes, OVERHEAD + size_of::<Entry<V>>() + entry.value.heap_bytes());
         entry.used = entry.used.max(now);
         if entry.bytes != before {
             self.bytes.fetch_add(entry.bytes.wrapping_sub(before), Relaxed);
         }
-        (answer, entry.bytes > before)
+        (answer, Some(entry.bytes).filter(|bytes| *bytes > before))
     }
 
     fn release(&self, entry: Entry<V>) -> V {
@@ -132,8 +135,11 @@ impl<V: Weigh> Table<V> {
     }
 
     /// Evicts from each shard in turn, which is close to the least recently used of all.
-    fn trim_if(&self, grew: bool) {
-        while grew && (self.entries.load(Relaxed) > self.caps.entries || self.bytes.load(Relaxed) > self.caps.bytes) {
+    fn make_room(&self, key: Key, bytes: usize) {
+        if bytes > self.caps.bytes && self.remove(key).is_some() {
+            self.evicted.fetch_add(1, Relaxed);
+        }
+        while self.entries.load(Relaxed) > self.caps.entries || self.bytes.load(Relaxed) > self.caps.bytes {
             let start = self.bytes.load(Relaxed) / 8 + self.evicted.load(Relaxed) as usize;
             let candidates = (0..SHARDS).map(|step| &self.shards[(start + step) % SHARDS].0);
             let ages = candidates.filter_map(|shard| Some((shard.lock().peek_lru()?.1.used, shard)));
@@ -192,5 +198,12 @@ mod tests {
     #[test]
     fn idle_entries_expire_without_counting_as_evicted() {
         assert_eq!(census(&filled(10, 0), at(5005)), (5, 0));
+    }
+
+    #[test]
+    fn an_entry_that_can_never_fit_takes_no_other_with_it() {
+        let table = filled(10, 0);
+        table.upsert(Key::default(), at(10), |value| *value = vec![0; 200_000]);
+        assert_eq!(census(&table, at(10)), (10, 1));
     }
 }

@@ -7,15 +7,26 @@ use serde_json::Value;
 /// Subschemas visited, with every `$ref` expanded.
 const MAX_STEPS: usize = 20_000;
 const MAX_DEPTH: usize = 128;
-const MAX_PATTERNS: usize = 200;
+const MAX_PATTERNS: usize = 100;
+/// Subschemas applied one inside the other, each of which takes stack.
+const MAX_NESTING: usize = 1024;
 
 const SAME_VALUE: [&str; 9] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contains", "propertyNames"];
 const SAME_VALUE_BY_KEY: [&str; 3] = ["dependentSchemas", "dependencies", "patternProperties"];
 const ONE_PER_CHILD: [&str; 6] =
     ["items", "prefixItems", "additionalItems", "additionalProperties", "unevaluatedItems", "unevaluatedProperties"];
 
+/// What a schema comes to with every `$ref` expanded.
 #[derive(Clone, Copy, Default)]
-pub struct Cost {
+pub struct Extent {
+    pub subschemas: usize,
+    pub patterns: usize,
+    depth: usize,
+    cost: Cost,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Cost {
     /// The most subschemas that one value can meet.
     fan_out: u64,
     /// How many of them lead back up, so that the work multiplies with each level of the value.
@@ -33,17 +44,26 @@ impl Add for Cost {
     }
 }
 
-impl Cost {
+impl Extent {
     /// `None` for a schema that is too large, or refers to anything but a pointer into itself.
     pub fn of(schema: &Value) -> Option<Self> {
-        Survey { root: schema, path: Vec::new(), steps: 0, patterns: 0 }.visit(schema)
+        let mut survey = Survey { root: schema, path: Vec::new(), extent: Self::default() };
+        let cost = survey.visit(schema)?;
+        Some(Self { cost, ..survey.extent }).filter(|extent| extent.patterns <= MAX_PATTERNS)
     }
 
-    pub fn for_values(self, count: usize, depth: impl FnOnce() -> u32) -> u64 {
-        let branching = if self.recursions > 1 { self.recursions.saturating_pow(depth()) } else { 1 };
-        self.fan_out.saturating_mul(count as u64).saturating_mul(branching)
+    /// In subschemas applied to values.
+    pub fn work(self, values: usize, depth: impl FnOnce() -> u32) -> u64 {
+        let Cost { fan_out, recursions } = self.cost;
+        let depth = if recursions > 0 { depth() } else { 0 };
+        if self.depth * depth as usize > MAX_NESTING {
+            return u64::MAX;
+        }
+        fan_out.saturating_mul(values as u64).saturating_mul(recursions.saturating_pow(depth))
     }
+}
 
+impl Cost {
     fn max(self, other: Self) -> Self {
         Self { fan_out: self.fan_out.max(other.fan_out), recursions: self.recursions.max(other.recursions) }
     }
@@ -52,8 +72,7 @@ impl Cost {
 struct Survey<'a> {
     root: &'a Value,
     path: Vec<&'a Value>,
-    steps: usize,
-    patterns: usize,
+    extent: Extent,
 }
 
 impl<'a> Survey<'a> {
@@ -61,8 +80,9 @@ impl<'a> Survey<'a> {
         if self.path.iter().any(|above| std::ptr::eq(*above, schema)) {
             return Some(Cost { fan_out: 0, recursions: 1 });
         }
-        self.steps += 1;
-        if self.steps > MAX_STEPS || self.patterns > MAX_PATTERNS || self.path.len() > MAX_DEPTH {
+        self.extent.subschemas += 1;
+        self.extent.depth = self.extent.depth.max(self.path.len() + 1);
+        if self.extent.subschemas > MAX_STEPS || self.path.len() > MAX_DEPTH {
             return None;
         }
         self.path.push(schema);
@@ -70,7 +90,7 @@ impl<'a> Survey<'a> {
         for (key, value) in schema.as_object().into_iter().flatten() {
             let members = || value.as_object().into_iter().flat_map(|members| members.values());
             let listed = || value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter();
-            self.patterns +=
+            self.extent.patterns +=
                 usize::from(key == "pattern") + if key == "patternProperties" { members().count() } else { 0 };
             // These go over their neighbours a second time.
             passes += usize::from(key.starts_with("unevaluated"));

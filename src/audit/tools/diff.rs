@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use serde_json::Value;
 
 use super::{COMPARED, Tool, Toolset};
-use crate::text::quoted;
+use crate::text::{quoted, whole_words};
 
 /// Keywords that refuse more when they rise, and those that refuse more when they fall.
 const LOWER_BOUNDS: [&str; 5] = ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];
@@ -35,7 +35,7 @@ pub fn diff(old: &Toolset, new: &Toolset) -> Vec<Difference> {
         match new.get(&before.name) {
             Some(after) if after.digest == before.digest => {}
             Some(after) => notes.definition(&before.definition(), &after.definition()),
-            None => match is_few.then(|| added.iter().position(|after| is_renamed(before, after))).flatten() {
+            None => match is_few.then(|| added.iter().position(|after| before.likeness == after.likeness)).flatten() {
                 Some(index) => notes.add(true, format!("renamed to {}", quoted(&added.remove(index).name))),
                 None => notes.add(true, "removed".into()),
             },
@@ -47,11 +47,6 @@ pub fn diff(old: &Toolset, new: &Toolset) -> Vec<Difference> {
     }
     notes.found.sort_by_key(|difference| !difference.is_breaking);
     notes.found
-}
-
-fn is_renamed(before: &Tool, after: &Tool) -> bool {
-    let (before, after) = (before.definition(), after.definition());
-    ["description", "inputSchema"].iter().all(|key| before[key] == after[key])
 }
 
 impl Notes {
@@ -81,6 +76,8 @@ impl Notes {
         if old == new {
             return;
         }
+        // It is copied for each property below.
+        let path = &*whole_words(path, 200);
         let (is_input, known) = (noun == "parameter", self.found.len());
         let subject = if path.is_empty() { format!("its {noun}s") } else { format!("{noun} {}", quoted(path)) };
         let (was, is) = (types(old), types(new));
@@ -161,7 +158,7 @@ fn spell(types: &BTreeSet<&str>) -> String {
     if types.is_empty() {
         "any type".into()
     } else {
-        crate::text::whole_words(&Vec::from_iter(types.iter().copied()).join(" or "), 200).into()
+        whole_words(&Vec::from_iter(types.iter().copied()).join(" or "), 200).into()
     }
 }
 

@@ -1,37 +1,37 @@
 //! The hash that `jq -S -s 'map({name, inputSchema}) | sort_by(.name)' | sha256sum` prints with jq 1.6.
 
-use std::fmt::Write;
-
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+/// Takes the definitions sorted by name. Neither they nor the text, which indentation can swell, are held whole.
 pub fn fingerprint(definitions: impl Iterator<Item = Value>) -> String {
-    let mut tools: Vec<Value> =
-        definitions.map(|tool| json!({"name": tool["name"], "inputSchema": tool["inputSchema"]})).collect();
-    tools.sort_by(|a, b| a["name"].as_str().cmp(&b["name"].as_str()));
-    let mut tools = Value::Array(tools);
-    tools.sort_all_objects();
-    let mut text = String::new();
-    print(&tools, 0, &mut text);
-    Sha256::digest(text + "\n").iter().map(|byte| format!("{byte:02x}")).collect()
+    let (mut hash, mut is_empty) = (Sha256::new(), true);
+    for tool in definitions {
+        let mut tool = json!({"name": tool["name"], "inputSchema": tool["inputSchema"]});
+        tool.sort_all_objects();
+        hash.update(if std::mem::take(&mut is_empty) { "[\n  " } else { ",\n  " });
+        print(&tool, 1, &mut hash);
+    }
+    hash.update(if is_empty { "[]\n" } else { "\n]\n" });
+    hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn print(value: &Value, depth: usize, out: &mut String) {
+fn print(value: &Value, depth: usize, out: &mut Sha256) {
     let (brackets, entries): (_, Vec<_>) = match value {
         Value::Array(items) if !items.is_empty() => (['[', ']'], items.iter().map(|item| (None, item)).collect()),
         Value::Object(members) if !members.is_empty() => {
             (['{', '}'], members.iter().map(|(key, item)| (Some(key), item)).collect())
         }
-        Value::Number(number) => return out.push_str(&double(number.as_f64().unwrap_or_default())),
-        Value::String(text) => return out.push_str(&string(text)),
-        other => return out.push_str(&other.to_string()),
+        Value::Number(number) => return out.update(double(number.as_f64().unwrap_or_default())),
+        Value::String(text) => return out.update(string(text)),
+        other => return out.update(other.to_string()),
     };
     for (index, (key, item)) in entries.into_iter().enumerate() {
-        let _ = write!(out, "{}\n{:2$}", if index == 0 { brackets[0] } else { ',' }, "", 2 * depth + 2);
-        out.extend(key.map(|key| string(key) + ": "));
+        out.update(format!("{}\n{}", if index == 0 { brackets[0] } else { ',' }, "  ".repeat(depth + 1)));
+        key.into_iter().for_each(|key| out.update(string(key) + ": "));
         print(item, depth + 1, out);
     }
-    let _ = write!(out, "\n{:2$}{}", "", brackets[1], 2 * depth);
+    out.update(format!("\n{}{}", "  ".repeat(depth), brackets[1]));
 }
 
 fn string(text: &str) -> String {
@@ -58,6 +58,9 @@ mod tests {
         let tools = r#"[{"name":"b","description":"x","inputSchema":{"type":"object","properties":{},"é":"\u007f\n资",
             "enum":[1.0,-0.5,1e3,0.0001,0.00001,1e15,1e16,1.5e17,9007199254740993,1e100,[],null]}},{"name":"a"}]"#;
         let tools: Vec<Value> = serde_json::from_str(tools).unwrap();
-        assert_eq!(fingerprint(tools.into_iter()), "ab0b17b6c7734a128e1e02928ff4a6d4e219ebf1be6c375a3380b13fda82d381");
+        assert_eq!(
+            fingerprint(tools.into_iter().rev()),
+            "ab0b17b6c7734a128e1e02928ff4a6d4e219ebf1be6c375a3380b13fda82d381"
+        );
     }
 }

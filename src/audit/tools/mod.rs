@@ -1,5 +1,6 @@
 //! Tool lists: each tool, each page, and the whole.
 
+mod compiled;
 mod cost;
 mod diff;
 mod fingerprint;
@@ -13,11 +14,11 @@ use std::{
     time::Duration,
 };
 
+pub use compiled::Schemas;
 pub use diff::{Difference, diff};
 pub use fingerprint::fingerprint;
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use schema::Schema;
 pub use schema::{Validity, schema_fault};
 use serde_json::Value;
 
@@ -36,6 +37,8 @@ use crate::{
 pub const COMPARED: [&str; 6] = ["name", "title", "description", "inputSchema", "outputSchema", "annotations"];
 /// Without a session nothing tells us of a change, so a list or a capability is trusted only this long.
 pub const SESSIONLESS_TRUST: Duration = Duration::from_secs(3600);
+/// A definition is handled as a tree, which takes some hundred bytes for each value.
+pub const MAX_DEFINITION_VALUES: usize = 50_000;
 
 pub struct Tool {
     pub name: Arc<str>,
@@ -44,10 +47,9 @@ pub struct Tool {
     /// The compared parts, as JSON.
     definition: Box<str>,
     digest: u64,
+    /// Of the description and the input, which a renamed tool keeps.
+    likeness: u64,
     revision: Revision,
-    /// Compiled at the first call.
-    input: OnceLock<Option<Schema>>,
-    output: OnceLock<Option<Schema>>,
 }
 
 impl Tool {
@@ -60,9 +62,8 @@ impl Tool {
             has_output_schema: json.get("outputSchema").is_object(),
             definition: definition.to_string().into(),
             digest: COMPARED.iter().map(|key| json.get(key)).fold(0, |chain, part| part.digest(chain)),
+            likeness: json.get("inputSchema").digest(json.get("description").digest(0)),
             revision,
-            input: OnceLock::new(),
-            output: OnceLock::new(),
         })
     }
 
@@ -70,24 +71,19 @@ impl Tool {
         serde_json::from_str(&self.definition).unwrap_or_default()
     }
 
-    /// `size` is that of the message, in bytes.
-    pub fn check_arguments(&self, arguments: Json, size: usize) -> Validity {
-        self.check(&self.input, "inputSchema", arguments, size)
+    pub fn key(&self) -> Key {
+        Key::default().with((self.digest, self.revision))
     }
 
-    pub fn check_output(&self, content: Json, size: usize) -> Validity {
-        self.check(&self.output, "outputSchema", content, size)
-    }
-
-    fn check(&self, compiled: &OnceLock<Option<Schema>>, key: &str, value: Json, size: usize) -> Validity {
-        let schema = compiled.get_or_init(|| Schema::compile(&self.definition()[key], self.revision));
-        schema.as_ref().map_or(Validity::Unknown, |schema| schema.check(value, size))
+    fn weight(&self) -> usize {
+        let mirrored = self.mirrored.iter().map(MirroredParameter::weight).sum::<usize>();
+        // With its place in a list and in an index by name.
+        2 * size_of::<Self>() + self.name.len() + self.definition.len() + mirrored
     }
 }
 
-/// With an allowance for the compiled schemas.
 fn weigh(tools: &[Arc<Tool>]) -> usize {
-    tools.iter().map(|tool| size_of::<Tool>() + 3 * tool.definition.len()).sum()
+    tools.iter().map(|tool| tool.weight()).sum()
 }
 
 /// The tools of one response and what the rules said of them, so that an unchanged list is not judged again.
@@ -103,7 +99,8 @@ pub struct Page {
 
 impl Weigh for Arc<Page> {
     fn heap_bytes(&self) -> usize {
-        weigh(&self.tools) + self.findings.len() * 512
+        let text = |finding: &Finding| finding.message.len() + finding.evidence.as_ref().map_or(0, String::len);
+        weigh(&self.tools) + self.findings.iter().map(|(_, finding)| 512 + text(finding)).sum::<usize>()
     }
 }
 
@@ -157,7 +154,11 @@ impl Toolset {
     }
 
     pub fn fingerprint(&self) -> &str {
-        self.fingerprint.get_or_init(|| fingerprint(self.definitions()))
+        self.fingerprint.get_or_init(|| {
+            let mut sorted = Vec::from_iter(&self.tools);
+            sorted.sort_by_key(|tool| &tool.name);
+            fingerprint(sorted.into_iter().map(|tool| tool.definition()))
+        })
     }
 
     /// Someone who had this list has since got another, so calls are no longer judged against it.

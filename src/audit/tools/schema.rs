@@ -3,7 +3,7 @@
 use jsonschema::{Draft, PatternOptions, Validator, error::ValidationErrorKind as Kind, json::JsonText};
 use serde_json::Value;
 
-use super::cost::Cost;
+use super::cost::Extent;
 use crate::{
     protocol::{
         json::{Document, Json},
@@ -18,7 +18,6 @@ const MAX_WORK: u64 = 1_000_000;
 const MAX_WORK_TO_EXPLAIN: u64 = 20_000;
 /// Text costs this many times less for each byte than a value does.
 const BYTES_PER_VALUE: usize = 64;
-const MAX_PATTERN_BYTES: usize = 256 << 10;
 const MAX_SCHEMA_VALUES: usize = 20_000;
 
 #[derive(Default)]
@@ -35,7 +34,7 @@ pub enum Validity {
 
 pub struct Schema {
     validator: Validator<JsonText>,
-    cost: Cost,
+    extent: Extent,
 }
 
 /// The dialects that a schema may be meant in. Only from 2025-11-25 on is there a default.
@@ -79,9 +78,9 @@ pub fn schema_fault(json: Json, revision: Revision) -> Option<Option<String>> {
 }
 
 impl Schema {
-    pub fn compile(schema: &Value, revision: Revision) -> Option<Self> {
-        let cost = Cost::of(schema).filter(|_| schema.is_object())?;
-        let patterns = PatternOptions::regex().size_limit(MAX_PATTERN_BYTES).dfa_size_limit(MAX_PATTERN_BYTES);
+    /// `None` also when a pattern compiles to more than `pattern_bytes`.
+    pub fn compile(schema: &Value, extent: Extent, revision: Revision, pattern_bytes: usize) -> Option<Self> {
+        let patterns = PatternOptions::regex().size_limit(pattern_bytes).dfa_size_limit(pattern_bytes);
         let options = jsonschema::options_for::<JsonText>()
             .offline()
             .with_pattern_options(patterns)
@@ -89,11 +88,11 @@ impl Schema {
             .without_content_media_type_support("application/json")
             .without_content_encoding_support("base64");
         let build = |draft| options.clone().with_draft(draft).build(schema).ok();
-        Some(Self { validator: dialects(schema, revision).into_iter().find_map(build)?, cost })
+        Some(Self { validator: dialects(schema, revision).into_iter().find_map(build)?, extent })
     }
 
     pub fn check(&self, value: Json, size: usize) -> Validity {
-        let work = self.cost.for_values(value.count_values() + size / BYTES_PER_VALUE, || value.depth());
+        let work = self.extent.work(value.count_values() + size / BYTES_PER_VALUE, || value.depth());
         let Some(node) = value.node().filter(|_| work <= MAX_WORK) else { return Validity::Unknown };
         if self.validator.is_valid(node) {
             return Validity::Valid;
@@ -143,7 +142,10 @@ mod tests {
     fn check(schema: Value, value: Value) -> Option<Validity> {
         let text = value.to_string();
         let document = Document::parse(text.as_bytes()).ok().unwrap();
-        Some(Schema::compile(&schema, Revision::V2026_07_28)?.check(document.root(), text.len()))
+        Some(
+            Schema::compile(&schema, Extent::of(&schema)?, Revision::V2026_07_28, 1 << 16)?
+                .check(document.root(), text.len()),
+        )
     }
 
     #[test]
@@ -178,5 +180,16 @@ mod tests {
         let schema = json!({"properties": {"n": {"anyOf": [{"type": "integer", "maximum": 5}, {"type": "null"}]}}});
         assert!(matches!(check(schema.clone(), json!({"n": "2"})), Some(Validity::Invalid { is_coercible: true, .. })));
         assert!(matches!(check(schema, json!({"n": "9"})), Some(Validity::Invalid { is_coercible: false, .. })));
+    }
+
+    #[test]
+    fn a_long_chain_of_references_is_not_followed_down_a_deep_value() {
+        let mut links: Value =
+            (0..120).map(|n| (n.to_string(), json!({"$ref": format!("#/$defs/{}", n + 1)}))).collect();
+        links["120"] = json!({"type": "array", "items": {"$ref": "#"}});
+        let schema = json!({"$ref": "#/$defs/0", "$defs": links});
+        let nested = |depth| (0..depth).fold(json!(1), |inner, _| json!([inner]));
+        assert!(matches!(check(schema.clone(), nested(8)), Some(Validity::Invalid { .. })));
+        assert!(matches!(check(schema, nested(120)), Some(Validity::Unknown)));
     }
 }

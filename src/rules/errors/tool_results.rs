@@ -94,12 +94,12 @@ pub static OUTPUT_SCHEMA: Rule = Rule {
 };
 
 fn output_schema(_: &Cx, answer: &Answer) -> Verdict {
-    let tool = answer.call.listed_tool().filter(|tool| tool.has_output_schema && answer.outcome == Outcome::Ok)?;
+    answer.call.listed_tool().filter(|tool| tool.has_output_schema && answer.outcome == Outcome::Ok)?;
     let content = answer.body.ok()?.get("structuredContent");
     if !content.exists() {
         return Finding::new("The tool lists an outputSchema, but its result has no structuredContent").into();
     }
-    match tool.check_output(content, answer.size) {
+    match answer.call.schemas.as_ref()?.check_output(content, answer.size) {
         Validity::Unknown => None,
         Validity::Valid => PASS,
         Validity::Invalid { problem, .. } => {
