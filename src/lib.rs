@@ -7,9 +7,9 @@ mod client;
 mod config;
 mod demo;
 mod follow;
-mod input;
 #[cfg(any(fuzzing, test))]
 pub mod fuzzing;
+mod input;
 mod live;
 mod output;
 mod periodic;

@@ -57,7 +57,7 @@ impl Cx<'_> {
 
 /// Where a subject was met.
 pub(super) struct Scene<'a> {
-    pub engine: &'a Engine,
+    pub engine: &'a Arc<Engine>,
     pub tuned: &'a Tuned,
     pub facts: &'a Facts,
     pub call: Option<&'a Call>,
@@ -160,7 +160,8 @@ impl Verdicts {
                 Ok(Some(Ok(()))) => self.passed.add(*index),
                 Ok(Some(Err(finding))) => match finding.unless {
                     Some(key) => {
-                        memory.suspicions.hold(key.with(*index), scene.charge(*index, finding), now + limits.after)
+                        let (charge, due) = (scene.charge(*index, finding), now + limits.after);
+                        memory.suspicions.hold(key.with(*index), charge, due, &|| engine.secrets(&facts.request));
                     }
                     None => self.add(scene.charge(*index, finding)),
                 },
@@ -192,5 +193,24 @@ impl Verdicts {
         if !self.passed.is_empty() {
             engine.sink.passed(std::mem::take(&mut self.passed), now);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{audit::rig::Rig, rules::HOOKS};
+
+    #[test]
+    fn a_rule_that_panics_is_counted_and_the_next_still_runs() {
+        let rig = Rig::new(1 << 20);
+        let (engine, facts, mut verdicts) = (&rig.engine, Facts::default(), Verdicts::default());
+        let Hooked { index, rule, .. } = HOOKS.log_line[0];
+        let judges: [fn(&Cx, &()) -> Verdict; 2] = [|_, ()| panic!("on purpose"), |_, ()| Finding::new("next").into()];
+        let tuned = &engine.tuned.load_full();
+        let scene = Scene { engine, tuned, facts: &facts, call: None, from: Party::Server, now: Time::default() };
+        verdicts.judge(&scene, &judges.map(|judge| Hooked { index, rule, judge }), &());
+        assert_eq!(verdicts.charges.len(), 1);
+        assert_eq!(rig.metric("audit_skipped_total", "panic"), 1);
     }
 }

@@ -12,9 +12,13 @@ mod judge;
 mod key;
 pub mod memory;
 pub mod pin;
+#[cfg(test)]
+pub mod rig;
 mod secrets;
 mod settings;
 mod sink;
+#[cfg(test)]
+mod tests;
 mod time;
 mod timeline;
 pub mod tools;

@@ -1,9 +1,10 @@
 //! Finds what must not be written out in a piece of text.
 
-use std::{collections::HashSet, ops::Range, sync::Arc};
+use std::{ops::Range, sync::Arc};
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
-use http::{HeaderMap, Uri, header};
+use foldhash::HashSet;
+use http::{HeaderMap, HeaderName, Uri, header};
 
 use super::{Engine, RequestHead};
 use crate::protocol::{headers, secrets};
@@ -16,18 +17,23 @@ const SHORTEST_OTHER: usize = 8;
 const FRAGMENT: usize = 12;
 /// A path segment this long, with a digit, may be the key of a "secret URL".
 const SHORTEST_SEGMENT: usize = 20;
+/// How the names of request headers start whose values findings need to quote. Any other may hold a credential.
+const PUBLIC_HEADERS: &str = "accept access-control- cache-control connection content- forwarded host if- mcp- origin \
+    sec- traceparent transfer-encoding user-agent via x-forwarded- x-real-ip";
 
 /// Exact values, and through the engine the operator's patterns and every credential seen in traffic.
 #[derive(Clone, Default)]
 pub struct Secrets {
-    values: Vec<String>,
+    /// Both in lower case, as a peer or a parser may change it.
+    short_values: Vec<String>,
+    fragments: HashSet<[u8; FRAGMENT]>,
     engine: Option<Arc<Engine>>,
 }
 
 impl Secrets {
     pub(super) fn of_request(engine: Arc<Engine>, request: &RequestHead) -> Self {
         let tuned = engine.tuned.load_full();
-        let mut secrets = Self { values: Vec::new(), engine: Some(engine) };
+        let mut secrets = Self { engine: Some(engine), ..Self::default() };
         let for_proxies = request.headers.get_all(header::PROXY_AUTHORIZATION).into_iter();
         let for_proxies = for_proxies.filter_map(|value| value.as_bytes().rsplit(|byte| *byte == b' ').next());
         for credential in request.credentials(&tuned.settings).chain(for_proxies) {
@@ -38,6 +44,10 @@ impl Secrets {
             }
         }
         secrets.add_headers(&request.headers);
+        for (_, value) in request.headers.iter().filter(|(name, _)| !is_public(name)) {
+            let value = headers::lossy(value);
+            value.split([' ', ',', '"']).filter(|word| may_be_key(word)).for_each(|word| secrets.add(word));
+        }
         secrets.add_target(&request.uri);
         secrets
     }
@@ -45,8 +55,11 @@ impl Secrets {
     /// One more exact value.
     pub fn add(&mut self, value: &str) {
         if value.len() >= SHORTEST_CREDENTIAL {
-            self.values.push(value.into());
-            self.values.extend(Some(secrets::unescape(value).into_owned()).filter(|plain| plain != value));
+            for spelling in [value, &secrets::unescape(value)].map(str::to_ascii_lowercase) {
+                self.fragments.extend(spelling.as_bytes().array_windows::<FRAGMENT>());
+                self.short_values.extend(Some(spelling).filter(|short| short.len() < FRAGMENT));
+            }
+            self.short_values.dedup();
         }
     }
 
@@ -86,14 +99,12 @@ impl Secrets {
 
     /// The byte ranges of `text` that are secret, in no order. They may overlap and split a character.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
-        let (long, short): (Vec<&String>, _) = self.values.iter().partition(|value| value.len() >= FRAGMENT);
-        let fragments: HashSet<&[u8]> = long.iter().flat_map(|value| value.as_bytes().windows(FRAGMENT)).collect();
-        let windows = text.as_bytes().windows(FRAGMENT).enumerate();
+        let lower = text.to_ascii_lowercase();
+        let windows = lower.as_bytes().array_windows::<FRAGMENT>().enumerate();
         let mut found: Vec<_> =
-            windows.filter(|(_, run)| fragments.contains(run)).map(|(at, _)| at..at + FRAGMENT).collect();
-        found.extend(
-            short.iter().flat_map(|value| text.match_indices(&**value)).map(|(at, value)| at..at + value.len()),
-        );
+            windows.filter(|(_, run)| self.fragments.contains(*run)).map(|(at, _)| at..at + FRAGMENT).collect();
+        let short = self.short_values.iter().flat_map(|value| lower.match_indices(value));
+        found.extend(short.map(|(at, value)| at..at + value.len()));
 
         let tuned = self.engine.as_ref().map(|engine| engine.tuned.load_full());
         let patterns = tuned.as_ref().map_or(&[][..], |tuned| &tuned.settings.secret_patterns);
@@ -102,4 +113,15 @@ impl Secrets {
         found.extend(self.engine.iter().flat_map(|engine| engine.memory.credentials.find(text)));
         found
     }
+}
+
+/// Cookies are taken one by one, and a referrer's host is often the one that a finding is about.
+fn is_public(name: &HeaderName) -> bool {
+    name == header::COOKIE
+        || name == header::REFERER
+        || PUBLIC_HEADERS.split(' ').any(|start| name.as_str().starts_with(start))
+}
+
+fn may_be_key(word: &str) -> bool {
+    word.len() >= FRAGMENT && secrets::is_distinctive(word.as_bytes()) && !word.contains("://")
 }

@@ -1,5 +1,6 @@
 //! What the targets in fuzz/ call. Each takes any bytes, and panics only on a fault of ours.
 
+mod recording;
 mod script;
 
 use std::{
@@ -10,6 +11,7 @@ use std::{
     time::Duration,
 };
 
+pub use recording::har;
 pub use script::engine;
 
 use crate::{
@@ -112,7 +114,7 @@ impl Sink for Witness {
 
 #[test]
 fn every_seed_and_past_crash_passes() {
-    for (name, target) in [("sse", sse as fn(&[u8])), ("message", message), ("engine", engine)] {
+    for (name, target) in [("sse", sse as fn(&[u8])), ("message", message), ("engine", engine), ("har", har)] {
         for file in std::fs::read_dir(format!("{}/fuzz/seeds/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap() {
             let path = file.unwrap().path();
             println!("{}", path.display());

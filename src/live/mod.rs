@@ -2,6 +2,8 @@
 
 mod pool;
 mod tap;
+#[cfg(test)]
+mod tests;
 
 use std::time::{Duration, SystemTime};
 

@@ -103,3 +103,37 @@ impl Log {
         self.unwritten.changed.wait_while_for(&mut self.unwritten.lines.lock(), |lines| *lines > 0, patience);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Takes as many bytes as it has room for.
+    #[derive(Clone, Default)]
+    struct Disk(Arc<Mutex<(Vec<u8>, usize)>>);
+
+    impl Write for Disk {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            let (content, size) = &mut *self.0.lock();
+            content.write(&bytes[..bytes.len().min(*size - content.len())])
+        }
+
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn a_line_torn_by_a_full_disk_does_not_spoil_the_next() {
+        let line = r#"{"timestamp":"2030-01-01T00:00:00.000Z","level":"","event":"violation","rule":"","check":"","severity":"error","party":"client","upstream":"","message":"","fix":"","suppressed":0}"#;
+        let disk = Disk::default();
+        let log = Log::start(Box::new(disk.clone()), LogFormat::Json, false, &Registry::new()).unwrap();
+        for size in [10, 1000] {
+            disk.0.lock().1 = size;
+            log.write(serde_json::from_str(line).unwrap());
+            log.flush(Duration::from_secs(90));
+        }
+        assert_eq!(String::from_utf8_lossy(&disk.0.lock().0), format!("{}\n{line}\n", &line[..10]));
+        assert_eq!(log.dropped.get(), 1);
+    }
+}

@@ -1,12 +1,16 @@
 //! The only form in which text from the wire reaches an output.
 
-use std::{borrow::Cow, fmt, ops::Deref};
+use std::{
+    borrow::Cow,
+    fmt,
+    ops::{Deref, Range},
+};
 
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{
     audit::Secrets,
-    protocol::secrets::unescape,
+    protocol::secrets::{escaped_words, unescape},
     text::{is_invisible, printable, whole_words},
 };
 
@@ -56,6 +60,10 @@ fn without_secrets<'a>(text: &'a str, secrets: &Secrets) -> Cow<'a, str> {
     if found.is_empty() {
         return text.into();
     }
+    // What an escape has cut off from a secret may be too short to be known in any layer.
+    let touches_secret = |word: &Range<usize>| found.iter().any(|one| one.start < word.end && word.start < one.end);
+    let rest: Vec<_> = escaped_words(text).filter(touches_secret).collect();
+    found.extend(rest);
     found.sort_by_key(|range| range.start);
     let (mut clean, mut done) = (String::new(), 0);
     for range in found {
@@ -107,6 +115,9 @@ mod tests {
             r"q7Lw\\/2mZx\\u002b9RtYb4Kd8s",
             "q7Lw/2mZx+\u{200b}9RtYb4Kd8s",
             "q7Lw%252F2mZx%252B9RtYb4Kd8s",
+            "q7Lw/2mZx+9Rt%59b4Kd8s",
+            "q7Lw/2mZx+9Rt\u{200b}Yb4Kd8s",
+            "Q7LW/2MZX+9RTYB4KD8S",
         ] {
             assert_eq!(redact(&format!("got {spelling}!"), 99), "got [redacted]!");
         }
@@ -122,6 +133,10 @@ mod tests {
         assert_eq!(
             redact(r#"{"api_key": "abcd"} Bearer x9f3k2m1q8 /cb?code=a1b2"#, 99),
             r#"{"api_key": "[redacted]"} Bearer [redacted] /cb?code=[redacted]"#
+        );
+        assert_eq!(
+            redact(r#"code=a1b2&x=1 "password": "two words""#, 99),
+            r#"code=[redacted]&x=1 "password": "[redacted]""#
         );
         let challenge = r#"Bearer resource_metadata="https://a.example.test/b%20c", a Bearer token, "code": -32600"#;
         assert_eq!(redact(challenge, 99), challenge);

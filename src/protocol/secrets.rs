@@ -53,6 +53,11 @@ static PLACEHOLDER: LazyLock<bytes::Regex> = LazyLock::new(|| {
 static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"\\+(?:u00([2-7][0-9a-fA-F])|([/"nrt]))|%([2-7][0-9a-fA-F])"#).expect("a valid pattern")
 });
+static ESCAPED_WORD: LazyLock<Regex> = LazyLock::new(|| {
+    let plain = "[A-Za-z0-9+/=_.~-]*";
+    let escape = r"%[0-9a-fA-F]{2}|\\+(?:u00[2-7][0-9a-fA-F]|/)|\p{Cf}";
+    Regex::new(&format!("{plain}(?:(?:{escape}){plain})+")).expect("a valid pattern")
+});
 
 static LABEL: LazyLock<bytes::Regex> =
     LazyLock::new(|| ascii_pattern(r#"(?i)\b(?:bearer|basic) +|([?&]?)([\w-]+)\\*["']? *[=:] *\\*["']?"#));
@@ -68,6 +73,7 @@ pub fn warm_up() {
     }
     LazyLock::force(&PATTERNS);
     LazyLock::force(&ESCAPE);
+    LazyLock::force(&ESCAPED_WORD);
 }
 
 /// What one pass over a raw message shows. When neither holds, its decoded text needs no second look.
@@ -110,6 +116,11 @@ pub fn unescape(text: &str) -> Cow<'_, str> {
             (_, other) => other.unwrap_or_default().into(),
         }
     })
+}
+
+/// Runs of the characters that secrets are made of, with an escape or an invisible character among them.
+pub fn escaped_words(text: &str) -> impl Iterator<Item = Range<usize>> {
+    ESCAPED_WORD.find_iter(text).map(|word| word.range())
 }
 
 pub struct Secret {
@@ -181,6 +192,9 @@ pub fn is_credential_name(name: &str) -> bool {
             "idtoken",
             "privatetoken",
             "clientsecret",
+            "subjecttoken",
+            "actortoken",
+            "sessiontoken",
             "secretkey",
             "accesskey",
             "subscriptionkey",
@@ -209,11 +223,17 @@ pub fn labelled_values(text: &str) -> impl Iterator<Item = Range<usize>> {
     LABEL.captures_iter(text.as_bytes()).filter_map(move |label| {
         let start = Some(label.get_match().end()).filter(|start| *start >= covered)?;
         let name = label.get(2).map(|name| &text[name.range()]);
-        let is_oauth_code = |name: &str| name == "code_verifier" || (name == "code" && !label[1].is_empty());
+        let is_oauth_code = |name: &str| {
+            let starts_form = label.get_match().start() == 0 && label[0].ends_with(b"=");
+            ["code_verifier", "device_code", "assertion", "client_assertion"].contains(&name)
+                || (name == "code" && (starts_form || !label[1].is_empty()))
+        };
         if name.is_some_and(|name| !is_credential_name(name) && !is_oauth_code(name)) {
             return None;
         }
-        let value = text[start..].split(|c: char| c.is_whitespace() || "\"'&,;<>[{}".contains(c)).next()?;
+        let is_quoted = label[0].ends_with(b"\"");
+        let ends_value = |c: char| c == '"' || (!is_quoted && (c.is_whitespace() || "'&,;<>[{}".contains(c)));
+        let value = text[start..].split(ends_value).next()?;
         covered = start + value.len();
         // "Bearer" is also followed by prose, and by the parameters of a challenge.
         let is_token = is_distinctive(value.as_bytes()) && !text[covered..].starts_with('"') | !value.ends_with('=');

@@ -144,7 +144,11 @@ impl<'de> Deserialize<'de> for Text {
 
 /// The HTTP entries, in the order in which they began.
 pub fn read(path: &Path) -> Result<Vec<Entry>> {
-    let (mut file, name, mut start) = (input::open(path)?, input::name(path), Vec::new());
+    parse(input::open(path)?, path)
+}
+
+pub(crate) fn parse(mut file: impl Read, path: &Path) -> Result<Vec<Entry>> {
+    let (name, mut start) = (input::name(path), Vec::new());
     file.by_ref().take(64).read_to_end(&mut start).with_context(|| input::cannot_read(path))?;
     if let Some(cause) = other_format(&start) {
         bail!("{name} is not a HAR file: {cause}");

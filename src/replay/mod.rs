@@ -2,7 +2,7 @@
 
 mod body;
 mod entry;
-mod har;
+pub mod har;
 mod player;
 mod servers;
 mod streams;

@@ -6,6 +6,8 @@ mod probe;
 mod proxy;
 mod replay;
 mod report;
+mod secrets;
 mod stdio;
 mod support;
+mod survival;
 mod tail;

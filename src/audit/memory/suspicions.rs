@@ -1,7 +1,10 @@
 //! Findings that are reported only if nothing withdraws them in time.
 
 use super::table::{Caps, Table, Weigh};
-use crate::audit::{Charge, Key, Time};
+use crate::{
+    audit::{Charge, Key, LazySecrets, Time},
+    protocol::secrets::unescape,
+};
 
 pub(super) struct Suspicion {
     charge: Charge,
@@ -22,10 +25,14 @@ impl Suspicions {
     }
 
     /// A repeat keeps the first deadline.
-    pub fn hold(&self, key: Key, charge: Charge, due: Time) {
+    pub fn hold(&self, key: Key, charge: Charge, due: Time, secrets: LazySecrets) {
         if self.0.peek(key, |_| ()).is_none() {
-            // The request's secrets are gone by then, so its id could not be redacted.
-            let charge = Charge { request_id: None, ..charge };
+            // The request's secrets are gone by then, so what names it could not be redacted.
+            let secrets = secrets();
+            let is_clean = |text: &str| secrets.find(&unescape(text)).is_empty();
+            let client = charge.client.filter(|client| is_clean(client.name_and_version()));
+            let trace_id = charge.trace_id.filter(|id| is_clean(id));
+            let charge = Charge { request_id: None, client, trace_id, ..charge };
             self.0.upsert_with(key, due, || Suspicion { charge, due }, |_| ());
         }
     }

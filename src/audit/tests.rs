@@ -1,0 +1,78 @@
+//! Small inputs that could cost much memory, and long ones that must not.
+
+use std::{io::Read, time::Duration};
+
+use allocation_counter::measure;
+use serde_json::{Value, json};
+
+use super::{rig::*, *};
+
+#[test]
+fn a_stream_holds_no_more_after_a_day_than_after_a_second() {
+    let (rig, mut now) = (Rig::new(1 << 20), Time::default());
+    let mut stream = Exchange::open(&rig.engine, post(), now);
+    let mut head = labelled("text/event-stream");
+    head.insert("x-accel-buffering", "no".parse().unwrap());
+    let params = json!({"name": "t", "_meta": {"progressToken": 1}});
+    asking("tools/call", params, head).into_iter().for_each(|event| stream.feed(event, now));
+    let mut run = |steps: std::ops::Range<u64>, pause| {
+        for step in steps {
+            now = now + pause;
+            stream.feed(Event::ResponseData(format!(": alive\n\nid: {step}\n{}", progress(step)).into()), now);
+            stream.feed(Event::Tick, now);
+        }
+    };
+    run(10_000..10_010, Duration::from_millis(100));
+    assert!(measure(|| run(10_010..18_650, Duration::from_secs(10))).bytes_current <= 0);
+    assert_eq!(rig.metric("violations_total", "server"), 0);
+}
+
+#[test]
+fn a_long_name_is_not_copied_for_each_property_under_it() {
+    let rig = Rig::new(64 << 20);
+    let peak = |kind: &str| {
+        let property = |n| (format!("p{n}"), json!({"type": kind, "x-mcp-header": format!("h{n}")}));
+        let events =
+            listing(1, json!({"x".repeat(50_000): {"properties": (0..1000).map(property).collect::<Value>()}}));
+        measure(|| rig.play(events))
+    };
+    let (first, changed) = (peak("string"), peak("integer"));
+    assert!(first.bytes_max < 16 << 20 && changed.bytes_total < 48 << 20, "{first:?} {changed:?}");
+    assert_eq!(rig.metric("toolset_changes_total", "test"), 1);
+}
+
+#[test]
+fn a_definition_too_dense_to_hold_as_a_tree_leaves_the_list_unknown() {
+    let rig = Rig::new(64 << 20);
+    rig.play(listing(1, json!({"p": {"examples": vec![json!({"": 0}); 30_000]}})));
+    assert_eq!(rig.metric("audit_skipped_total", "too_complex"), 1);
+    assert_eq!(rig.metric("toolset_info", "test"), 0);
+}
+
+#[test]
+fn the_calls_of_a_batch_count_against_the_budget() {
+    let rig = Rig::new(512 << 10);
+    let batch: Value = (0..1000).map(|id| json!({"jsonrpc": "2.0", "id": id, "method": "ping"})).collect();
+    rig.play([Event::RequestData(batch.to_string().into()), Event::RequestEnd]);
+    assert_eq!(rig.metric("audit_skipped_total", "budget"), 1);
+}
+
+#[test]
+fn a_bomb_of_small_events_in_small_chunks_is_given_up() {
+    let (rig, mut bomb) = (Rig::new(64 << 20), Vec::new());
+    let comments = format!(":{}\n", "x".repeat(1 << 20)).repeat(24);
+    flate2::read::GzEncoder::new(comments.as_bytes(), Default::default()).read_to_end(&mut bomb).unwrap();
+    let mut head = labelled("text/event-stream");
+    head.insert("content-encoding", "gzip".parse().unwrap());
+    let chunks = bomb.chunks(1000).map(|chunk| Event::ResponseData(chunk.to_vec().into()));
+    rig.play(asking("ping", json!({}), head).into_iter().chain(chunks));
+    assert_eq!(rig.metric("audit_skipped_total", "too_large"), 1);
+}
+
+#[test]
+fn more_lists_than_are_kept_are_not_each_redacted_again() {
+    let rig = Rig::new(64 << 20);
+    (1..=30).for_each(|count| rig.play(listing(count, json!({}))));
+    let lists = rig.output.report(Time::default()).toolsets;
+    assert_eq!((lists.len(), lists[0].tool_count, lists[0].tools.len(), lists[19].tools.len()), (20, 30, 0, 11));
+}

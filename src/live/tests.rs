@@ -1,0 +1,103 @@
+//! What is done on the thread that carries traffic, and what is not.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::{
+    audit::{Charge, Ending, Event, LazySecrets, Observation, Sink, rig::*},
+    rules::RuleSet,
+};
+
+const PATIENCE: Duration = Duration::from_secs(90);
+
+fn tap(pool: &Pool, rig: &Rig, events: Vec<Event>) -> Tap {
+    let tap = Taps::new(pool.clone()).open(&rig.engine, post());
+    events.into_iter().for_each(|event| tap.observe(event));
+    tap
+}
+
+/// Audits an exchange, and tells whether some of that was left to the pool.
+fn needs_pool(rig: &Rig, events: Vec<Event>) -> bool {
+    let (pool, (resume, paused)) = (Pool::start(1).unwrap(), std::sync::mpsc::channel::<()>());
+    pool.run(move || paused.recv().unwrap_or_default());
+    let ended = rig.metric("exchanges_total", "mcp");
+    tap(&pool, rig, events);
+    let is_waiting = rig.metric("exchanges_total", "mcp") == ended;
+    drop(resume);
+    pool.drain(PATIENCE);
+    assert_eq!(rig.metric("exchanges_total", "mcp"), ended + 1);
+    is_waiting
+}
+
+#[test]
+fn a_long_list_goes_to_the_pool_until_it_is_known() {
+    let rig = Rig::new(64 << 20);
+    let list = |count| listing(count, json!({"p": {"description": "word ".repeat(100)}}));
+    assert_eq!([10, 100, 100, 101].map(|count| needs_pool(&rig, list(count))), [false, true, false, true]);
+}
+
+#[test]
+fn a_heavy_schema_is_compiled_by_the_pool_and_checked_from_then_on() {
+    let rig = Rig::new(64 << 20);
+    rig.play(listing(1, (0..20).map(|n| (format!("p{n}"), json!({"pattern": "^a+$"}))).collect::<Value>()));
+    let call = || answered("tools/call", json!({"name": "t0", "arguments": {"p0": "b"}}), json!({"content": []}));
+    for (is_heavy, violations) in [(true, 0), (false, 1)] {
+        assert_eq!(needs_pool(&rig, call()), is_heavy);
+        assert_eq!(rig.metric("violations_total", "invalid-arguments-accepted"), violations);
+    }
+}
+
+#[test]
+fn the_budget_bounds_the_queue_of_a_stuck_pool() {
+    let (rig, stuck) = (Rig::new(1 << 20), Pool::start(0).unwrap());
+    let large = bytes::Bytes::from(vec![b' '; 2 << 20]);
+    for _ in 0..100 {
+        tap(&stuck, &rig, vec![Event::RequestData(large.clone()), Event::RequestEnd, Event::End(Ending::ClientGone)]);
+    }
+    assert_eq!(rig.metric("audit_skipped_total", "budget"), 60);
+    assert_eq!(rig.metric("exchanges_total", "mcp"), 60);
+}
+
+#[test]
+fn many_short_waits_for_a_reader_are_not_the_servers_silence() {
+    let (rig, pool) = (Rig::new(1 << 20), Pool::start(1).unwrap());
+    let params = json!({"name": "t", "_meta": {"progressToken": 1}});
+    let stream = tap(&pool, &rig, asking("tools/call", params, labelled("text/event-stream")));
+    for _ in 0..150 {
+        stream.observe(Event::ResponseData(":.".into()));
+        std::thread::sleep(Duration::from_millis(4));
+        stream.reading();
+    }
+    let result = json!({"jsonrpc": "2.0", "id": 1, "result": {"content": []}});
+    stream.observe(Event::ResponseData(format!("\n{}{}data: {result}\n\n", progress(1), progress(2)).into()));
+    assert_eq!(rig.metric("tool_calls_total", "ok"), 1);
+    assert_eq!(rig.metric("violations_total", "sse-buffered"), 0);
+}
+
+struct PanicsAtViolations(Arc<dyn Sink>);
+
+impl Sink for PanicsAtViolations {
+    fn passed(&self, _: RuleSet, _: Time) {}
+
+    fn violated(&self, _: &Charge, _: LazySecrets, _: Time) {
+        panic!("on purpose");
+    }
+
+    fn observed(&self, observation: Observation) {
+        self.0.observed(observation);
+    }
+}
+
+#[test]
+fn a_panic_ends_the_audit_of_one_exchange_and_no_thread() {
+    let rig = Rig::with_sink(64 << 20, |reporter| Arc::new(PanicsAtViolations(reporter)));
+    let junk =
+        |bytes| vec![Event::RequestData(vec![b'x'; bytes].into()), Event::RequestEnd, Event::End(Ending::Complete)];
+    assert_eq!([1, 1 << 20].map(|bytes| needs_pool(&rig, junk(bytes))), [false, true]);
+    rig.play(answered("tools/list", json!({}), json!({"tools": [], "nextCursor": "never followed"})));
+    rig.engine.tick(now());
+    assert_eq!(rig.metric("audit_skipped_total", "panic"), 3);
+    assert_eq!(rig.metric("requests_total", "ok"), 1);
+}
