@@ -3,34 +3,35 @@
 use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use memchr::memmem::Finder;
 use regex::{Regex, bytes};
 
-/// Each kind with the literal that it starts with (for the quick scan) and the rest of its pattern.
+/// Each kind with its pattern in two parts. The quick scan looks for the second, so that starts where three bytes
+/// are rare in prose: `git`, `hoo` and their like made the scan several times slower.
 const KINDS: &[(&str, &str, &str)] = &[
-    ("an AWS access key", "A[KS]IA", "[A-Z0-9]{16}"),
-    ("a Google API key", "AIza", r"[\w-]{35}"),
-    ("a Google OAuth token", r"ya29\.", r"[\w-]{30,}"),
-    ("a Google OAuth client secret", "GOCSPX-", r"[\w-]{28}"),
-    ("an Azure storage key", "AccountKey=", "[A-Za-z0-9+/]{60,}=*"),
-    ("a GitHub token", "gh[pousr]_", "[A-Za-z0-9]{36,}"),
-    ("a GitHub token", "github_pat_", r"\w{40,}"),
-    ("a GitLab token", "glpat-", r"[\w.-]{20,}"),
-    ("an npm token", "npm_", "[A-Za-z0-9]{36}"),
-    ("a Slack token", "xox", "[abeprs]-[0-9]+-[A-Za-z0-9-]{16,}"),
-    ("a Slack webhook", r"hooks\.slack\.com/services/", "T[A-Z0-9]+/B[A-Z0-9]+/[A-Za-z0-9]{20,}"),
-    ("a Stripe key", "[sr]k_live_", "[A-Za-z0-9]{20,}"),
-    ("a Stripe key", "sk_test_", "[A-Za-z0-9]{20,}"),
-    ("a Stripe webhook secret", "whsec_", "[A-Za-z0-9+/]{32,}"),
-    ("a model API key", "sk-", r"(?:(?:ant|proj|svcacct|admin|or)-[\w-]{32,}|[A-Za-z0-9]{32,})"),
-    ("a model API key", "gsk_", "[A-Za-z0-9]{40,}"),
-    ("a Hugging Face token", "hf_", "[A-Za-z0-9]{34,}"),
+    ("an AWS access key", "A", "[KS]IA[A-Z0-9]{16}"),
+    ("a Google API key", "", r"AIza[\w-]{35}"),
+    ("a Google OAuth token", "ya", r"29\.[\w-]{30,}"),
+    ("a Google OAuth client secret", "GOCS", r"PX-[\w-]{28}"),
+    ("an Azure storage key", "AccountK", "ey=[A-Za-z0-9+/]{60,}=*"),
+    ("a GitHub token", "g", "h[pousr]_[A-Za-z0-9]{36,}"),
+    ("a GitHub token", "github_p", r"at_\w{40,}"),
+    ("a GitLab token", "glp", r"at-[\w.-]{20,}"),
+    ("an npm token", "n", "pm_[A-Za-z0-9]{36}"),
+    ("a Slack token", "", "xox[abeprs]-[0-9]+-[A-Za-z0-9-]{16,}"),
+    ("a Slack webhook", r"hooks\.slack\.com/servic", "es/T[A-Z0-9]+/B[A-Z0-9]+/[A-Za-z0-9]{20,}"),
+    ("a Stripe key", "[sr]k_li", "ve_[A-Za-z0-9]{20,}"),
+    ("a Stripe key", "sk_te", "st_[A-Za-z0-9]{20,}"),
+    ("a Stripe webhook secret", "whs", "ec_[A-Za-z0-9+/]{32,}"),
+    ("a model API key", "", r"sk-(?:(?:ant|proj|svcacct|admin|or)-[\w-]{32,}|[A-Za-z0-9]{32,})"),
+    ("a model API key", "g", "sk_[A-Za-z0-9]{40,}"),
+    ("a Hugging Face token", "", "hf_[A-Za-z0-9]{34,}"),
     (
         PRIVATE_KEY,
-        "-----BEGIN ",
-        r"[A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\+[rn]|[A-Za-z-]+: [\w,.-]+)*[A-Za-z0-9+/=]{20}[A-Za-z0-9+/=\s\\]*",
+        "--",
+        r"---BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\+[rn]|[A-Za-z-]+: [\w,.-]+)*[A-Za-z0-9+/=]{20}[A-Za-z0-9+/=\s\\]*",
     ),
-    (JWT, "eyJ", r"[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]{10,}"),
-    (URL_PASSWORD, "://", r#"[^\s:/@"'\\]*:[^\s/@"'\\]+@[\w\[]"#),
+    (JWT, "", r"eyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]{10,}"),
 ];
 const PRIVATE_KEY: &str = "a private key";
 const JWT: &str = "a JWT";
@@ -38,15 +39,20 @@ const URL_PASSWORD: &str = "a URL with a password";
 
 /// An escape that serialisers never need: it may spell part of a secret. `<`, `>`, `&` and quotes are left out,
 /// since Go and .NET escape them in every message.
-const NEEDLESS_ESCAPE: &str = r"\\/|\\u00(?:2[bBdDeEfF]|3[0-9aAdD]|[46][0-9a-fA-F]|[57][0-9aA]|5[fF]|7[eE])";
+const NEEDLESS_ESCAPE: &str = r"\\u00(?:2[bBdDeEfF]|3[0-9aAdD]|[46][0-9a-fA-F]|[57][0-9aA]|5[fF]|7[eE])";
 
+/// Matches wherever one of `KINDS` or `NEEDLESS_ESCAPE` does, and seldom elsewhere.
 static QUICK: LazyLock<bytes::Regex> = LazyLock::new(|| {
-    let kinds: Vec<String> = KINDS.iter().map(|(_, start, rest)| format!("{start}{rest}")).collect();
-    ascii_pattern(&format!(r"\\/|\\u00|{}", kinds.join("|")))
+    let rests: Vec<&str> = KINDS.iter().map(|(.., rest)| *rest).collect();
+    ascii_pattern(&format!("{NEEDLESS_ESCAPE}|{}", rests.join("|")))
 });
-static NEEDLESS: LazyLock<bytes::Regex> = LazyLock::new(|| ascii_pattern(&format!("^(?:{NEEDLESS_ESCAPE})")));
 static PATTERNS: LazyLock<Vec<bytes::Regex>> =
     LazyLock::new(|| KINDS.iter().map(|(_, start, rest)| ascii_pattern(&format!("{start}{rest}"))).collect());
+// These two are apart, since every URL would stop the quick scan and two bytes would blunt it.
+static URL_WITH_PASSWORD: LazyLock<bytes::Regex> =
+    LazyLock::new(|| ascii_pattern(r#"://[^\s:/@"'\\]*:[^\s/@"'\\]+@[\w\[]"#));
+static ESCAPED_SLASH: LazyLock<Finder> = LazyLock::new(|| Finder::new(r"\/"));
+static NEEDLESS: LazyLock<bytes::Regex> = LazyLock::new(|| ascii_pattern(NEEDLESS_ESCAPE));
 static PLACEHOLDER: LazyLock<bytes::Regex> = LazyLock::new(|| {
     ascii_pattern(r"(?i)example|sample|placeholder|redacted|changeme|dummy|your[_-]|xxxxx|\*\*\*|000000|[<{$]|\.\.\.")
 });
@@ -68,7 +74,7 @@ pub fn ascii_pattern(pattern: &str) -> bytes::Regex {
 }
 
 pub fn warm_up() {
-    for pattern in [&QUICK, &NEEDLESS, &PLACEHOLDER, &LABEL] {
+    for pattern in [&QUICK, &URL_WITH_PASSWORD, &NEEDLESS, &PLACEHOLDER, &LABEL] {
         LazyLock::force(pattern);
     }
     LazyLock::force(&PATTERNS);
@@ -93,17 +99,20 @@ impl Glance {
 }
 
 pub fn glance(raw: &[u8], own_patterns: &[Regex]) -> Glance {
-    let mut glance = Glance::default();
-    for found in QUICK.find_iter(raw) {
-        if !found.as_bytes().starts_with(b"\\") {
-            glance.may_hold_secret = true;
-        } else if NEEDLESS.is_match(&raw[found.start()..]) {
-            return Glance { may_hold_secret: true, has_needless_escapes: true };
-        }
-    }
+    let is_suspect = QUICK.is_match(raw);
+    let has_needless_escapes = ESCAPED_SLASH.find(raw).is_some() || (is_suspect && NEEDLESS.is_match(raw));
     // An operator's pattern may be anchored or span escapes, so only decoded text can answer for it.
-    glance.may_hold_secret |= !own_patterns.is_empty();
-    glance
+    let may_hold_secret = has_needless_escapes
+        || !own_patterns.is_empty()
+        || (is_suspect && PATTERNS.iter().any(|pattern| pattern.is_match(raw)))
+        || url_passwords(raw).next().is_some();
+    Glance { may_hold_secret, has_needless_escapes }
+}
+
+/// Each `user:password` of a URL.
+fn url_passwords(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let found = memchr::memchr(b'@', text).into_iter().flat_map(|_| URL_WITH_PASSWORD.find_iter(text));
+    found.map(|found| found.start() + "://".len()..found.end() - "@h".len())
 }
 
 /// Undoes JSON and percent escapes of ASCII, at any depth of nesting.
@@ -132,11 +141,9 @@ pub struct Secret {
 pub fn candidates<'a>(text: &'a str, own_patterns: &'a [Regex]) -> impl Iterator<Item = Secret> + 'a {
     let patterns = QUICK.is_match(text.as_bytes()).then(|| PATTERNS.iter().zip(KINDS)).into_iter().flatten();
     let known = patterns.flat_map(move |(pattern, &(kind, ..))| {
-        pattern.find_iter(text.as_bytes()).map(move |found| match kind {
-            URL_PASSWORD => Secret { kind, range: found.start() + "://".len()..found.end() - "@h".len() },
-            _ => Secret { kind, range: found.range() },
-        })
+        pattern.find_iter(text.as_bytes()).map(move |found| Secret { kind, range: found.range() })
     });
+    let known = known.chain(url_passwords(text.as_bytes()).map(|range| Secret { kind: URL_PASSWORD, range }));
     let own = own_patterns.iter().flat_map(move |pattern| pattern.find_iter(text)).filter(|found| !found.is_empty());
     known.chain(own.map(|found| Secret { kind: "a secret that matches secret_patterns", range: found.range() }))
 }
