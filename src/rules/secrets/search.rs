@@ -8,6 +8,9 @@ use crate::{
     rules::Text,
 };
 
+/// Preparing the search for a whole token costs more than a small message does, so this much is looked for first.
+const ENDING: usize = 8;
+
 /// Those that could not turn up in a text by chance.
 pub fn credentials<'a>(cx: &'a Cx) -> impl Iterator<Item = &'a [u8]> {
     let all = cx.facts.credential.map(|_| cx.facts.request.credentials(cx.settings));
@@ -20,7 +23,8 @@ pub fn holds(text: &[u8], credential: &[u8], is_escaped: bool) -> bool {
         return false;
     }
     let may_be_escaped = || credential.iter().any(|byte| !byte.is_ascii_alphanumeric() && !b"-_.".contains(byte));
-    memmem::find(text, credential).is_some()
+    let ending = &credential[credential.len().saturating_sub(ENDING)..];
+    (memmem::find(text, ending).is_some() && memmem::find(text, credential).is_some())
         || ((is_escaped || (memchr::memchr2(b'%', b'\\', text).is_some() && may_be_escaped()))
             && memmem::find(secrets::unescape(&String::from_utf8_lossy(text)).as_bytes(), credential).is_some())
 }
