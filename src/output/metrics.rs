@@ -37,6 +37,7 @@ struct Handles {
     tools: HashMap<Arc<str>, CallSeries>,
     clients: HashMap<Revision, HashMap<Arc<str>, IntCounter>>,
     streams: HashMap<(usize, usize), IntCounter>,
+    violations: HashMap<(usize, Severity, Party, bool), IntCounter>,
 }
 
 struct CallFamily {
@@ -161,7 +162,13 @@ impl Meters {
         }
     }
 
-    pub fn violations(&self, rule: usize, severity: Severity, party: Party, is_silenced: bool) -> IntCounter {
+    pub fn violation(&self, rule: usize, severity: Severity, party: Party, is_silenced: bool) {
+        let new = || self.violations(rule, severity, party, is_silenced);
+        let handles = &mut self.handles.get_or_default().borrow_mut().violations;
+        handles.entry((rule, severity, party, is_silenced)).or_insert_with(new).inc();
+    }
+
+    fn violations(&self, rule: usize, severity: Severity, party: Party, is_silenced: bool) -> IntCounter {
         let (rule, family) = (rules::ALL[rule], if is_silenced { &self.silenced } else { &self.violations });
         family.with_label_values(&[rule.id, rule.check.name, severity.name(), party.name()])
     }

@@ -134,7 +134,7 @@ impl Sink for Reporter {
                 .note(key, now, policy.repeat_interval, |suppressed| self.record(charge, &secrets(), now, suppressed));
             line.into_iter().for_each(|record| self.log.write(record));
         }
-        self.meters.violations(charge.rule, charge.severity, charge.party, silence.is_some()).inc();
+        self.meters.violation(charge.rule, charge.severity, charge.party, silence.is_some());
     }
 
     fn observed(&self, observation: Observation) {

@@ -117,6 +117,9 @@ fn url_passwords(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
 
 /// Undoes JSON and percent escapes of ASCII, at any depth of nesting.
 pub fn unescape(text: &str) -> Cow<'_, str> {
+    if memchr::memchr2(b'\\', b'%', text.as_bytes()).is_none() {
+        return text.into();
+    }
     ESCAPE.replace_all(text, |escape: &regex::Captures| {
         let code = escape.get(1).or(escape.get(3)).and_then(|hex| u8::from_str_radix(hex.as_str(), 16).ok());
         match (code, escape.get(2).map(|letter| letter.as_str())) {
