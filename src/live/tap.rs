@@ -15,6 +15,8 @@ use crate::audit::{Budget, Engine, Event, Exchange, Lease, RequestHead, Skip, Ti
 const NOTABLE_PAUSE: Duration = Duration::from_millis(20);
 /// A tick this late means that the thread, or the whole process, was not running.
 const NOTABLE_LATENESS: Duration = Duration::from_millis(250);
+/// A quiet exchange's next tick comes after a tenth of its silence, but no later than this.
+const SLOWEST_TICK: Duration = Duration::from_secs(1);
 /// What a queued event costs beside its data.
 const EVENT_BYTES: usize = 128;
 /// What a queued exchange costs beside its events, so that the budget bounds the pool's queue too.
@@ -45,6 +47,8 @@ impl Taps {
             exchange,
             backlog: None,
             last_heard: now,
+            last_event: now,
+            next_tick: now,
             unread_since: None,
             unread_for: Duration::ZERO,
         }));
@@ -68,8 +72,9 @@ impl Taps {
         for state in states {
             let state = &mut *state.lock();
             let is_paused = was_away || state.unread_since.is_some_and(|since| now - since > NOTABLE_PAUSE);
-            if let Some(exchange) = &mut state.exchange {
+            if let Some(exchange) = state.exchange.as_mut().filter(|_| is_paused || now >= state.next_tick) {
                 exchange.step(if is_paused { Event::Paused } else { Event::Tick }, now);
+                state.next_tick = now + ((now - state.last_event) / 10).min(SLOWEST_TICK);
             }
             state.last_heard = now;
         }
@@ -82,6 +87,8 @@ struct State {
     backlog: Option<Box<Backlog>>,
     /// The last event or tick.
     last_heard: Time,
+    last_event: Time,
+    next_tick: Time,
     /// When the last chunk of the response was handed on, until the next is asked for.
     unread_since: Option<Time>,
     /// The sum of those waits since the last pause.
@@ -148,6 +155,7 @@ impl Tap {
         if now - std::mem::replace(&mut state.last_heard, now) > TICK + NOTABLE_LATENESS {
             self.feed(state, Event::Paused, now);
         }
+        (state.last_event, state.next_tick) = (now, now);
         if matches!(event, Event::ResponseData(_)) {
             state.unread_since = Some(now);
         }
