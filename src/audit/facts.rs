@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use http::{HeaderMap, HeaderName, Method, StatusCode, header};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use url::Url;
 
 use super::{Key, RequestHead, Settings, StreamKind, Time, memory::Session, timeline::Timeline};
@@ -106,9 +106,27 @@ pub struct Facts {
     pub is_late: bool,
     /// The client cancelled a request of this exchange, or began to end its session.
     pub was_cancelled: bool,
+    /// Its heads own their bytes.
+    pub is_detached: bool,
 }
 
 impl Facts {
+    /// The heads are slices of the connections' buffers, which an exchange that stays open would pin.
+    pub fn detach(&mut self) {
+        if std::mem::replace(&mut self.is_detached, true) {
+            return;
+        }
+        let response = self.response.iter_mut().flat_map(|response| response.headers.values_mut());
+        for value in self.request.headers.values_mut().chain(response) {
+            if let Ok(copy) = HeaderValue::from_bytes(value.as_bytes()) {
+                *value = copy;
+            }
+        }
+        if let Ok(copy) = self.request.uri.to_string().parse() {
+            self.request.uri = copy;
+        }
+    }
+
     pub fn is_http(&self) -> bool {
         self.transport != Transport::Stdio
     }

@@ -18,6 +18,7 @@ const PASS_INTERVAL: Duration = Duration::from_secs(1);
 
 impl Auditor {
     pub fn tick(&mut self) {
+        self.facts.detach();
         if !self.is_mcp() {
             return;
         }

@@ -1,6 +1,6 @@
 //! The response as HTTP: how its body is read, and what its status says about the session.
 
-use http::{HeaderMap, HeaderValue, Method, StatusCode};
+use http::{HeaderMap, Method, StatusCode};
 
 use super::Auditor;
 use crate::{
@@ -15,15 +15,6 @@ use crate::{
     },
     rules::{HOOKS, Reply, Text},
 };
-
-/// Header values are slices of a connection's buffer, which a long-lived stream would pin.
-fn detach(headers: &mut HeaderMap) {
-    for value in headers.values_mut() {
-        if let Ok(copy) = HeaderValue::from_bytes(value.as_bytes()) {
-            *value = copy;
-        }
-    }
-}
 
 impl Auditor {
     /// Returns the reader of its body.
@@ -45,7 +36,7 @@ impl Auditor {
             _ => Some(Body::default()),
         };
         self.facts.response = Some(ResponseHead { status, headers, media, at: self.now });
-        self.facts.timeline.last_byte = self.now;
+        (self.facts.timeline.last_byte, self.facts.is_detached) = (self.now, false);
         if !status.is_success() {
             self.take_back_calls();
         } else if !matches!(media, Media::Json | Media::Sse) {
@@ -84,11 +75,6 @@ impl Auditor {
             _ => StreamKind::Request,
         };
         facts.stream = Some(kind);
-        if kind != StreamKind::Request {
-            detach(&mut facts.request.headers);
-            facts.response.iter_mut().for_each(|response| detach(&mut response.headers));
-            facts.request.uri = facts.request.uri.to_string().parse().unwrap_or_default();
-        }
         self.observe(Observation::StreamOpened(kind));
         self.settle(None);
     }
