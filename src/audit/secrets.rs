@@ -97,6 +97,24 @@ impl Secrets {
         }
     }
 
+    /// Those exact values that `text` holds, if any.
+    pub(super) fn echoed_in(&self, text: &str) -> Option<Self> {
+        let lower = secrets::unescape(text).to_ascii_lowercase();
+        let runs = lower.as_bytes().array_windows::<FRAGMENT>();
+        let fragments: HashSet<_> = runs.filter(|run| self.fragments.contains(*run)).copied().collect();
+        let short_values: Vec<_> = self.short_values.iter().filter(|value| lower.contains(*value)).cloned().collect();
+        (fragments.len() + short_values.len() > 0).then_some(Self { short_values, fragments, engine: None })
+    }
+
+    pub(super) fn include(&mut self, other: &Self) {
+        self.fragments.extend(&other.fragments);
+        self.short_values.extend_from_slice(&other.short_values);
+    }
+
+    pub(super) fn weight(&self) -> usize {
+        2 * FRAGMENT * (self.fragments.len() + self.short_values.len())
+    }
+
     /// The byte ranges of `text` that are secret, in no order. They may overlap and split a character.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
         let lower = text.to_ascii_lowercase();

@@ -78,6 +78,7 @@ impl TargetFlags {
                 let remote = self.remote(url, other_origins, settings)?;
                 let values = remote.credentials.values().filter_map(|value| value.to_str().ok()?.rsplit(' ').next());
                 let others = remote.headers.values().filter_map(|value| value.to_str().ok());
+                let others = others.flat_map(|value| value.split([' ', ',', ';', '"']));
                 let keys = others.chain(remote.url.path().split('/')).filter(|text| may_be_key(text));
                 let query = remote.url.query_pairs().map(|(_, value)| value.into_owned());
                 let credentials = values.chain(keys).map(str::to_owned).chain(query.filter(|text| may_be_key(text)));

@@ -1,6 +1,6 @@
 //! A credential planted anywhere, in any spelling, reaches no output.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, ops::Range};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use proptest::{prelude::*, strategy::ValueTree, test_runner::TestRunner};
@@ -9,6 +9,8 @@ use crate::support::*;
 
 /// No run this long of a secret may be written out.
 const TELLING: usize = 8;
+/// Words before the secret. All but the first put it across the edge of a name's or an excerpt's cut.
+const PADDINGS: [Range<usize>; 4] = [0..1, 55..70, 80..100, 170..200];
 
 /// What shows that a value is secret.
 #[derive(Clone, Copy, Debug)]
@@ -87,10 +89,10 @@ const PLACES: &[(&str, &str, u16, &str, &str)] = &[
     ("", LIST, 200, "", r#""id":1,"result":{"tools":[{"name":"t","title":"@","inputSchema":{"type":"object"}}]}"#),
     (
         "",
-        r#""id":1,"method":"prompts/list","params":{"_meta":{"io.modelcontextprotocol/clientInfo":{"name":"@"}}}"#,
+        r#""id":1,"method":"tools/list","params":{"_meta":{"io.modelcontextprotocol/clientInfo":{"name":"@"}}}"#,
         200,
         "",
-        r#""id":1,"result":{"prompts":[],"nextCursor":"@"}"#,
+        r#""id":1,"result":{"tools":[],"nextCursor":"@"}"#,
     ),
 ];
 
@@ -102,13 +104,11 @@ struct Planting {
     chunk_bytes: usize,
 }
 
-fn plantings(carrier: Carrier) -> impl Strategy<Value = Planting> {
+fn plantings(carrier: Carrier, padding: Range<usize>) -> impl Strategy<Value = Planting> {
     let (prefix, alphabet) = match carrier {
         Carrier::Prefix(prefix) => (prefix, "[A-Za-z0-9]{36}"),
         _ => ("", "[A-Za-z0-9]{8}7[A-Za-z0-9/+_-]{8,30}Z"),
     };
-    // Some paddings put the secret across the edge of a name's or an excerpt's cut.
-    let padding = prop_oneof![Just(0), Just(0), 55..70_usize, 80..100_usize, 170..200_usize];
     let escapes = prop::collection::vec(any::<prop::sample::Index>(), 0..4);
     (alphabet, padding, escapes, any::<bool>(), 5..500_usize).prop_map(
         move |(secret, padding, escapes, is_percent, chunk_bytes)| {
@@ -183,8 +183,8 @@ async fn plant_everywhere(carrier: Carrier, runner: &mut TestRunner) {
     let mut proxy =
         Proxy::start(&upstream.url, &["--log-level=trace", "--repeat-interval=0s", "--config", &config]).await;
     let mut secrets = Vec::new();
-    for _ in 0..2 {
-        let mut planting = plantings(carrier).new_tree(runner).unwrap().current();
+    for padding in PADDINGS {
+        let mut planting = plantings(carrier, padding).new_tree(runner).unwrap().current();
         if let Carrier::EarlierCaller = carrier {
             let earlier = planting.request(&proxy.url(), CARRIERS[0]);
             exchange(&mut calls, earlier, response(202, whole(""))).await;
@@ -205,7 +205,7 @@ async fn plant_everywhere(carrier: Carrier, runner: &mut TestRunner) {
         outputs.push(send(get(&proxy.admin_url(path))).await.text().to_owned());
     }
     let Finished { stdout, stderr, .. } = proxy.stop().await;
-    assert!(stdout.matches("[redacted]").count() > PLACES.len(), "the places no longer reach the log");
+    assert!(stdout.matches("[redacted]").count() > PLACES.len(), "{carrier:?} no longer reaches the log");
     for output in outputs.iter().chain([&stdout, &stderr]) {
         assert_eq!(leak(output, &secrets), None, "{carrier:?} {secrets:?}");
     }
@@ -251,7 +251,7 @@ async fn no_report_or_curl_command_of_a_probe_holds_a_planted_credential() {
         .zip(CARRIERS.into_iter().filter(|carrier| !matches!(carrier, Carrier::Header("mcp-session-id", _))))
     {
         let Carrier::Header(name, start) = carrier else { unreachable!() };
-        let planting = plantings(carrier).new_tree(&mut runner).unwrap().current();
+        let planting = plantings(carrier, 0..1).new_tree(&mut runner).unwrap().current();
         let (header, secrets) = (format!("{name}: {start}{}", planting.secret), [planting.secret.clone()]);
         let server = echoing(planting).await;
         let Finished { stdout, stderr, .. } =

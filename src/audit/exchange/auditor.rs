@@ -31,6 +31,8 @@ pub struct Auditor {
     /// The calls that were handed to the HTTP+SSE stream that will answer them.
     pub handed_over: Vec<Id>,
     pub verdicts: RefCell<Verdicts>,
+    /// Other exchanges' secrets, in the tool lists that its findings may quote.
+    pub echoed: RefCell<Vec<Arc<Secrets>>>,
     /// That of the event at hand.
     pub now: Time,
     pub passes_reported: Time,
@@ -79,6 +81,7 @@ impl Auditor {
         let mut secrets = self.engine.secrets(&self.facts.request);
         self.facts.response.iter().for_each(|response| secrets.add_headers(&response.headers));
         self.facts.announced_target.iter().for_each(|target| secrets.add_target(target));
+        self.echoed.borrow().iter().for_each(|echoed| secrets.include(echoed));
         secrets
     }
 

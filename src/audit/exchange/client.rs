@@ -116,6 +116,7 @@ impl Auditor {
         let (Some((toolset, list_age)), Some(name)) = (list, request.params.get("name").str()) else { return };
         call.listed = toolset.get(&name).map_or(Listed::Absent { list_age }, |tool| Listed::Present(tool.clone()));
         let Listed::Present(tool) = &call.listed else { return };
+        self.echoed.get_mut().clone_from(&toolset.echoed);
         let schemas = self.schemas_of(tool);
         if toolset.duplicate.as_ref() != Some(&tool.name) {
             call.arguments = match request.params.get("arguments") {

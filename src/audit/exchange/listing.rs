@@ -97,6 +97,7 @@ impl Auditor {
         if let Some(page) = &page {
             let (scene, mut verdicts) = (self.scene(Party::Server, Some(call)), self.verdicts.borrow_mut());
             verdicts.passed = verdicts.passed.with(page.passed);
+            self.echoed.replace(Vec::from_iter(page.echoed.clone()));
             page.findings.iter().for_each(|(rule, finding)| verdicts.add(scene.charge(*rule, finding.clone())));
         }
 
@@ -146,15 +147,23 @@ impl Auditor {
         let bytes = split_at_array(raw).filter(|parts| is_sound && is_tools(parts));
         let key = self.page_key(call, bytes.map_or_else(|| items.digest(0), |parts| xxh3_64(parts[1])));
         pages.update(key, self.now, |page| page.clone()).unwrap_or_else(|| {
-            let page = Arc::new(self.judge_definitions(call, Defined::Tool, items, key, glance));
+            let echoed = self.secrets().echoed_in(&String::from_utf8_lossy(raw)).map(Arc::new);
+            let page = Arc::new(Page { echoed, ..self.judge_definitions(call, Defined::Tool, items, key, glance) });
             pages.upsert_with(key, self.now, || page, |page| page.clone())
         })
     }
 
     fn judge_definitions(&self, call: &Call, what: Defined, items: Json, key: Key, glance: Glance) -> Page {
         let scene = self.scene(Party::Server, Some(call));
-        let mut page =
-            Page { key, count: 0, tools: Vec::new(), findings: Vec::new(), passed: Default::default(), glance };
+        let mut page = Page {
+            key,
+            count: 0,
+            tools: Vec::new(),
+            findings: Vec::new(),
+            passed: Default::default(),
+            glance,
+            echoed: None,
+        };
         for json in items.items().filter(|item| item.is_object()) {
             let mut verdicts = Verdicts::default();
             verdicts.judge(&scene, &HOOKS.definition, &Definition { what, json });
@@ -178,8 +187,7 @@ impl Auditor {
     fn complete_list(&self, call: &Call, pages: &[Arc<Page>]) {
         let (memory, now) = (self.memory(), self.now);
         let key = pages.iter().fold(Key::default(), |key, page| key.with(page.key));
-        let join = || Arc::new(Toolset::new(pages.iter().flat_map(|page| page.tools.iter().cloned()).collect()));
-        let toolset = memory.toolsets.upsert_with(key, now, join, |toolset| toolset.clone());
+        let toolset = memory.toolsets.upsert_with(key, now, || Toolset::join(pages).into(), |toolset| toolset.clone());
 
         let (is_announced, in_session) = memory.views.upsert(call.view, now, |view| {
             view.tools = Some((Arc::downgrade(&toolset), now));
@@ -199,6 +207,7 @@ impl Auditor {
         let previous = relisting.as_ref().filter(|again| again.is_changed).and_then(|again| again.previous.as_deref());
         previous.inspect(|previous| previous.set_superseded(true));
         toolset.set_superseded(false);
+        self.echoed.borrow_mut().extend(previous.into_iter().chain([&*toolset]).flat_map(|list| list.echoed.clone()));
         let differences = previous.map(|previous| diff(previous, &toolset)).unwrap_or_default();
         let listing =
             Listing { toolset: &toolset, relisting: relisting.as_ref(), differences: &differences, is_announced };

@@ -28,6 +28,7 @@ impl Auditor {
             uncompiled: Vec::new(),
             handed_over: Vec::new(),
             verdicts: Default::default(),
+            echoed: Default::default(),
             now,
             passes_reported: Time::default(),
             is_settled: false,

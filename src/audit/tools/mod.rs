@@ -22,7 +22,7 @@ use parking_lot::Mutex;
 pub use schema::{Validity, schema_fault};
 use serde_json::Value;
 
-use super::{Key, memory::Weigh, pin::Pin};
+use super::{Key, Secrets, memory::Weigh, pin::Pin};
 use crate::{
     protocol::{
         json::Json,
@@ -95,12 +95,15 @@ pub struct Page {
     pub passed: RuleSet,
     /// Of the message that first brought it.
     pub glance: Glance,
+    /// Secrets of that exchange which it holds. A later exchange would not know them.
+    pub echoed: Option<Arc<Secrets>>,
 }
 
 impl Weigh for Arc<Page> {
     fn heap_bytes(&self) -> usize {
         let text = |finding: &Finding| finding.message.len() + finding.evidence.as_ref().map_or(0, String::len);
-        weigh(&self.tools) + self.findings.iter().map(|(_, finding)| 512 + text(finding)).sum::<usize>()
+        let findings = self.findings.iter().map(|(_, finding)| 512 + text(finding));
+        weigh(&self.tools) + findings.chain(self.echoed.iter().map(|secrets| secrets.weight())).sum::<usize>()
     }
 }
 
@@ -111,6 +114,8 @@ pub struct Toolset {
     pub content: u64,
     pub order: u64,
     pub duplicate: Option<Arc<str>>,
+    /// Those of its pages.
+    pub echoed: Vec<Arc<Secrets>>,
     by_name: HashMap<Arc<str>, usize>,
     fingerprint: OnceLock<String>,
     is_superseded: AtomicBool,
@@ -119,7 +124,7 @@ pub struct Toolset {
 
 impl Weigh for Arc<Toolset> {
     fn heap_bytes(&self) -> usize {
-        weigh(&self.tools)
+        weigh(&self.tools) + self.echoed.iter().map(|secrets| secrets.weight()).sum::<usize>()
     }
 }
 
@@ -137,12 +142,18 @@ impl Toolset {
                 .iter()
                 .fold(0, |chain, tool| xxhash_rust::xxh3::xxh3_64_with_seed(tool.name.as_bytes(), chain)),
             duplicate,
+            echoed: Vec::new(),
             by_name,
             fingerprint: OnceLock::new(),
             is_superseded: AtomicBool::new(false),
             against_pin: Mutex::default(),
             tools,
         }
+    }
+
+    pub fn join(pages: &[Arc<Page>]) -> Self {
+        let echoed = pages.iter().filter_map(|page| page.echoed.clone()).collect();
+        Self { echoed, ..Self::new(pages.iter().flat_map(|page| page.tools.iter().cloned()).collect()) }
     }
 
     pub fn get(&self, name: &str) -> Option<&Arc<Tool>> {
