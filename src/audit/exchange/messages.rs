@@ -180,8 +180,8 @@ impl Auditor {
         if from == Party::Client && !self.facts.is_multiplexed() {
             self.facts.content = Content::Malformed;
         }
-        let may_be_message =
-            raw.trim_ascii_start().starts_with(b"{") || memchr::memmem::find(raw, b"jsonrpc").is_some();
+        let may_be_message = raw.trim_ascii_start().starts_with(b"{")
+            || secrets::unescape(&String::from_utf8_lossy(raw)).contains("jsonrpc");
         if may_be_message && (self.facts.is_multiplexed() || from == Party::Client) {
             self.dialog(|dialog| dialog.is_complete = false);
             if from == Party::Server {
