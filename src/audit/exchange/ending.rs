@@ -164,6 +164,7 @@ impl Auditor {
             _ if self.facts.is_throttled() => Outcome::Throttled,
             _ if facts.response.is_some() && !facts.is_served() => Outcome::HttpError,
             Ending::Complete | Ending::ClientGone if call.is_acknowledged => Outcome::Ok,
+            Ending::Exited(_) if call.cancelled.is_none() => Outcome::Unanswered,
             _ if call.cancelled.is_some() || facts.was_cancelled => Outcome::Abandoned,
             Ending::ClientGone => Outcome::Abandoned,
             Ending::Aborted => Outcome::Unknown,

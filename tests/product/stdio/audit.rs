@@ -66,7 +66,7 @@ async fn a_key_from_the_environment_is_reported_in_a_result_and_never_logged() {
     let answer = json!({"jsonrpc": "2.0", "id": 1, "result": {"content": [{"type": "text", "text": "with %s"}]}});
     let script = format!(r#"read call; printf '{answer}\n' "$SHOP_KEY"; echo "using $SHOP_KEY""#);
     let output = converse(wrapped(&[], &script).env("SHOP_KEY", "q7Lm2xPv9Kd4"), CALL).await;
-    assert_eq!(rules(&output.stderr), ["secret-in-response", "stdout-polluted"]);
+    assert_eq!(rules(&output.stderr), ["secret-in-response", "stdout-polluted", "secret-in-response"]);
     assert!(!String::from_utf8_lossy(&output.stderr).contains("q7Lm2xPv9Kd4"));
 
     let folder = Folder::new();
