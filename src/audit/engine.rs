@@ -10,12 +10,10 @@ use std::{
 };
 
 use arc_swap::ArcSwap;
-use http::HeaderName;
 use parking_lot::Mutex;
 
 use super::{
     Budget, Certificate, Facts, HashKey, Observation, RequestHead, Secrets, Settings, Sink, Skip, Time,
-    facts::is_credential_header,
     judge::{Scene, Verdicts},
     memory::Memory,
 };
@@ -118,10 +116,6 @@ impl Engine {
     /// What redaction must remove from text about this request.
     pub fn secrets(self: &Arc<Self>, request: &RequestHead) -> Secrets {
         Secrets::of_request(self.clone(), request)
-    }
-
-    pub fn is_credential_header(&self, name: &HeaderName) -> bool {
-        is_credential_header(name, &self.tuned.load().settings)
     }
 
     pub(super) fn next_exchange_id(&self) -> u64 {

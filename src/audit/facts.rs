@@ -241,7 +241,7 @@ pub fn trace_id(traceparent: &str) -> Option<Box<str>> {
     (id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| id.into())
 }
 
-pub fn is_credential_header(name: &HeaderName, settings: &Settings) -> bool {
+fn is_credential_header(name: &HeaderName, settings: &Settings) -> bool {
     name == header::AUTHORIZATION || name == API_KEY || settings.credential_headers.contains(name)
 }
 

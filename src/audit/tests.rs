@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::{rig::*, *};
 
-#[test]
-fn a_stream_holds_no_more_after_a_day_than_after_a_second() {
-    let (rig, mut now) = (Rig::new(1 << 20), Time::default());
+/// What a stream holds after a day beyond what it held after a second.
+fn growth_in_a_day(rig: &Rig) -> i64 {
+    let mut now = Time::default();
     let mut stream = Exchange::open(&rig.engine, post(), now);
     let mut head = labelled("text/event-stream");
     head.insert("x-accel-buffering", "no".parse().unwrap());
@@ -23,7 +23,15 @@ fn a_stream_holds_no_more_after_a_day_than_after_a_second() {
         }
     };
     run(10_000..10_010, Duration::from_millis(100));
-    assert!(measure(|| run(10_010..18_650, Duration::from_secs(10))).bytes_current <= 0);
+    measure(|| run(10_010..18_650, Duration::from_secs(10))).bytes_current
+}
+
+#[test]
+fn a_stream_holds_no_more_after_a_day_than_after_a_second() {
+    let rig = Rig::new(1 << 20);
+    // The first stream fills what the process keeps for all, such as the caches of patterns.
+    growth_in_a_day(&rig);
+    assert_eq!(growth_in_a_day(&rig), 0);
     assert_eq!(rig.metric("violations_total", "server"), 0);
 }
 

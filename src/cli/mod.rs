@@ -10,8 +10,8 @@ mod proxy;
 mod replay;
 mod report;
 mod rules;
-mod tail;
 mod stdio;
+mod tail;
 
 use std::io::Write;
 use std::process::ExitCode;

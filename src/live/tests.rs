@@ -41,7 +41,8 @@ fn a_long_list_goes_to_the_pool_until_it_is_known() {
 #[test]
 fn a_heavy_schema_is_compiled_by_the_pool_and_checked_from_then_on() {
     let rig = Rig::new(64 << 20);
-    rig.play(listing(1, (0..20).map(|n| (format!("p{n}"), json!({"pattern": "^a+$"}))).collect::<Value>()));
+    let patterns: Value = (0..20).map(|n| (format!("p{n}"), json!({"pattern": "^a+$"}))).collect();
+    assert!(!needs_pool(&rig, listing(1, patterns)));
     let call = || answered("tools/call", json!({"name": "t0", "arguments": {"p0": "b"}}), json!({"content": []}));
     for (is_heavy, violations) in [(true, 0), (false, 1)] {
         assert_eq!(needs_pool(&rig, call()), is_heavy);

@@ -30,7 +30,7 @@ pub use serde_json::{Value, json};
 pub use wire::Wire;
 
 pub use crate::{
-    audit::{Ending, Event, Skip},
+    audit::{Ending, Event},
     protocol::Party::{Client, Server},
     rules::Severity::{Error, Warning},
 };

@@ -109,11 +109,11 @@ mod tests {
     fn only_everyday_schemas_are_light() {
         let email = json!({"type": "string", "pattern": r"^[\w.+-]+@([A-Za-z0-9-]+\.)+[A-Za-z]{2,}$"});
         assert!(Schemas::compile_if_light(&tool(4, email.clone())).is_some_and(|schemas| schemas.input.is_some()));
-        for heavy in [tool(50, email), tool(2000, json!({})), tool(1, json!({"pattern": "^[a-z]{1,2000}$"}))] {
+        for heavy in [tool(50, email), tool(2000, json!({})), tool(1, json!({"pattern": "^(?:ab|c){1,600}$"}))] {
             assert!(Schemas::compile_if_light(&heavy).is_none());
             assert!(Schemas::compile(&heavy).input.is_some());
         }
-        assert!(Schemas::compile(&tool(99, json!({"pattern": "^[a-z]{1,2000}$"}))).input.is_none());
+        assert!(Schemas::compile(&tool(99, json!({"pattern": "^(?:ab|c){1,600}$"}))).input.is_none());
     }
 
     #[test]
@@ -121,7 +121,7 @@ mod tests {
         Schemas::compile(&tool(1, json!({"pattern": "a"})));
         let choices = json!({"enum": (0..500).map(|n| format!("choice {n}")).collect::<Value>()});
         let bounded = json!({"type": "integer", "minimum": 0, "maximum": 9});
-        for tool in [tool(1000, bounded), tool(10, choices), tool(1, json!({"pattern": "^[a-z]{1,2000}$"}))] {
+        for tool in [tool(1000, bounded), tool(10, choices), tool(1, json!({"pattern": "^(?:ab|c){1,600}$"}))] {
             let mut schemas = Schemas::default();
             let kept = allocation_counter::measure(|| schemas = Schemas::compile(&tool)).bytes_current;
             assert!((1..=schemas.weight as i64).contains(&kept), "{kept} bytes weigh {}", schemas.weight);
