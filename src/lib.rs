@@ -1,5 +1,7 @@
 //! A reverse proxy that audits MCP traffic in flight. The product is the `mcp-lookout` command.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod admin;
 mod audit;
 mod cli;
@@ -26,3 +28,5 @@ mod tail;
 mod text;
 
 pub use cli::run;
+// Only main.rs uses it.
+use mimalloc as _;
