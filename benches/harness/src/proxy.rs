@@ -148,6 +148,7 @@ fn nginx(rig: &Rig, address: SocketAddr, Setup { workers, identity, .. }: Setup)
     )
 }
 
+/// Without `http-no-delay` it holds each event back for 200 ms.
 fn haproxy(rig: &Rig, address: SocketAddr, Setup { workers, identity, .. }: Setup) -> String {
     let (upstream, connections) = (rig.upstream.address, rig.connection_room);
     let tls = identity.map_or(String::new(), |pem| format!("ssl crt {pem} alpn h2"));
@@ -161,6 +162,7 @@ fn haproxy(rig: &Rig, address: SocketAddr, Setup { workers, identity, .. }: Setu
             timeout client 1h
             timeout server 1h
             http-reuse always
+            option http-no-delay
             bind {address} {tls}
             server canned {upstream}\n"
     )
