@@ -153,7 +153,7 @@ impl<'a> Json<'a> {
 
     /// The same for equal values, whatever their key order, spacing or escapes.
     pub fn digest(self, seed: u64) -> u64 {
-        let hash = xxhash_rust::xxh3::xxh3_64_with_seed;
+        let hash = |bytes: &[u8], seed| twox_hash::XxHash3_64::oneshot_with_seed(seed, bytes);
         match self.kind() {
             Some(JsonType::Object) => self
                 .members()

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use super::findings::{self, Line};
 use crate::output::{CaseReport, CheckReport, Report, RuleReport, State};
@@ -90,7 +90,7 @@ impl<'a> Run<'a> {
         // Viewers show the first line as the title.
         lines.sort_by_key(|line| line.label != "observed");
         // With no time or wording in it, an alert keeps its identity from run to run.
-        let identity = xxh3_64([rule, place, subject].join("\n").as_bytes());
+        let identity = XxHash3_64::oneshot([rule, place, subject].join("\n").as_bytes());
         let occurrence = self.occurrences.entry(identity).or_default();
         *occurrence += 1;
         self.results.push(json!({

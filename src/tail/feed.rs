@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use tokio::sync::mpsc;
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use super::line::{self, Lines};
 use crate::admin::{Remote, Trouble};
@@ -98,7 +98,7 @@ async fn relay(remote: &Remote, mut reply: Reply, shown: &mut VecDeque<u64>, out
     let (mut lines, earlier) = (Lines::default(), foldhash::HashSet::from_iter(shown.iter().copied()));
     while let Some(chunk) = remote.chunk(&mut reply).await? {
         for line in lines.push(&chunk) {
-            let digest = xxh3_64(line.as_bytes());
+            let digest = XxHash3_64::oneshot(line.as_bytes());
             if let Some(comment) = line.strip_prefix(": ").filter(|comment| comment.contains("skipped")) {
                 outlet.send(Ok(News::Note(comment.to_owned()))).await?;
             } else if let Some(record) = line::record(&line).filter(|_| !earlier.contains(&digest)) {

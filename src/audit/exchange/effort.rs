@@ -22,7 +22,10 @@ impl Auditor {
         let Some(call) = lists.find(|call| call.is_open()) else { return false };
         let earlier = call.cursor.as_ref().and_then(|cursor| cursor.walk.as_ref()?.pages()).unwrap_or_default();
         earlier.iter().map(Weigh::heap_bytes).sum::<usize>() + body.held() + tail.len() > LIGHT_LIST
-            && !self.is_known_list(call, &[body.pending(), tail].concat())
+            && !match (body.pending(), tail) {
+                (whole, []) | ([], whole) => self.is_known_list(call, whole),
+                (start, rest) => self.is_known_list(call, &[start, rest].concat()),
+            }
     }
 
     /// In a hurry heavy schemas are left to `compile_postponed`, and check nothing until then.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use super::Auditor;
 use crate::{
@@ -46,7 +46,7 @@ impl Auditor {
     }
 
     pub fn is_known_list(&self, call: &Call, raw: &[u8]) -> bool {
-        let key = split_at_array(raw).map(|parts| self.page_key(call, xxh3_64(parts[1])));
+        let key = split_at_array(raw).map(|parts| self.page_key(call, XxHash3_64::oneshot(parts[1])));
         key.is_some_and(|key| self.memory().pages.peek(key, |_| ()).is_some())
     }
 
@@ -56,7 +56,10 @@ impl Auditor {
             return false;
         };
         let Some(parts) = split_at_array(raw) else { return false };
-        let page = self.memory().pages.update(self.page_key(call, xxh3_64(parts[1])), self.now, |page| page.clone());
+        let page = self
+            .memory()
+            .pages
+            .update(self.page_key(call, XxHash3_64::oneshot(parts[1])), self.now, |page| page.clone());
         let (Some(page), id, rest) = (page, call.id.clone(), skeleton(parts)) else { return false };
         let Ok(document) = Document::parse(&rest) else { return false };
         let Ok(Message::Response(response @ Response { body: Ok(result), .. })) = Message::read(document.root()) else {
@@ -145,7 +148,7 @@ impl Auditor {
             |parts: &[&[u8]; 3]| Document::parse(parts[1]).is_ok_and(|array| array.root().digest(0) == items.digest(0));
         let is_sound = matches!(shape::check_result(call.method, result, revision, Party::Server), Some(Ok(())));
         let bytes = split_at_array(raw).filter(|parts| is_sound && is_tools(parts));
-        let key = self.page_key(call, bytes.map_or_else(|| items.digest(0), |parts| xxh3_64(parts[1])));
+        let key = self.page_key(call, bytes.map_or_else(|| items.digest(0), |parts| XxHash3_64::oneshot(parts[1])));
         pages.update(key, self.now, |page| page.clone()).unwrap_or_else(|| {
             let echoed = self.secrets().echoed_in(&String::from_utf8_lossy(raw)).map(Arc::new);
             let page = Arc::new(Page { echoed, ..self.judge_definitions(call, Defined::Tool, items, key, glance) });
@@ -171,8 +174,8 @@ impl Auditor {
             for charge in verdicts.take_causes() {
                 if page.findings.iter().filter(|(rule, _)| *rule == charge.rule).count() < MAX_FINDINGS_PER_PAGE {
                     let tool = (what == Defined::Tool).then(|| whole_words(&name, 200).into());
-                    let finding =
-                        Finding { tool, ..Arc::unwrap_or_clone(charge.finding) }.about(xxh3_64(name.as_bytes()));
+                    let finding = Finding { tool, ..Arc::unwrap_or_clone(charge.finding) }
+                        .about(XxHash3_64::oneshot(name.as_bytes()));
                     page.findings.push((charge.rule, finding.into()));
                 }
             }

@@ -140,7 +140,7 @@ impl Toolset {
             content: tools.iter().fold(0, |sum, tool| sum.wrapping_add(tool.digest)),
             order: tools
                 .iter()
-                .fold(0, |chain, tool| xxhash_rust::xxh3::xxh3_64_with_seed(tool.name.as_bytes(), chain)),
+                .fold(0, |chain, tool| twox_hash::XxHash3_64::oneshot_with_seed(chain, tool.name.as_bytes())),
             duplicate,
             echoed: Vec::new(),
             by_name,
