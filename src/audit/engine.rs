@@ -16,10 +16,11 @@ use super::{
     Budget, Certificate, Facts, HashKey, Observation, RequestHead, Secrets, Settings, Sink, Skip, Time,
     judge::{Scene, Verdicts},
     memory::Memory,
+    selection::Selection,
 };
 use crate::{
     protocol::Party,
-    rules::{self, Expiry, HOOKS, Hooked, LogLine, RuleSet, Verdict},
+    rules::{Expiry, HOOKS, Hooked, LogLine, Verdict},
 };
 
 /// A certificate is judged again this often, so that its state outlives the checklist's window.
@@ -39,7 +40,7 @@ pub struct Engine {
 /// Settings, and the rules that can run under them.
 pub(super) struct Tuned {
     pub settings: Settings,
-    pub enabled: RuleSet,
+    pub rules: Selection,
 }
 
 #[derive(Clone, Copy)]
@@ -52,7 +53,7 @@ struct Sighting {
 impl Tuned {
     fn new(settings: Settings, sink: &dyn Sink) -> Arc<Self> {
         sink.observed(Observation::Configured(&settings));
-        Arc::new(Self { enabled: rules::those(|rule| rule.obstacle(&settings).is_none()), settings })
+        Arc::new(Self { rules: Selection::new(&settings), settings })
     }
 }
 

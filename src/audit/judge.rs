@@ -138,19 +138,18 @@ impl Verdicts {
     pub fn judge<T>(&mut self, scene: &Scene, hooks: &[Hooked<impl Fn(&Cx, &T) -> Verdict>], subject: &T) {
         let Scene { engine, tuned, facts, call, now, .. } = *scene;
         let revisions = [scene.revision(Party::Client), scene.revision(Party::Server)];
-        let is_deliberate = call.map_or(facts.is_deliberate, |call| call.is_deliberate);
-        for Hooked { index, rule, judge } in hooks {
-            let party = rule.party.unwrap_or(scene.from);
-            let revision = revisions[party as usize];
-            if !tuned.enabled.has(*index)
-                || !rule.transports.has(facts.transport)
-                || !rule.revisions.contains(&revision)
-                || (rule.once && self.fired[party as usize].has(*index))
-                || call.is_some_and(|call| call.overdue.has(*index))
-                || (is_deliberate && party == Party::Client && !rule.blames_probes)
-            {
+        let [mut client, server] = tuned.rules.by_party(scene.from, facts.transport, revisions);
+        if call.map_or(facts.is_deliberate, |call| call.is_deliberate) {
+            client = client.among(tuned.rules.blames_probes);
+        }
+        let spent = self.fired[0].among(client).with(self.fired[1].among(server)).among(tuned.rules.once);
+        let asked = client.with(server).without(spent).without(call.map(|call| call.overdue).unwrap_or_default());
+        for Hooked { index, judge } in hooks {
+            if !asked.has(*index) {
                 continue;
             }
+            let party = if client.has(*index) { Party::Client } else { Party::Server };
+            let revision = revisions[party as usize];
             let (settings, memory) = (&tuned.settings, &engine.memory);
             let limits = &settings.rules[*index].limits;
             let cx = Cx { settings, memory, facts, call, revision, limits, now, rule: *index };
@@ -205,11 +204,11 @@ mod tests {
     fn a_rule_that_panics_is_counted_and_the_next_still_runs() {
         let rig = Rig::new(1 << 20);
         let (engine, facts, mut verdicts) = (&rig.engine, Facts::default(), Verdicts::default());
-        let Hooked { index, rule, .. } = HOOKS.log_line[0];
+        let index = HOOKS.log_line[0].index;
         let judges: [fn(&Cx, &()) -> Verdict; 2] = [|_, ()| panic!("on purpose"), |_, ()| Finding::new("next").into()];
         let tuned = &engine.tuned.load_full();
         let scene = Scene { engine, tuned, facts: &facts, call: None, from: Party::Server, now: Time::default() };
-        verdicts.judge(&scene, &judges.map(|judge| Hooked { index, rule, judge }), &());
+        verdicts.judge(&scene, &judges.map(|judge| Hooked { index, judge }), &());
         assert_eq!(verdicts.charges.len(), 1);
         assert_eq!(rig.metric("audit_skipped_total", "panic"), 1);
     }

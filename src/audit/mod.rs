@@ -15,6 +15,7 @@ pub mod pin;
 #[cfg(test)]
 pub mod rig;
 mod secrets;
+mod selection;
 mod settings;
 mod sink;
 #[cfg(test)]

@@ -25,6 +25,7 @@ pub const MODERN: Revisions = V2026_07_28..=V2026_07_28;
 
 impl Revision {
     pub const KNOWN: [Self; 5] = [V2024_11_05, V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28];
+    pub const ALL: [Self; 7] = [V2024_11_05, V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28, Later, Unknown];
 
     pub fn parse(version: &str) -> Self {
         match Self::KNOWN.into_iter().rfind(|known| known.name() == version) {

@@ -2,7 +2,7 @@
 
 use http::{HeaderMap, StatusCode};
 
-use super::{Rule, Verdict};
+use super::Verdict;
 use crate::{
     audit::{
         Call, Certificate, Cx, Ending, Key, Metadata, Outcome, Time,
@@ -22,7 +22,6 @@ use crate::{
 
 pub struct Hooked<F> {
     pub index: usize,
-    pub rule: &'static Rule,
     pub judge: F,
 }
 
@@ -34,8 +33,8 @@ macro_rules! hooks {
         pub struct Hooks { $(pub $field: Vec<Hooked<fn(&Cx, &$subject) -> Verdict>>,)* }
 
         impl Hooks {
-            pub(super) fn add(&mut self, index: usize, rule: &'static Rule, hook: &Hook) {
-                match *hook { $(Hook::$variant(judge) => self.$field.push(Hooked { index, rule, judge }),)* }
+            pub(super) fn add(&mut self, index: usize, hook: &Hook) {
+                match *hook { $(Hook::$variant(judge) => self.$field.push(Hooked { index, judge }),)* }
             }
         }
     };

@@ -31,7 +31,7 @@ pub static ALL: LazyLock<Vec<&Rule>> = LazyLock::new(|| CHECKS.iter().flat_map(|
 pub static HOOKS: LazyLock<Hooks> = LazyLock::new(|| {
     let mut hooks = Hooks::default();
     for (index, rule) in ALL.iter().enumerate() {
-        rule.hooks.iter().for_each(|hook| hooks.add(index, rule, hook));
+        rule.hooks.iter().for_each(|hook| hooks.add(index, hook));
     }
     hooks
 });

@@ -18,6 +18,10 @@ impl RuleSet {
         Self(self.0 | other.0)
     }
 
+    pub fn among(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+
     pub fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
     }
