@@ -7,6 +7,7 @@ use url::Url;
 
 use super::{Key, RequestHead, Settings, StreamKind, Time, memory::Session, timeline::Timeline};
 use crate::protocol::{
+    credential::Credential,
     headers::{self, Media},
     revision::Revision,
 };
@@ -88,6 +89,8 @@ pub struct Facts {
     /// A probe made the request wrong on purpose.
     pub is_deliberate: bool,
     pub credential: Option<Key>,
+    /// Those that could not turn up in a text by chance.
+    pub own_credentials: Vec<Credential>,
     /// When the bearer token expires, if it is a JWT that says so.
     pub token_expiry: Option<Time>,
     /// The same for callers whom the server cannot tell apart without a session.

@@ -1,6 +1,7 @@
 //! What MCP looks like on the wire. Nothing here knows of sockets or rules.
 
 pub mod capabilities;
+pub mod credential;
 pub mod encoding;
 pub mod headers;
 pub mod json;

@@ -9,10 +9,12 @@ use super::Auditor;
 use crate::{
     audit::{Engine, Facts, Kind, RequestHead, Skip, Source, Time, Transport, body::Body},
     protocol::{
+        credential::Credential,
         encoding::Encoding,
         headers::{self, Media},
         probing,
         revision::Revision,
+        secrets,
     },
 };
 
@@ -82,6 +84,10 @@ impl Auditor {
             // Summed, since headers come in any order.
             facts.credential = Some(facts.credential.map_or(key, |other| other.and(key)));
             facts.token_expiry = facts.token_expiry.or(expiry);
+            if secrets::is_distinctive(credential) {
+                facts.own_credentials.reserve_exact(1);
+                facts.own_credentials.push(Credential::new(credential));
+            }
         }
         let cookie = || facts.request.headers.get(header::COOKIE).map(|cookie| memory.key.of(cookie.as_bytes()));
         let target = (facts.request.uri.path().trim_end_matches('/'), facts.request.uri.query());

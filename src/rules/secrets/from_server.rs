@@ -2,7 +2,7 @@
 
 use super::CHECK;
 use super::search;
-use crate::protocol::{json::Document, secrets::unescape};
+use crate::protocol::{credential::Credential, json::Document, secrets::unescape};
 use crate::rules::prelude::*;
 
 pub static ECHOED: Rule = Rule {
@@ -20,12 +20,9 @@ pub static ECHOED: Rule = Rule {
 };
 
 fn echoed(cx: &Cx, text: &Text) -> Verdict {
-    only_if(text.from == Server)?;
-    search::credentials(cx).next()?;
+    only_if(text.from == Server && !cx.facts.own_credentials.is_empty())?;
     require(!search::holds_credential(cx, text), || {
-        let mut is_in = |text: &str| {
-            search::credentials(cx).find(|credential| search::holds(text.as_bytes(), credential, true)).map(|_| ())
-        };
+        let mut is_in = |text: &str| only_if(search::is_own_credential_in(cx, text));
         let pointer =
             Document::parse(text.raw).ok().and_then(|document| document.root().find_text(&|_, _| false, &mut is_in));
         Finding::new("The caller's own credential came back in the response's body")
@@ -35,8 +32,8 @@ fn echoed(cx: &Cx, text: &Text) -> Verdict {
 
 fn echoed_in_header(cx: &Cx, reply: &Reply) -> Verdict {
     let holder =
-        |credential| reply.headers.iter().find(|(_, value)| search::holds(value.as_bytes(), credential, false));
-    let (name, _) = search::credentials(cx).find_map(holder)?;
+        |credential: &Credential| reply.headers.iter().find(|(_, value)| credential.is_in(value.as_bytes(), false));
+    let (name, _) = cx.facts.own_credentials.iter().find_map(holder)?;
     Finding::new(format!("The caller's own credential came back in the header {}", quoted(name.as_str()))).into()
 }
 
