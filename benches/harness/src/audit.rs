@@ -9,8 +9,8 @@ use crate::{
     traffic::{self, Era, Request},
 };
 
-/// The upstream never throttles, and wrk hangs up on its last requests.
-const EXPECTED: [&str; 2] = ["burst-unthrottled", "client-gave-up"];
+/// The upstream never throttles, wrk hangs up on its last requests, and megabytes of text fit no context.
+const EXPECTED: [&str; 3] = ["burst-unthrottled", "client-gave-up", "result-oversized"];
 
 /// mcp-lookout's metrics at one moment.
 pub struct Metrics(String);
