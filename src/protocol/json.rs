@@ -106,6 +106,12 @@ impl<'a> Json<'a> {
         self.0?.as_string()
     }
 
+    /// The same for what may be long. It always allocates, but undoes escapes several times faster.
+    pub fn long_str(self) -> Option<String> {
+        let Value::String(text) = self.is_string().then(|| self.to_value())? else { return None };
+        Some(text)
+    }
+
     pub fn is(self, text: &str) -> bool {
         self.str().is_some_and(|own| own == text)
     }
@@ -172,7 +178,7 @@ impl<'a> Json<'a> {
         skip: &impl Fn(Json, &str) -> bool,
         visit: &mut impl FnMut(&str) -> Option<T>,
     ) -> Option<(String, T)> {
-        if let Some(text) = self.str() {
+        if let Some(text) = self.long_str() {
             return Some((String::new(), visit(&text)?));
         }
         for (key, value) in self.members().filter(|(key, _)| !skip(self, key)) {

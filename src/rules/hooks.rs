@@ -148,9 +148,9 @@ impl<'a> Answer<'a> {
     }
 
     /// The texts of a tool's result.
-    pub fn texts(&self) -> impl Iterator<Item = std::borrow::Cow<'a, str>> {
+    pub fn texts(&self) -> impl Iterator<Item = String> {
         let blocks = self.body.unwrap_or_default().get("content").items();
-        blocks.filter_map(|block| block.get("text").str().or_else(|| block.get("resource").get("text").str()))
+        blocks.filter_map(|block| block.get("text").long_str().or_else(|| block.get("resource").get("text").long_str()))
     }
 }
 
