@@ -67,7 +67,7 @@ impl Memory {
             sessions: Table::new(caps("sessions", 100_000, 12, DAY)),
             dialogs: Table::new(caps("dialogs", 50_000, 12, DAY)),
             handshakes: Table::new(caps("handshakes", 20_000, 1, 60)),
-            views: Table::new(caps("views", 100_000, 12, DAY)),
+            views: Table::new(caps("views", 100_000, 18, DAY)),
             histories: Table::new(caps("histories", 50_000, 8, 7 * DAY)),
             walks: Table::new(caps("walks", 10_000, 4, 10)),
             pages: Table::new(caps("pages", 2_000, 16, 7 * DAY)),
