@@ -35,9 +35,11 @@ pub fn tools(rig: &Rig) -> Result<()> {
         let proxy = Proxy::start(rig, Kind::Lookout, PLAIN)?;
         let list = |edition| Request::list(ERA).answered(rig, json_reply(&traffic::tools(count, edition)));
         audit::show_tools(rig, &proxy, ERA, count, 1)?;
-        let loads =
-            [Load::paced(list(0), count * 1000), Load { callers: 1, ..Load::of(traffic::small_call(rig, ERA)) }];
-        let costs = rig.interleave(&loads, |load| load.cost(rig, &proxy))?;
+        let lists = rig.interleave(&[Load::paced(list(0), count * 1000)], |load| load.cost(rig, &proxy))?;
+        // wrk hangs up in the middle of a list, after which the caller's is unknown.
+        audit::show_tools(rig, &proxy, ERA, count, 1)?;
+        let call = Load { callers: 1, ..Load::of(traffic::small_call(rig, ERA)) };
+        let calls = rig.interleave(&[call], |load| load.cost(rig, &proxy))?;
         audit::require_clean(rig, &proxy, ERA)?;
 
         let mut edition = 0;
@@ -47,8 +49,8 @@ pub fn tools(rig: &Rig) -> Result<()> {
             load::cost_of(&proxy, || Client::connect(proxy.address)?.exchange(&request).map(|_| count))
         })?;
         audit::require_nothing_skipped(&proxy)?;
-        let unchanged = format!("{:.2} µs", costs[0][0] / count as f64);
-        table::row(&count.to_string(), [micros(new[0][0]), unchanged, micros(costs[1][0])]);
+        let unchanged = format!("{:.2} µs", lists[0][0] / count as f64);
+        table::row(&count.to_string(), [micros(new[0][0]), unchanged, micros(calls[0][0])]);
     }
     Ok(())
 }
