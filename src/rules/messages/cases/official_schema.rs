@@ -171,9 +171,17 @@ fn is_accepted(player: &mut Player, revision: &str, method: &str, original: &Val
         None => (Server, post(with_id(request(method, json!({})), original["id"].clone())).gets(message.clone())),
     };
     player.play_all(&[discovery(), step]);
-    // The last two take the place of message-shape-invalid where they say more.
-    let rules = ["message-shape-invalid", "message-malformed", "tool-schema-invalid"];
+    // The second judges the envelope.
+    let rules = ["message-shape-invalid", "message-malformed"];
     !std::iter::from_fn(|| log.try_recv().ok()).any(|record| record.party == party && rules.contains(&&*record.rule))
+}
+
+/// Without the rules that take its place where they say more.
+fn shape_alone() -> Player {
+    let case = Case::new(Claim::Passes, "message-shape-invalid", "", vec![]);
+    let off = |rule: &&str| (rule.to_string(), toml::from_str("severity = 'off'").unwrap());
+    let tunings = crate::rules::Tunings::new(&case.rule.explained_by.iter().map(off).collect()).unwrap();
+    case.set(|settings| settings.rules = tunings).player()
 }
 
 #[test]
@@ -183,7 +191,7 @@ fn the_rule_agrees_with_the_official_schema() {
     let (modern, mut disagreements) = (Official::read(&folder, MODERN), Vec::new());
     for revision in ["2025-03-26", "2025-06-18", LEGACY, MODERN] {
         let (mut official, is_modern) = (Official::read(&folder, revision), revision == MODERN);
-        let mut player = Case::new(Claim::Passes, "message-shape-invalid", "", vec![]).player();
+        let mut player = shape_alone();
         let mut counts = BTreeMap::<&str, usize>::new();
         for kind in fs::read_dir(folder.join(MODERN).join("examples")).unwrap().flatten() {
             for file in fs::read_dir(kind.path()).unwrap().flatten() {
@@ -226,7 +234,18 @@ fn the_rule_agrees_with_the_official_schema() {
 }
 
 /// Where the specification's text, or its normative TypeScript schema, says otherwise than the JSON Schema.
-fn known_difference(change: &str, _message: &Value, is_valid: bool) -> Option<&'static str> {
-    (!is_valid && change.contains("/content/") && change.ends_with("= 0.5") && change.contains("inputResponses"))
-        .then_some("elicited fractions are numbers")
+fn known_difference(change: &str, message: &Value, is_valid: bool) -> Option<&'static str> {
+    let is_fraction = change.ends_with("= 0.5");
+    Some(match is_valid {
+        true if change == "/result/requestState removed" => "input_required needs a request or a state",
+        false if is_fraction && change.contains("inputResponses") && change.contains("/content/") => {
+            "elicited fractions are numbers"
+        }
+        false if change.contains("/extensions/") && (is_fraction || change.ends_with("= null")) => {
+            "an extension's settings are any JSON"
+        }
+        false if change == "/id = null" && message.get("error").is_some() => "JSON-RPC lets an error's id be null",
+        false if change == "/id = 7" && message.get("result").is_some() => "another id is response-id-mismatch",
+        _ => return None,
+    })
 }
