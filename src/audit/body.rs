@@ -214,7 +214,7 @@ impl Body {
     }
 
     fn account(&mut self, budget: &Budget, emit: &mut impl FnMut(Piece)) {
-        let decoder = self.decoding.as_ref().map_or(0, |state| state.decoder.encoding.footprint(state.produced));
+        let decoder = self.decoding.as_ref().map_or(0, |state| state.decoder.footprint(state.produced));
         if self.lease.resize(budget, self.held() + decoder) {
             return;
         }

@@ -34,16 +34,6 @@ impl Encoding {
             _ => Self::Unsupported,
         }
     }
-
-    /// The memory that a decoder may take after producing this many bytes: its state and its window.
-    pub fn footprint(self, produced: usize) -> usize {
-        let window = match self {
-            Self::Brotli => 1 << 24,
-            Self::Zstd => 1 << ZSTD_WINDOW_LOG,
-            _ => 0,
-        };
-        (64 << 10) + produced.min(window)
-    }
 }
 
 enum Codec {
@@ -60,11 +50,19 @@ pub struct Decoder {
     pub encoding: Encoding,
     codec: Option<Codec>,
     finished: bool,
+    window: usize,
+    /// Brotli fills its whole window before it gives any output.
+    may_be_ahead: bool,
 }
 
 impl Decoder {
     pub fn new(encoding: Encoding) -> Self {
-        Self { encoding, codec: None, finished: true }
+        Self { encoding, codec: None, finished: true, window: 0, may_be_ahead: false }
+    }
+
+    /// The memory that it may hold after producing this many bytes: its state and its window.
+    pub fn footprint(&self, produced: usize) -> usize {
+        (64 << 10) + if self.may_be_ahead { self.window } else { produced.min(self.window) }
     }
 
     /// Whether the input so far ends where the encoding allows it to.
@@ -77,7 +75,7 @@ impl Decoder {
         match input.first() {
             None if self.finished => return Ok(0),
             // Gzip members and zstd frames may follow one another.
-            Some(&first) if self.finished => self.codec = Some(self.start(first)?),
+            Some(&first) if self.finished => (self.codec, self.window) = (Some(self.start(first)?), self.window(first)),
             _ => {}
         }
         let (read, written, finished) = match self.codec.as_mut().ok_or(Undecodable)? {
@@ -113,7 +111,17 @@ impl Decoder {
         }
         *input = input.get(read..).unwrap_or_default();
         self.finished = finished;
+        self.may_be_ahead = self.encoding == Encoding::Brotli && written == output.len() && !finished;
         Ok(written)
+    }
+
+    fn window(&self, first: u8) -> usize {
+        match self.encoding {
+            // WBITS of RFC 7932, with every size below 2^17 taken for that.
+            Encoding::Brotli => 1 << (17 + (first & 1) * (first >> 1 & 7)),
+            Encoding::Zstd => 1 << ZSTD_WINDOW_LOG,
+            _ => 0,
+        }
     }
 
     fn start(&self, first: u8) -> Result<Codec, Undecodable> {
