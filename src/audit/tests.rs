@@ -84,3 +84,31 @@ fn more_lists_than_are_kept_are_not_each_redacted_again() {
     let lists = rig.output.report(Time::default()).toolsets;
     assert_eq!((lists.len(), lists[0].tool_count, lists[0].tools.len(), lists[19].tools.len()), (20, 30, 0, 11));
 }
+
+fn compressed_stream(coding: &str, bytes: Vec<u8>) -> Vec<Event> {
+    let mut head = labelled("text/event-stream");
+    head.insert("content-encoding", coding.parse().unwrap());
+    asking("tools/call", json!({"name": "t"}), head).into_iter().chain([Event::ResponseData(bytes.into())]).collect()
+}
+
+#[test]
+fn an_event_that_takes_several_steps_to_decode_is_not_left_unfinished() {
+    let (rig, mut bytes) = (Rig::new(64 << 20), Vec::new());
+    let result = json!({"content": [{"type": "image", "mimeType": "image/png", "data": "A".repeat(1 << 20)}]});
+    let event = format!("data: {}\n\n", json!({"jsonrpc": "2.0", "id": 1, "result": result}));
+    flate2::read::GzEncoder::new(event.as_bytes(), Default::default()).read_to_end(&mut bytes).unwrap();
+    rig.play(compressed_stream("gzip", bytes).into_iter().chain([Event::End(Ending::Complete)]));
+    assert_eq!(rig.metric("tool_calls_total", "ok"), 1);
+    assert_eq!(rig.metric("violations_total", "sse-malformed"), 0);
+}
+
+#[test]
+fn the_window_that_brotli_fills_ahead_counts_against_the_budget() {
+    for (window_bits, skipped) in [(20, 0), (24, 1)] {
+        let (rig, mut bytes) = (Rig::new(8 << 20), Vec::new());
+        let comments = ":\n".repeat(300_000);
+        brotli::CompressorReader::new(comments.as_bytes(), 4096, 2, window_bits).read_to_end(&mut bytes).unwrap();
+        rig.play(compressed_stream("br", bytes));
+        assert_eq!(rig.metric("audit_skipped_total", "budget"), skipped);
+    }
+}

@@ -94,6 +94,7 @@ impl Exchange {
                 for (body, from) in bodies.iter_mut().zip([Party::Client, Party::Server]) {
                     body.decode(usize::MAX, &budget, &mut |piece| auditor.piece(from, piece));
                 }
+                auditor.facts.timeline.is_mid_event = bodies[1].is_mid_event();
             });
         }
     }
