@@ -28,5 +28,3 @@ mod tail;
 mod text;
 
 pub use cli::run;
-// Only main.rs uses it.
-use mimalloc as _;

@@ -22,6 +22,10 @@ impl Budget {
     pub fn new(bytes: usize) -> Self {
         Self(Arc::new(Account { limit: bytes, used: AtomicUsize::new(0) }))
     }
+
+    pub fn is_strained(&self) -> bool {
+        self.0.used.load(Relaxed) > self.0.limit / 4 * 3
+    }
 }
 
 /// One holder's share, given back when it is dropped.

@@ -1,5 +1,6 @@
 //! Feeds the engine from live traffic: supplies the time, and keeps heavy work off the threads that forward.
 
+mod allocator;
 mod pool;
 mod tap;
 #[cfg(test)]

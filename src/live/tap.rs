@@ -8,7 +8,7 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::{Pool, TICK, now};
+use super::{Pool, TICK, allocator::return_freed_memory, now};
 use crate::audit::{Budget, Engine, Event, Exchange, Lease, RequestHead, Skip, Time};
 
 /// Waits for the client that add up to more mean that what we read next may have been ready for some time.
@@ -208,6 +208,9 @@ fn catch_up(mut exchange: Box<Exchange>, shared: &Mutex<State>) {
         };
         drop(state);
         exchange.feed(event, at);
+        if exchange.engine().budget.is_strained() {
+            return_freed_memory();
+        }
     }
 }
 
