@@ -21,10 +21,10 @@ struct Options {
     #[arg(long, hide = true)]
     binary: PathBuf,
     /// Interleaved rounds; each figure is their median
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
     /// Length of one round
-    #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     seconds: u32,
     /// What to measure [default: everything]
     measurements: Vec<Measurement>,
