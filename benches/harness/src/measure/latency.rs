@@ -83,7 +83,7 @@ pub fn beside_large_results(rig: &Rig) -> Result<()> {
     // About 30 MB/s each. At loopback's own speed, the client and the upstream would stall each other.
     let whole = traffic::json_reply(&traffic::result(10_000_000)).pieces.concat();
     let reply = Reply { pieces: whole.chunks(64 << 10).map(Vec::from).collect(), pause: INTERVAL, stays_open: false };
-    let large = Load { connections: 4, callers: 1, ..Load::of(Request::call(Era::Modern).answered(rig, reply)) };
+    let large = Load { connections: 2, callers: 1, ..Load::of(Request::call(Era::Modern).answered(rig, reply)) };
     let delays = rig.interleave(&addresses, |address| {
         let [_, alone] = calls(rig, *address)?;
         let flow = large.wrk(rig, *address)?.stdout(Stdio::piped()).spawn()?;
@@ -93,7 +93,7 @@ pub fn beside_large_results(rig: &Rig) -> Result<()> {
     })?;
     audit::require_clean(rig, &proxies[2], Era::Modern)?;
     let columns = ["", "p99 alone", "p99 beside them", "growth", "results a second"];
-    table::head("Small calls beside 10 MB results on four connections", &columns);
+    table::head("Small calls beside 10 MB results on two connections", &columns);
     for (name, [alone, beside, rate]) in ["direct", "nginx", "HAProxy", "mcp-lookout"].iter().zip(delays) {
         table::row(name, [micros(alone), micros(beside), ratio(beside, alone), format!("{rate:.0}")]);
     }
