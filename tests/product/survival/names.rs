@@ -54,21 +54,21 @@ fn ask(peer: &mut BufReader<TcpStream>, caller: usize, session: usize, body: &st
     assert!(read(peer).unwrap().contains("result"));
 }
 
-/// Callers have numbers of seven digits. Each sends one request with a new token, session and client name.
+/// Callers have numbers of seven digits. Each has a new token, session, client name, tool name and method.
 fn flood(proxy: SocketAddr, first: usize) {
     let mut peer = BufReader::new(TcpStream::connect(proxy).unwrap());
     for n in (CALLERS + first..2 * CALLERS).step_by(CONNECTIONS) {
         let client = format!(r#"{{"name":"client-{n}","version":"1"}}"#);
         let meta = format!(r#""_meta":{{"progressToken":{n},"io.modelcontextprotocol/clientInfo":{client}}}"#);
-        let body = match n / CONNECTIONS % 4 {
+        let first = match n / CONNECTIONS % 2 {
             0 => format!(
                 r#""initialize","params":{{"protocolVersion":"2025-11-25","capabilities":{{}},"clientInfo":{client}}}"#
             ),
-            1 => format!(r#""tools/list","params":{{{meta}}}"#),
-            2 => format!(r#""tools/call","params":{{"name":"tool-{n}",{meta}}}"#),
-            _ => format!(r#""method-{n}","params":{{{meta}}}"#),
+            _ => format!(r#""tools/list","params":{{{meta}}}"#),
         };
-        ask(&mut peer, n, n, &body);
+        ask(&mut peer, n, n, &first);
+        ask(&mut peer, n, n, &format!(r#""tools/call","params":{{"name":"tool-{n}",{meta}}}"#));
+        ask(&mut peer, n, n, &format!(r#""method-{n}","params":{{{meta}}}"#));
     }
 }
 
@@ -92,5 +92,5 @@ async fn a_million_callers_leave_room_for_a_real_tool() {
     let series = proxy.metrics().await.lines().filter(|line| !line.starts_with('#')).count();
     println!("{series} series, {} evictions", proxy.metric("evictions_total", &[]).await);
     assert!(series < 2000);
-    assert_survived(proxy, CALLERS + 2).await;
+    assert_survived(proxy, 3 * CALLERS + 2).await;
 }
