@@ -124,6 +124,7 @@ def test_filters_narrow_both_columns_and_survive_a_reload(visit, demo):
         expect(page.locator("#findings .card h3")).to_have_text(["sse-buffered"])
         assert set(page.locator(".entry strong").all_inner_texts()) <= {"sse-buffered"}
         page.get_by_role("link", name="Clear").click()
+        expect(page.get_by_role("link", name="Clear")).to_have_count(0)
         page.get_by_role("link", name="client", exact=True).click()
         expect(page.locator("#findings .card h3")).to_have_text(["session-id-missing"])
         expect(page.locator(".entry strong").first).to_have_text("session-id-missing")

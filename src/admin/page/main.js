@@ -174,14 +174,15 @@ async function poll() {
   renderSoon();
 }
 
+/** At once, since every filter's link holds the other filters. */
 function adoptFilters() {
   search.value = filters().get("q") ?? "";
-  renderSoon();
+  render();
 }
 
 search.addEventListener("input", () => {
   history.replaceState(null, "", filteredBy("q", search.value));
-  renderSoon();
+  render();
 });
 byId("pause").addEventListener("click", () => {
   isPaused = !isPaused;
