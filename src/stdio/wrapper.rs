@@ -16,7 +16,7 @@ use super::pipe::{Closed, Inherited, pump};
 use super::signals::Signals;
 use super::{Server, SharedStderr};
 use crate::audit::{Ending, Event};
-use crate::live::Tap;
+use crate::live::{STACK_BYTES, Tap};
 
 /// How long a signal lets the last output of a server that has ended wait for its reader.
 const LAST_PATIENCE: Duration = Duration::from_secs(1);
@@ -78,7 +78,7 @@ pub fn wrap(command: Command, stderr: SharedStderr, tap: Tap) -> Result<ExitStat
 }
 
 fn spawn(name: &str, job: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
-    std::thread::Builder::new().name(name.into()).spawn(job)
+    std::thread::Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(job)
 }
 
 /// Tells the tap of each read, so that time spent on a slow client is not held against the server.
