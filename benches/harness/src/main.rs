@@ -20,6 +20,9 @@ use clap::{Parser, ValueEnum};
 struct Options {
     #[arg(long, hide = true)]
     binary: PathBuf,
+    /// Another build of mcp-lookout to measure in the same rounds, from `call` to `text`; repeatable
+    #[arg(long, value_name = "BINARY")]
+    beside: Vec<PathBuf>,
     /// Interleaved rounds; each figure is their median
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
@@ -65,8 +68,8 @@ enum Measurement {
 }
 
 fn main() -> Result<()> {
-    let Options { binary, rounds, seconds, measurements } = Options::parse();
-    let rig = rig::Rig::new(binary, rounds, seconds)?;
+    let Options { binary, beside, rounds, seconds, measurements } = Options::parse();
+    let rig = rig::Rig::new(binary, beside, rounds, seconds)?;
     println!("{}", rig.describe()?);
     for measurement in if measurements.is_empty() { Measurement::value_variants() } else { &measurements } {
         let run = match measurement {

@@ -1,4 +1,4 @@
-//! Starts the three proxies alike, and reads what their processes have used.
+//! Starts the proxies alike, and reads what their processes have used.
 
 use std::{
     fs,
@@ -17,6 +17,10 @@ pub enum Kind {
     Nginx,
     Haproxy,
     Lookout,
+    /// Only in clear text, with one worker.
+    BareHyper,
+    /// By its index in `Rig::beside`.
+    OtherBuild(usize),
 }
 
 /// The order of the columns in every table.
@@ -52,14 +56,17 @@ impl Proxy {
         match kind {
             Kind::Nginx => command.args(["nginx", "-e", "stderr", "-c", &file(nginx(rig, address, setup))?]),
             Kind::Haproxy => command.args(["haproxy", "-db", "-f", &file(haproxy(rig, address, setup))?]),
-            Kind::Lookout => command
-                .arg(&rig.binary)
+            Kind::Lookout | Kind::OtherBuild(_) => command
+                .arg(if let Kind::OtherBuild(index) = kind { &rig.beside[index] } else { &rig.binary })
                 .args(["proxy", "--log-level", "warn", "--upstream", &format!("http://{}/mcp", rig.upstream.address)])
                 .args(["--listen", &address.to_string(), "--admin", &admin.to_string()])
                 .args(["--threads", &setup.workers.to_string()])
                 .args(setup.identity.iter().flat_map(|pem| ["--tls-cert", pem, "--tls-key", pem])),
+            Kind::BareHyper => command
+                .arg(std::env::current_exe()?.with_file_name("bare_hyper"))
+                .args([address, rig.upstream.address].map(|address| address.to_string())),
         };
-        let (began, admin) = (Instant::now(), (kind == Kind::Lookout).then_some(admin));
+        let (began, admin) = (Instant::now(), matches!(kind, Kind::Lookout | Kind::OtherBuild(_)).then_some(admin));
         let mut proxy = Self { address, admin, startup: Duration::ZERO, process: command.spawn()? };
         while TcpStream::connect(address).is_err() {
             ensure!(proxy.process.try_wait()?.is_none() && began.elapsed().as_secs() < 60, "{kind:?} did not start");
