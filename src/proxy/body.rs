@@ -157,6 +157,7 @@ impl Relay {
             }
             Some(Err(error)) => {
                 self.exchange.end(Ending::Cut(cause(&error)));
+                self.exchange.client.is_last_write.set(true);
                 self.lease = None;
                 self.delivery.poll_close(cx).map(|()| Some(Err(Broken)))
             }

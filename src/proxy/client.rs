@@ -37,6 +37,8 @@ pub struct Client {
     /// Closing over unread input resets the connection, which can destroy our response.
     pub left_input_unread: Cell<bool>,
     pub is_http2: Cell<bool>,
+    /// After a 101 or a cut, hyper tries only once more to write what it holds.
+    pub is_last_write: Cell<bool>,
     open_exchanges: Cell<usize>,
     owes_head: Cell<bool>,
     /// Time with no open exchange, summed by the sweep so that no exchange reads the clock for it.
@@ -55,6 +57,7 @@ impl Client {
             tunnel: Cell::new(None),
             left_input_unread: Cell::new(false),
             is_http2: Cell::new(false),
+            is_last_write: Cell::new(false),
             open_exchanges: Cell::new(0),
             owes_head: Cell::new(true),
             waited: Cell::default(),
@@ -138,6 +141,10 @@ impl Client {
 
 /// Watches an HTTP/1 connection, where bytes between exchanges are the start of a request's head.
 impl Watcher for Rc<Client> {
+    fn takes_turns(&self) -> bool {
+        !self.is_last_write.get()
+    }
+
     fn received_bytes(&self) {
         if self.open_exchanges.get() == 0 && !self.owes_head.replace(true) {
             self.waited.take();

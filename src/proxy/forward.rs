@@ -183,6 +183,7 @@ impl Forwarding {
         self.observe_head(&mut head);
         self.exchange.end(Ending::Complete);
         self.exchange.client.tunnel.set(Some(upstream));
+        self.exchange.client.is_last_write.set(true);
         Response::from_parts(head, ResponseBody::Own(Default::default()))
     }
 

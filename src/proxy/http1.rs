@@ -25,6 +25,10 @@ use super::tunnel::End;
 struct ReadSideDecides;
 
 impl Watcher for ReadSideDecides {
+    fn takes_turns(&self) -> bool {
+        true
+    }
+
     fn wrote<T>(&self, outcome: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
         match outcome {
             Poll::Ready(Err(error))

@@ -26,6 +26,7 @@ pub mod socket;
 pub mod tls;
 mod tuning;
 mod tunnel;
+mod turns;
 mod worker;
 
 use std::net::SocketAddr;

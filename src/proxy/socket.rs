@@ -2,10 +2,12 @@
 
 use std::io::{self, ErrorKind, IoSlice};
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+
+use super::turns;
 
 /// Finds peers that vanished without a word, and keeps NAT entries of silent streams alive.
 pub const KEEPALIVE: socket2::TcpKeepalive =
@@ -16,6 +18,11 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Transport for T {}
 
 pub trait Watcher: Unpin {
     fn received_bytes(&self) {}
+
+    /// HTTP/2 has no need to: one task already writes for many exchanges.
+    fn takes_turns(&self) -> bool {
+        false
+    }
 
     fn wrote<T>(&self, outcome: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
         outcome
@@ -67,6 +74,9 @@ impl<W: Watcher> AsyncWrite for Socket<W> {
         cx: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
+        if self.watcher.takes_turns() {
+            ready!(turns::poll_turn(cx));
+        }
         let outcome = Pin::new(&mut self.transport).poll_write_vectored(cx, slices);
         self.watcher.wrote(outcome)
     }

@@ -21,6 +21,7 @@ use super::meters::Meters;
 use super::pool::Pool;
 use super::routes::Routes;
 use super::serve::serve;
+use super::turns;
 use crate::live::{self, Taps};
 
 /// How often connections are checked for timeouts, and so how exact those are.
@@ -121,6 +122,7 @@ impl Worker {
     }
 
     async fn run(self: Rc<Self>, mut messages: mpsc::UnboundedReceiver<Message>) {
+        spawn_local(turns::usher());
         let taps = self.taps.clone();
         every(live::TICK, move || taps.tick());
         let worker = self.clone();
