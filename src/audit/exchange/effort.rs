@@ -1,6 +1,6 @@
 //! Work that is heavy though its message is small: a list not seen before, and the compilation of schemas.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use super::Auditor;
 use crate::{
@@ -14,6 +14,8 @@ use crate::{
 
 /// Judging definitions costs far more for each byte than reading any other message.
 const LIGHT_LIST: usize = 32 << 10;
+/// Schemas that are in use are renewed in their table this often.
+const RENEWAL: Duration = Duration::from_secs(1);
 
 impl Auditor {
     /// Whether the server's message that ends with `tail` may be a long list that was not judged before.
@@ -30,7 +32,14 @@ impl Auditor {
 
     /// In a hurry heavy schemas are left to `compile_postponed`, and check nothing until then.
     pub fn schemas_of(&mut self, tool: &Arc<Tool>) -> Arc<Schemas> {
+        if let Some((recent, since)) = tool.recent_schemas.load().as_deref()
+            && self.now - *since < RENEWAL
+            && let Some(recent) = recent.upgrade()
+        {
+            return recent;
+        }
         if let Some(known) = self.memory().schemas.update(tool.key(), self.now, |known| known.clone()) {
+            tool.recent_schemas.store(Some(Arc::new((Arc::downgrade(&known), self.now))));
             return known;
         }
         let compiled = if self.is_hurried { Schemas::compile_if_light(tool) } else { Some(Schemas::compile(tool)) };
@@ -47,6 +56,7 @@ impl Auditor {
         for tool in std::mem::take(&mut self.uncompiled) {
             let compiled = Arc::new(Schemas::compile(&tool));
             self.memory().schemas.upsert(tool.key(), self.now, |kept| *kept = compiled);
+            tool.recent_schemas.store(None);
         }
     }
 

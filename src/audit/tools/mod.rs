@@ -8,12 +8,13 @@ mod schema;
 
 use std::{
     sync::{
-        Arc, OnceLock,
+        Arc, OnceLock, Weak,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
     time::Duration,
 };
 
+use arc_swap::ArcSwapOption;
 pub use compiled::Schemas;
 pub use diff::{Difference, diff};
 pub use fingerprint::fingerprint;
@@ -22,7 +23,7 @@ use parking_lot::Mutex;
 pub use schema::{Validity, schema_fault};
 use serde_json::Value;
 
-use super::{Key, Secrets, memory::Weigh, pin::Pin};
+use super::{Key, Secrets, Time, memory::Weigh, pin::Pin};
 use crate::{
     protocol::{
         json::Json,
@@ -44,6 +45,8 @@ pub struct Tool {
     pub name: Arc<str>,
     pub mirrored: Vec<MirroredParameter>,
     pub has_output_schema: bool,
+    /// What the table of schemas last gave, and when. Without it all calls of one tool would meet at one lock.
+    pub recent_schemas: ArcSwapOption<(Weak<Schemas>, Time)>,
     /// The compared parts, as JSON.
     definition: Box<str>,
     digest: u64,
@@ -60,6 +63,7 @@ impl Tool {
             name: json.get("name").str()?.into(),
             mirrored: mirrored_parameters(json.get("inputSchema")),
             has_output_schema: json.get("outputSchema").is_object(),
+            recent_schemas: ArcSwapOption::empty(),
             definition: definition.to_string().into(),
             digest: COMPARED.iter().map(|key| json.get(key)).fold(0, |chain, part| part.digest(chain)),
             likeness: json.get("inputSchema").digest(json.get("description").digest(0)),
