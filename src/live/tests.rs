@@ -83,7 +83,8 @@ impl Sink for PanicsAtViolations {
     fn passed(&self, _: RuleSet, _: Time) {}
 
     fn violated(&self, _: &Charge, _: LazySecrets, _: Time) {
-        panic!("on purpose");
+        // Unlike `panic!` it prints nothing, which the test's harness would keep in memory.
+        std::panic::resume_unwind(Box::new(()));
     }
 
     fn observed(&self, observation: Observation) {
@@ -101,4 +102,14 @@ fn a_panic_ends_the_audit_of_one_exchange_and_no_thread() {
     rig.engine.tick(now());
     assert_eq!(rig.metric("audit_skipped_total", "panic"), 3);
     assert_eq!(rig.metric("requests_total", "ok"), 1);
+}
+
+#[test]
+fn panics_leave_no_memory_behind() {
+    let rig = Rig::with_sink(64 << 20, |reporter| Arc::new(PanicsAtViolations(reporter)));
+    let junk = || rig.play([Event::RequestData(vec![b'x'; 60_000].into()), Event::RequestEnd]);
+    junk();
+    let kept = allocation_counter::measure(|| (0..400).for_each(|_| junk())).bytes_current;
+    assert!(kept < 60_000, "{kept} bytes");
+    assert_eq!(rig.metric("audit_skipped_total", "panic"), 401);
 }

@@ -1,4 +1,4 @@
-//! Clients that trickle, stall, vanish or flood. Each time an open stream keeps flowing.
+//! Clients that trickle, stall or flood. Each time an open stream keeps flowing.
 
 use std::time::Duration;
 
@@ -89,54 +89,12 @@ async fn a_slow_reader_is_not_taken_for_a_buffering_server() {
     }
 }
 
-fn http2_frame(kind: u8, flags: u8, stream: u32, payload: &[u8]) -> Vec<u8> {
-    [&(payload.len() as u32).to_be_bytes()[1..], &[kind, flags], &stream.to_be_bytes(), payload].concat()
-}
-
 #[tokio::test]
 async fn a_flood_of_reset_http2_streams_loses_its_connection() {
-    const HEADERS: u8 = 1;
-    const RESET: u8 = 3;
-    const SETTINGS: u8 = 4;
-    const COMPLETE: u8 = 5;
-    const GET_ROOT: &[u8] = b"\x82\x86\x84\x01\x09localhost";
-    const CANCEL: &[u8] = &[0, 0, 0, 8];
-
     let mut rig = Rig::start(Hops::PLAIN, &["--threads=1"]).await;
     let mut stream = rig.stream().await;
-    let mut flood = [b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n".to_vec(), http2_frame(SETTINGS, 0, 0, &[])].concat();
-    for id in (1..2000).step_by(2) {
-        flood.extend([http2_frame(HEADERS, COMPLETE, id, GET_ROOT), http2_frame(RESET, 0, id, CANCEL)].concat());
-    }
-    sent(&rig.proxy, flood).await.read_to_close().await;
+    sent(&rig.proxy, reset_flood(0)).await.read_to_close().await;
     rig.proxy.has_refused("flood", 1).await;
     stream.assert_flows().await;
     assert!(rig.upstream.connections() < 100);
-}
-
-#[cfg(target_os = "linux")]
-#[tokio::test]
-async fn vanishing_clients_leave_no_descriptor_or_memory_behind() {
-    let mut rig = Rig::start(Hops::PLAIN, &["--threads=1"]).await;
-    let mut stream = rig.stream().await;
-    let descriptors = rig.proxy.metric("process_open_fds", &[]).await;
-    let mut resident = Vec::new();
-    for _ in 0..6 {
-        let mut abandoned = Vec::new();
-        for _ in 0..50 {
-            let partial = "POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: 90000\r\n\r\n[".to_owned();
-            abandoned.push((sent(&rig.proxy, partial + &" ".repeat(60_000)).await, rig.calls.next().await));
-            sent(&rig.proxy, "GET /mcp HT").await.reset();
-            let streaming = rig.stream().await;
-            streaming.feed.send(format!("data: {}", "x".repeat(60_000))).await;
-        }
-        let _upstream_still_waits: Vec<_> =
-            abandoned.into_iter().map(|(client, call)| (client.reset(), call)).collect();
-        until("descriptors to be closed", async || rig.proxy.metric("process_open_fds", &[]).await <= descriptors)
-            .await;
-        resident.push(rig.proxy.metric("process_resident_memory_bytes", &[]).await);
-    }
-    // Each round that kept its buffers would add more than this.
-    assert!(resident[5] - resident[2] < 3.0 * 5e6, "{resident:?}");
-    stream.assert_flows().await;
 }

@@ -8,6 +8,8 @@ mod framing;
 mod hosts;
 mod limits;
 mod pooling;
+#[cfg(target_os = "linux")]
+mod recovery;
 mod reload;
 mod reporting;
 mod rig;

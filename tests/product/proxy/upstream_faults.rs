@@ -24,7 +24,7 @@ async fn an_upstream_that_is_down_gives_a_502_until_it_is_up() {
     }
     assert_eq!(proxy.violation("upstream-unreachable").await["method"], "ping");
 
-    let upstream = RawUpstream { listener: socket.listen(1).unwrap(), url };
+    let upstream = RawUpstream::on(socket.listen(1).unwrap());
     let mut client = sent(&proxy, GET).await;
     let mut server = upstream.accept().await;
     server.read_head().await;

@@ -28,6 +28,10 @@ impl Wire {
         String::from_utf8_lossy(&bytes).into()
     }
 
+    pub async fn skip(&mut self, bytes: usize) {
+        within("more bytes", self.0.read_exact(&mut vec![0; bytes])).await.unwrap();
+    }
+
     pub async fn read_head(&mut self) -> String {
         self.read_through("\r\n\r\n").await
     }
@@ -52,7 +56,10 @@ pub struct RawUpstream {
 
 impl RawUpstream {
     pub async fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        Self::on(TcpListener::bind("127.0.0.1:0").await.unwrap())
+    }
+
+    pub fn on(listener: TcpListener) -> Self {
         Self { url: format!("http://{}/mcp", listener.local_addr().unwrap()), listener }
     }
 
