@@ -25,6 +25,7 @@ mod rules;
 mod scenario;
 mod stdio;
 mod tail;
+mod tcp;
 mod text;
 
 pub use cli::run;

@@ -1,7 +1,7 @@
 //! `mcp-lookout demo`: the real proxy between the built-in server and the built-in agents.
 
 use std::io::{IsTerminal, Write, sink, stderr, stdout};
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,8 +14,9 @@ use crate::config::{Config, parse, wants_colour};
 use crate::demo::{ALLOWED_ORIGIN, Screen, Server, Traffic, endpoint_url, random_id};
 use crate::live;
 use crate::output::Look;
-use crate::proxy::{Proxy, socket};
+use crate::proxy::Proxy;
 use crate::report::{Format, checklists, render};
+use crate::tcp::{self, reachable};
 
 const LOG_FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 /// The columns at which a log line's text, a finding's and a check's start.
@@ -135,16 +136,8 @@ The agents keep calling, and what is found follows here. Ctrl-C stops.
     Ok(())
 }
 
-/// A listener on every address is reached on loopback.
-fn reachable(mut address: SocketAddr) -> SocketAddr {
-    if address.ip().is_unspecified() {
-        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
-    }
-    address
-}
-
 fn unless_busy(address: SocketAddr) -> SocketAddr {
-    if socket::listen(address).is_ok() { address } else { SocketAddr::new(address.ip(), 0) }
+    if tcp::listen(address).is_ok() { address } else { SocketAddr::new(address.ip(), 0) }
 }
 
 #[cfg(test)]

@@ -13,8 +13,8 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Notify;
 
 use super::refusal::Reason;
-use super::socket;
 use super::worker::{Arrival, Handle, Message, Worker};
+use crate::tcp;
 
 /// Connections past the limit that are told why. Any more are closed unanswered.
 pub const SURPLUS: usize = 64;
@@ -51,7 +51,7 @@ impl Listener {
                     dispatcher.dispatch(&worker, stream, address);
                 }
                 // The connection waits in the backlog; trying again at once would spin.
-                Err(error) if socket::is_out_of_resources(&error) => {
+                Err(error) if tcp::is_out_of_resources(&error) => {
                     if !std::mem::replace(&mut was_exhausted, true) {
                         worker.meters.refused(Reason::Descriptors);
                         tracing::warn!("cannot accept connections for now: {error}");

@@ -12,9 +12,10 @@ use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 use url::{Host, Url};
 
-use super::socket::{self, Socket};
+use super::socket::Socket;
 use super::tls;
 use crate::audit::{Ending, Time};
+use crate::tcp;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Protocol {
@@ -63,7 +64,7 @@ impl Failure {
             Some(rustls::Error::InvalidMessage(_)) => {
                 Self::Unreachable("the server does not speak TLS on this port; should the URL be http://?".into())
             }
-            _ if socket::is_out_of_resources(error) => Self::Exhausted(error.to_string()),
+            _ if tcp::is_out_of_resources(error) => Self::Exhausted(error.to_string()),
             _ => Self::Unreachable(format!("{step} failed: {error}")),
         }
     }
@@ -176,7 +177,7 @@ impl Connector {
         let share = self.timeout / addresses.len().clamp(1, 4) as u32;
         let mut failure = Failure::Unreachable("the host name has no address".into());
         for address in addresses {
-            failure = match timeout(share, connect_tcp(address)).await {
+            failure = match timeout(share, tcp::connect(address)).await {
                 Ok(Ok(stream)) => return Ok(stream),
                 Ok(Err(error)) => Failure::during("connecting", &error),
                 Err(_) => self.timed_out(),
@@ -184,11 +185,4 @@ impl Connector {
         }
         Err(failure)
     }
-}
-
-async fn connect_tcp(address: std::net::SocketAddr) -> io::Result<TcpStream> {
-    let socket = if address.is_ipv4() { tokio::net::TcpSocket::new_v4() } else { tokio::net::TcpSocket::new_v6() }?;
-    socket.set_nodelay(true)?;
-    socket2::SockRef::from(&socket).set_tcp_keepalive(&socket::KEEPALIVE)?;
-    socket.connect(address).await
 }

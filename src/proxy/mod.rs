@@ -22,7 +22,7 @@ mod pool;
 mod refusal;
 mod routes;
 mod serve;
-pub mod socket;
+mod socket;
 pub mod tls;
 mod tuning;
 mod tunnel;
@@ -62,7 +62,7 @@ impl Proxy {
         let descriptors = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
         let wanted = routes::listen_addresses(&config);
         let listen = |address: &SocketAddr| {
-            socket::listen(*address).with_context(|| format!("--listen: cannot listen on {address}"))
+            crate::tcp::listen(*address).with_context(|| format!("--listen: cannot listen on {address}"))
         };
         let sockets = wanted.iter().map(listen).collect::<Result<Vec<_>>>()?;
         let bound =
