@@ -2,19 +2,26 @@
 
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
+use std::os::fd::AsFd;
 use std::time::Duration;
 
-use socket2::{Domain, Socket, TcpKeepalive, Type};
+use socket2::{Domain, SockRef, Socket, TcpKeepalive, Type};
 use tokio::net::{TcpSocket, TcpStream};
 
 /// Finds peers that vanished without a word, and keeps NAT entries of silent streams alive.
 const KEEPALIVE: TcpKeepalive =
     TcpKeepalive::new().with_time(Duration::from_secs(60)).with_interval(Duration::from_secs(15));
+/// Left alone, each of a socket's buffers grows to megabytes behind a slow reader, and a container pays for them.
+/// Linux allows twice the figure for receiving.
+const RECEIVE_BUFFER: usize = 128 << 10;
+#[cfg(target_os = "linux")]
+const UNSENT_BYTES: u32 = 64 << 10;
 
 /// Listens with `SO_REUSEADDR`, so that a restart need not wait; a port in use still fails.
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = open(address)?;
     socket.set_reuse_address(true)?;
+    limit_receiving(&socket)?;
     socket.bind(&address.into())?;
     socket.listen(4096)?;
     Ok(socket.into())
@@ -24,12 +31,20 @@ pub async fn connect(address: SocketAddr) -> io::Result<TcpStream> {
     TcpSocket::from_std_stream(open(address)?.into()).connect(address).await
 }
 
+/// The peer can then send no more than that in a round trip.
+pub fn limit_receiving(socket: &impl AsFd) -> io::Result<()> {
+    SockRef::from(socket).set_recv_buffer_size(RECEIVE_BUFFER)
+}
+
 /// Accepted connections inherit these options.
 fn open(address: SocketAddr) -> io::Result<Socket> {
     let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
     socket.set_nonblocking(true)?;
     socket.set_tcp_nodelay(true)?;
     socket.set_tcp_keepalive(&KEEPALIVE)?;
+    // Bytes in flight do not count, so it costs no speed. A sandbox's kernel may lack the option.
+    #[cfg(target_os = "linux")]
+    let _ = socket.set_tcp_notsent_lowat(UNSENT_BYTES);
     Ok(socket)
 }
 

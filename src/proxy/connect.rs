@@ -155,6 +155,7 @@ impl Connector {
         let stream = self.tcp().await?;
         let insists_on_http2 = self.protocol == Protocol::Http2 && !needs_http1;
         let Some(tls) = &self.tls else {
+            limit_unless_shared(&stream, insists_on_http2)?;
             return Ok(Link { socket: Socket::new(stream), is_http2: insists_on_http2, not_after: None });
         };
         let connector = if needs_http1 { &tls.http1 } else { &tls.usual };
@@ -162,9 +163,11 @@ impl Connector {
             .connect(tls.name.clone(), stream)
             .await
             .map_err(|error| Failure::during("the TLS handshake", &error))?;
-        let (_, session) = stream.get_ref();
+        let (inner, session) = stream.get_ref();
+        let is_http2 = insists_on_http2 || session.alpn_protocol() == Some(tls::HTTP2);
+        limit_unless_shared(inner, is_http2)?;
         Ok(Link {
-            is_http2: insists_on_http2 || session.alpn_protocol() == Some(tls::HTTP2),
+            is_http2,
             not_after: session.peer_certificates().and_then(<[_]>::first).and_then(tls::not_after),
             socket: Socket::new(stream),
         })
@@ -185,4 +188,9 @@ impl Connector {
         }
         Err(failure)
     }
+}
+
+/// HTTP/2 is bounded by its streams' windows, and one limit for all of them would let a large result delay the rest.
+fn limit_unless_shared(stream: &TcpStream, is_http2: bool) -> Result<(), Failure> {
+    if is_http2 { Ok(()) } else { tcp::limit_receiving(stream).map_err(|error| Failure::during("connecting", &error)) }
 }

@@ -9,9 +9,18 @@ use crate::support::*;
 const MEGABYTE: u64 = 1_000_000;
 const MEMORY_CAP: u64 = 256 * MEGABYTE;
 
+/// With `SURVIVE_CGROUP` the kernel enforces the cap, and charges socket buffers to it as in a container.
 async fn start(upstream: &str) -> Proxy {
     let binary = std::env::var("OPTIMISED_BINARY").unwrap_or(BINARY.into());
-    Proxy::spawn(captured(&binary).args(["proxy", "--upstream", upstream])).await
+    let mut command = captured(&binary);
+    if let Ok(cgroup) = std::env::var("SURVIVE_CGROUP") {
+        for (file, bytes) in [("memory.max", MEMORY_CAP), ("memory.swap.max", 0)] {
+            std::fs::write(format!("{cgroup}/{file}"), bytes.to_string()).expect("SURVIVE_CGROUP controls memory");
+        }
+        command = captured("sh");
+        command.args(["-c", r#"echo $$ >"$SURVIVE_CGROUP/cgroup.procs" && exec "$@""#, "sh", &binary]);
+    }
+    Proxy::spawn(command.args(["proxy", "--upstream", upstream])).await
 }
 
 /// In bytes. Linux calls the resident memory `VmRSS`, and its peak `VmHWM`.
