@@ -15,6 +15,7 @@ mod input;
 mod live;
 mod output;
 mod periodic;
+mod print;
 mod probe;
 mod protocol;
 mod proxy;

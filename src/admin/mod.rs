@@ -81,9 +81,13 @@ impl Admin {
         self.state.access.set_token(token);
     }
 
-    /// False off loopback without a token.
-    pub fn serves_pages(&self) -> bool {
-        self.state.access.can_be_granted()
+    pub fn announce(&self) {
+        tracing::info!("admin on http://{}/", self.address);
+        if !self.state.access.can_be_granted() {
+            tracing::warn!(
+                "the status page and API are off, as --admin is not on loopback and there is no admin_token"
+            );
+        }
     }
 }
 

@@ -1,10 +1,10 @@
 //! `mcp-lookout completions SHELL`
 
-use std::io::Write;
 use std::process::ExitCode;
 
-use anyhow::Context;
 use clap::CommandFactory;
+
+use crate::print::print;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  source <(mcp-lookout completions bash)")]
@@ -16,6 +16,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     // The generator panics when a write fails, so it does not get stdout itself.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut super::Cli::command(), "mcp-lookout", &mut script);
-    std::io::stdout().write_all(&script).context("cannot write the script")?;
+    print(std::io::stdout(), script)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -4,21 +4,21 @@ use std::io::{IsTerminal, Write, sink, stderr, stdout};
 use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anstyle::Style;
 use anyhow::Result;
-use tokio::signal::unix::{SignalKind, signal};
 
+use super::FLUSH_PATIENCE;
+use super::stop::Stop;
 use crate::config::{Config, parse, wants_colour};
 use crate::demo::{ALLOWED_ORIGIN, Screen, Server, Traffic, endpoint_url, random_id};
 use crate::live;
 use crate::output::Look;
+use crate::print::print;
 use crate::proxy::Proxy;
 use crate::report::{Format, checklists, render};
 use crate::tcp::{self, reachable};
 
-const LOG_FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 /// The columns at which a log line's text, a finding's and a check's start.
 const LOG_INDENT: usize = 9;
 const FINDING_INDENT: usize = 13;
@@ -72,14 +72,11 @@ async fn once(server: Arc<Server>, config: Config) -> Result<()> {
     proxy.drain().await;
     drop(proxy);
     let checklist = render(&output.report(live::now()), Format::Text, wants_colour(stdout().is_terminal()));
-    match (Screen { indent: FINDING_INDENT }).write_all(checklist.as_bytes()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
+    print(Screen { indent: FINDING_INDENT }, checklist)
 }
 
 async fn until_stopped(server: Arc<Server>, mut config: Config) -> Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut stop = Stop::catch()?;
     let mut password = String::new();
     if config.admin_token.is_none() && !config.admin.ip().is_loopback() {
         password = format!("  (any user name, password {})", config.admin_token.insert(random_id()?));
@@ -119,7 +116,7 @@ The agents keep calling, and what is found follows here. Ctrl-C stops.
         tell(&format!("{}\n\n", heading("Built-in agents are calling a flawed MCP server through the proxy.")));
         traffic.round(0).await?;
         if is_terminal {
-            output.close(LOG_FLUSH_PATIENCE);
+            output.close(FLUSH_PATIENCE);
             let states = checklists(&output.report(live::now()), wants_colour(true));
             Screen { indent: CHECK_INDENT }.write_all(format!("\n{states}").as_bytes())?;
         }
@@ -128,11 +125,10 @@ The agents keep calling, and what is found follows here. Ctrl-C stops.
     };
     tokio::select! {
         Err(error) = show => return Err(error),
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
+        _ = stop.signalled() => {}
     }
     drop(proxy);
-    output.close(LOG_FLUSH_PATIENCE);
+    output.close(FLUSH_PATIENCE);
     Ok(())
 }
 

@@ -11,10 +11,12 @@ mod replay;
 mod report;
 mod rules;
 mod stdio;
+mod stop;
 mod tail;
 
 use std::io::Write;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
@@ -23,6 +25,8 @@ use crate::text::printable;
 
 /// The command could not run; 1 is for commands that ran and found something.
 const CANNOT_RUN: u8 = 2;
+/// How long a command that ends waits for its log to be written.
+const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 
 /// A reverse proxy that audits MCP traffic in flight and reports violations as metrics and logs
 #[derive(Parser)]

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use tracing::level_filters::LevelFilter;
 
-use super::probe::unless_stopped;
+use super::stop::unless_stopped;
 use crate::config::AuditFlags;
 use crate::probe::{self, TargetFlags};
 

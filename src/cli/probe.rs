@@ -4,10 +4,10 @@ use std::io::{Write, stderr};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
-use tokio::signal::unix::{SignalKind, signal};
+use anyhow::{Context, Result};
 
 use super::CANNOT_RUN;
+use super::stop::unless_stopped;
 use crate::config::{AuditFlags, parse};
 use crate::probe::{self, Call, Cases, Plan, TargetFlags};
 use crate::report::ReportFlags;
@@ -63,15 +63,4 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     }
     let proves_too_little = verdict == ExitCode::SUCCESS && !probed.shortfalls.is_empty();
     Ok(if proves_too_little { CANNOT_RUN.into() } else { verdict })
-}
-
-/// A signal drops the work, and with it any server that it has started.
-pub(super) async fn unless_stopped<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    tokio::select! {
-        outcome = work => outcome,
-        _ = interrupt.recv() => bail!("interrupted"),
-        _ = terminate.recv() => bail!("terminated"),
-    }
 }

@@ -2,16 +2,14 @@
 
 use std::io::{IsTerminal, stdout};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::{error, info};
 
-use super::{diagnostics, one_line};
+use super::stop::Stop;
+use super::{FLUSH_PATIENCE, diagnostics, one_line};
 use crate::config::ProxyFlags;
 use crate::proxy::Proxy;
-
-const LOG_FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -30,14 +28,7 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     // Before listening, so that no signal finds the default action still in place.
     let mut hangup = signal(SignalKind::hangup())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut stop_signal = async || {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    };
+    let mut stop = Stop::catch()?;
 
     let config = args.flags.load()?;
     let _diagnostics = diagnostics::start(config.process.log_level)?;
@@ -46,7 +37,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     loop {
         tokio::select! {
-            () = stop_signal() => break,
+            _ = stop.signalled() => break,
             _ = hangup.recv() => match proxy.reload(args.flags.load()).await {
                 Ok(()) => info!("configuration reloaded"),
                 Err(cause) => error!("reload failed, keeping the old configuration: {}", one_line(&format!("{cause:#}"))),
@@ -57,10 +48,10 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     info!("draining; a second signal stops at once");
     tokio::select! {
         () = proxy.drain() => {}
-        () = stop_signal() => {}
+        _ = stop.signalled() => {}
     }
     drop(proxy);
-    output.close(LOG_FLUSH_PATIENCE);
+    output.close(FLUSH_PATIENCE);
     info!("stopped");
     Ok(ExitCode::SUCCESS)
 }

@@ -1,8 +1,9 @@
 //! `mcp-lookout rules`: lists the rules, or explains one.
 
-use std::io::{ErrorKind, Write, stdout};
+use std::io::stdout;
 use std::process::ExitCode;
 
+use crate::print::print;
 use crate::rules::{self, Rule};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -30,10 +31,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         (None, Format::Markdown) => rules::docs::markdown(),
         (None, Format::Text) => rules::CHECKS.iter().map(|check| overview(check)).collect::<Vec<_>>().join("\n"),
     };
-    match stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(ExitCode::SUCCESS),
-    }
+    print(stdout(), text)?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn overview(check: &rules::Check) -> String {

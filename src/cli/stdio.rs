@@ -9,11 +9,10 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::diagnostics;
+use super::{FLUSH_PATIENCE, diagnostics};
 use crate::admin::Admin;
 use crate::audit::{Engine, RequestHead, Settings, Source};
 use crate::config::{AuditFlags, parse};
@@ -22,8 +21,6 @@ use crate::output::Output;
 use crate::periodic::Periodic;
 use crate::protocol::secrets::{is_distinctive, is_secret_name};
 use crate::stdio::{SharedStderr, end_like, wrap};
-
-const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -73,7 +70,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let engine = Engine::new(settings, process.hash_key(), process.budget(), reporter);
     let _admin = args.admin.map(|address| serve_admin(address, args.admin_token.as_deref(), &output)).transpose()?;
-    std::thread::Builder::new().name("warm-up".into()).spawn(crate::rules::warm_up)?;
+    live::warm_up()?;
 
     let pool = Pool::start(1)?;
     let taps = Taps::new(pool.clone());
@@ -117,9 +114,6 @@ fn open_log(path: &Path) -> Result<File> {
 fn serve_admin(address: SocketAddr, token: Option<&str>, output: &Arc<Output>) -> Result<Admin> {
     let admin = Admin::start(address, token.filter(|token| !token.is_empty()), output.clone())?;
     admin.set_ready(true);
-    tracing::info!("admin on http://{}/", admin.address());
-    if !admin.serves_pages() {
-        tracing::warn!("the status page and API are off: away from loopback they need --admin-token");
-    }
+    admin.announce();
     Ok(admin)
 }

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use anstyle::Style;
 use anyhow::Result;
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::one_line;
+use super::stop::Stop;
 use crate::config::wants_colour;
 use crate::input::{self, AdminFlags};
 use crate::live;
@@ -114,7 +114,7 @@ impl Tail {
     }
 
     async fn summarise(&mut self, follows: bool) -> Result<()> {
-        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let mut stop = Stop::catch()?;
         let redraws = follows && !self.is_json && io::stdout().is_terminal();
         let clear = if redraws { CLEAR_SCREEN } else { "" };
         let (mut over, mut frames) = (pin!(tokio::time::sleep(self.patience)), tokio::time::interval(REDRAW));
@@ -131,8 +131,7 @@ impl Tail {
                     frames.reset();
                     is_stale = false;
                 }
-                _ = interrupt.recv() => break,
-                _ = terminate.recv() => break,
+                _ = stop.signalled() => break,
                 () = &mut over => break,
             }
         }

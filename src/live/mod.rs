@@ -22,3 +22,8 @@ pub const STACK_BYTES: usize = 8 << 20;
 pub fn now() -> Time {
     SystemTime::now().into()
 }
+
+/// Prepares the rules in the background, so that listening does not wait for them.
+pub fn warm_up() -> std::io::Result<()> {
+    std::thread::Builder::new().name("warm-up".into()).spawn(crate::rules::warm_up).map(drop)
+}

@@ -75,7 +75,7 @@ impl Proxy {
         let routes = Routes::new(&config, auditors.engines.iter())?;
         let crew = Crew::start(config.threads, sockets, routes, &meters, &auditors.pool)
             .context("cannot start the workers")?;
-        std::thread::Builder::new().name("warm-up".into()).spawn(crate::rules::warm_up)?;
+        crate::live::warm_up()?;
         admin.set_ready(true);
 
         let proxy = Self { crew, auditors, admin, meters, config, addresses };
@@ -125,11 +125,8 @@ impl Proxy {
         for (upstream, address) in self.config.upstreams.iter().zip(self.addresses()) {
             info!("listening on {}", describe(upstream, *address));
         }
-        info!("admin on http://{}/", self.admin_address());
+        self.admin.announce();
         self.config.warnings.iter().for_each(|warning| warn!("{warning}"));
-        if !self.admin.serves_pages() {
-            warn!("the status page and API are off, as --admin is not on loopback and there is no admin_token");
-        }
         // Each client connection may need one to the upstream.
         let room = descriptors / 2;
         if room < self.config.limits.connections as u64 {

@@ -8,14 +8,14 @@ mod sarif;
 mod tests;
 mod text;
 
-use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use anyhow::Context;
 pub use text::checklists;
 
 use crate::config::wants_colour;
 use crate::output::{Report, State};
+use crate::print::print;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -52,16 +52,13 @@ pub struct ReportFlags {
 impl ReportFlags {
     /// Prints the report and gives the verdict, which stands even if nobody reads to the end.
     pub fn finish(&self, report: &Report) -> anyhow::Result<ExitCode> {
-        let mut stdout = io::stdout().lock();
+        let stdout = io::stdout();
         let text = match self.format {
             // A CI system's list of failures should agree with the exit code.
             Format::Junit => junit::render(report, self.fail_on),
             format => render(report, format, wants_colour(stdout.is_terminal())),
         };
-        match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => {}
-            written => written.context("cannot write the report")?,
-        }
+        print(stdout, text)?;
         Ok(ExitCode::from(u8::from(self.fail_on.is_reached_by(report.worst()))))
     }
 }
