@@ -3,7 +3,7 @@
 use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use super::{
-    Facts, Key, Time, facts,
+    Client, Facts, Key, Outcome, Time, facts,
     memory::Walk,
     tools::{Schemas, Tool, Validity},
 };
@@ -21,69 +21,7 @@ use crate::{
     text::whole_words,
 };
 
-const MAX_NAME_BYTES: usize = 200;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Outcome {
-    Ok,
-    /// It needs more input, or became a task.
-    Unfinished,
-    ToolError,
-    ProtocolError,
-    HttpError,
-    Throttled,
-    /// The server ended the exchange without a response.
-    Unanswered,
-    /// The client cancelled or left.
-    Abandoned,
-    /// The response was not read.
-    Unknown,
-}
-
-impl Outcome {
-    pub const NAMES: [&str; 9] = [
-        "ok",
-        "unfinished",
-        "tool_error",
-        "protocol_error",
-        "http_error",
-        "throttled",
-        "unanswered",
-        "abandoned",
-        "unknown",
-    ];
-
-    /// Whether the server is known to be done with the request.
-    pub fn is_final(self) -> bool {
-        !matches!(self, Self::Unfinished | Self::Abandoned | Self::Unknown)
-    }
-}
-
-/// A client's name and version, as it gave them.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Client {
-    text: Arc<str>,
-    name_length: usize,
-}
-
-impl Client {
-    pub fn new(name: &str, version: &str) -> Self {
-        let (name, version) = (whole_words(name, MAX_NAME_BYTES), whole_words(version, MAX_NAME_BYTES));
-        Self { text: [&*name, &*version].join(" ").trim_end().into(), name_length: name.trim_end().len() }
-    }
-
-    pub fn read(info: Json) -> Option<Self> {
-        Some(Self::new(&info.get("name").str()?, &info.get("version").str().unwrap_or_default()))
-    }
-
-    pub fn name(&self) -> &str {
-        &self.text[..self.name_length]
-    }
-
-    pub fn name_and_version(&self) -> &str {
-        &self.text
-    }
-}
+pub(super) const MAX_NAME_BYTES: usize = 200;
 
 /// Whether the called tool is in the caller's complete, current list.
 #[derive(Default)]

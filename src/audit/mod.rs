@@ -4,6 +4,7 @@
 mod body;
 mod budget;
 mod call;
+mod client;
 mod engine;
 mod event;
 mod exchange;
@@ -11,6 +12,7 @@ mod facts;
 mod judge;
 mod key;
 pub mod memory;
+mod outcome;
 pub mod pin;
 #[cfg(test)]
 pub mod rig;
@@ -25,13 +27,15 @@ mod timeline;
 pub mod tools;
 
 pub use budget::{Budget, Lease};
-pub use call::{Call, Client, Listed, Outcome};
+pub use call::{Call, Listed};
+pub use client::Client;
 pub use engine::Engine;
 pub use event::{Certificate, Ending, Event, Exit, RequestHead, Skip};
 pub use exchange::Exchange;
 pub use facts::{Content, Facts, Kind, Metadata, Transport};
 pub use judge::{Charge, Cx};
 pub use key::{HashKey, Key};
+pub use outcome::Outcome;
 pub use secrets::Secrets;
 pub use settings::{Settings, Source};
 pub use sink::{LazySecrets, Observation, Sink, StreamKind};

@@ -15,8 +15,6 @@ const SHORTEST_CREDENTIAL: usize = 4;
 const SHORTEST_OTHER: usize = 8;
 /// Any run this long of a secret value counts, so that one cut short by a peer is still found.
 const FRAGMENT: usize = 12;
-/// A path segment this long, with a digit, may be the key of a "secret URL".
-const SHORTEST_SEGMENT: usize = 20;
 /// How the names of request headers start whose values findings need to quote. Any other may hold a credential.
 const PUBLIC_HEADERS: &str = "accept access-control- cache-control connection content- forwarded host if- mcp- origin \
     sec- traceparent transfer-encoding user-agent via x-forwarded- x-real-ip";
@@ -46,7 +44,7 @@ impl Secrets {
         secrets.add_headers(&request.headers);
         for (_, value) in request.headers.iter().filter(|(name, _)| !is_public(name)) {
             let value = headers::lossy(value);
-            value.split([' ', ',', '"']).filter(|word| may_be_key(word)).for_each(|word| secrets.add(word));
+            value.split([' ', ',', '"']).filter(|word| is_worth_hiding(word)).for_each(|word| secrets.add(word));
         }
         secrets.add_target(&request.uri);
         secrets
@@ -86,9 +84,7 @@ impl Secrets {
     }
 
     pub(super) fn add_target(&mut self, target: &Uri) {
-        let is_key =
-            |segment: &&str| segment.len() >= SHORTEST_SEGMENT && segment.contains(|c: char| c.is_ascii_digit());
-        target.path().split('/').filter(is_key).for_each(|segment| self.add(segment));
+        target.path().split('/').filter(|segment| secrets::may_be_key(segment)).for_each(|segment| self.add(segment));
         for pair in target.query().unwrap_or_default().split('&') {
             match pair.split_once('=') {
                 Some((name, value)) if secrets::is_credential_name(name) => self.add(value),
@@ -140,6 +136,7 @@ fn is_public(name: &HeaderName) -> bool {
         || PUBLIC_HEADERS.split(' ').any(|start| name.as_str().starts_with(start))
 }
 
-fn may_be_key(word: &str) -> bool {
+/// Any header may hold a key, so this asks less of a word than `secrets::may_be_key` does.
+fn is_worth_hiding(word: &str) -> bool {
     word.len() >= FRAGMENT && secrets::is_distinctive(word.as_bytes()) && !word.contains("://")
 }

@@ -12,7 +12,8 @@ use super::layers::Layers;
 use super::options::*;
 use super::parse;
 use crate::proxy::connect::{Connector, Protocol};
-use crate::proxy::tls::{self, Identity};
+use crate::proxy::identity::Identity;
+use crate::proxy::tls;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum HostHeader {

@@ -5,10 +5,11 @@ use url::Url;
 
 use super::request::Request;
 use super::server::{Place, Server};
-use super::target::{TOKEN_VARIABLE, may_be_key};
+use super::target::TOKEN_VARIABLE;
 use super::wire::{Endpoint, Local};
 use crate::audit::Secrets;
 use crate::output::Redacted;
+use crate::protocol::secrets::may_be_key;
 use crate::text::printable;
 
 /// `None` for a message of the HTTP+SSE transport, whose answer comes on another connection.

@@ -20,13 +20,12 @@ use super::server::Place;
 use super::wire::{Endpoint, Local, Remote};
 use crate::audit::{Settings, Source};
 use crate::config::parse;
-use crate::protocol::secrets::is_secret_name;
+use crate::protocol::secrets::{is_secret_name, may_be_key};
 use crate::proxy::tls;
 
 pub const TOKEN_VARIABLE: &str = "MCP_LOOKOUT_TOKEN";
 /// A shorter value would match ordinary words.
 const SHORTEST_SECRET: usize = 8;
-const SHORTEST_KEY: usize = 20;
 
 #[derive(clap::Args)]
 pub struct TargetFlags {
@@ -160,11 +159,6 @@ impl Target {
         }
         Ok(())
     }
-}
-
-/// Whatever its name says, so long a word with a digit in it may be an API key.
-pub fn may_be_key(text: &str) -> bool {
-    text.len() >= SHORTEST_KEY && text.contains(|c: char| c.is_ascii_digit()) && !text.contains(' ')
 }
 
 fn header(line: &str) -> Result<(HeaderName, HeaderValue)> {

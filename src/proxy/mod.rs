@@ -17,6 +17,7 @@ mod headers;
 pub mod host;
 mod http1;
 mod http2;
+pub mod identity;
 mod meters;
 mod pool;
 mod refusal;

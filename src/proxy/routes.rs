@@ -9,7 +9,7 @@ use http::uri::{Authority, Scheme};
 use ipnet::IpNet;
 use tokio_rustls::TlsAcceptor;
 
-use super::{host, tls};
+use super::{host, identity};
 use crate::audit::Engine;
 use crate::config::{Config, HostHeader, Limits, Upstream};
 
@@ -82,7 +82,7 @@ impl Routes {
                 .iter()
                 .map(|index| &upstreams[*index])
                 .filter_map(|upstream| Some((&upstream.hosts[..], upstream.identity.as_ref()?)));
-            Ok(Frontend { tls: tls::acceptor(identities)?, routes })
+            Ok(Frontend { tls: identity::acceptor(identities)?, routes })
         });
         Ok(Self {
             routes: routes.collect::<Result<_>>()?,

@@ -1,10 +1,12 @@
-//! Recognises well-known kinds of secret in text, however that text was escaped.
+//! Well-known kinds of secret, recognised by their form.
 
-use std::{borrow::Cow, ops::Range, sync::LazyLock};
+use std::{ops::Range, sync::LazyLock};
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use memchr::memmem::Finder;
 use regex::{Regex, bytes};
+
+use super::ascii_pattern;
 
 /// Each kind with its pattern in two parts. The quick scan looks for the second, so that starts where three bytes
 /// are rare in prose: `git`, `hoo` and their like made the scan several times slower.
@@ -56,30 +58,12 @@ static NEEDLESS: LazyLock<bytes::Regex> = LazyLock::new(|| ascii_pattern(NEEDLES
 static PLACEHOLDER: LazyLock<bytes::Regex> = LazyLock::new(|| {
     ascii_pattern(r"(?i)example|sample|placeholder|redacted|changeme|dummy|your[_-]|xxxxx|\*\*\*|000000|[<{$]|\.\.\.")
 });
-static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"\\+(?:u00([2-7][0-9a-fA-F])|([/"nrt]))|%([2-7][0-9a-fA-F])"#).expect("a valid pattern")
-});
-static ESCAPED_WORD: LazyLock<Regex> = LazyLock::new(|| {
-    let plain = "[A-Za-z0-9+/=_.~-]*";
-    let escape = r"%[0-9a-fA-F]{2}|\\+(?:u00[2-7][0-9a-fA-F]|/)|\p{Cf}";
-    Regex::new(&format!("{plain}(?:(?:{escape}){plain})+")).expect("a valid pattern")
-});
 
-static LABEL: LazyLock<bytes::Regex> =
-    LazyLock::new(|| ascii_pattern(r#"(?i)\b(?:bearer|basic) +|([?&]?)([\w-]+)\\*["']? *[=:] *\\*["']?"#));
-
-/// Compiles a pattern that is part of this program. Classes and case cover ASCII only, which keeps it small.
-pub fn ascii_pattern(pattern: &str) -> bytes::Regex {
-    bytes::RegexBuilder::new(pattern).unicode(false).build().expect("a valid pattern")
-}
-
-pub fn warm_up() {
-    for pattern in [&QUICK, &URL_WITH_PASSWORD, &NEEDLESS, &PLACEHOLDER, &LABEL] {
+pub(super) fn warm_up() {
+    for pattern in [&QUICK, &URL_WITH_PASSWORD, &NEEDLESS, &PLACEHOLDER] {
         LazyLock::force(pattern);
     }
     LazyLock::force(&PATTERNS);
-    LazyLock::force(&ESCAPE);
-    LazyLock::force(&ESCAPED_WORD);
 }
 
 /// What one pass over a raw message shows. When neither holds, its decoded text needs no second look.
@@ -113,26 +97,6 @@ pub fn glance(raw: &[u8], own_patterns: &[Regex]) -> Glance {
 fn url_passwords(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let found = memchr::memchr(b'@', text).into_iter().flat_map(|_| URL_WITH_PASSWORD.find_iter(text));
     found.map(|found| found.start() + "://".len()..found.end() - "@h".len())
-}
-
-/// Undoes JSON and percent escapes of ASCII, at any depth of nesting.
-pub fn unescape(text: &str) -> Cow<'_, str> {
-    if memchr::memchr2(b'\\', b'%', text.as_bytes()).is_none() {
-        return text.into();
-    }
-    ESCAPE.replace_all(text, |escape: &regex::Captures| {
-        let code = escape.get(1).or(escape.get(3)).and_then(|hex| u8::from_str_radix(hex.as_str(), 16).ok());
-        match (code, escape.get(2).map(|letter| letter.as_str())) {
-            (Some(code), _) => char::from(code).to_string(),
-            (_, Some("n" | "r" | "t")) => " ".into(),
-            (_, other) => other.unwrap_or_default().into(),
-        }
-    })
-}
-
-/// Runs of the characters that secrets are made of, with an escape or an invisible character among them.
-pub fn escaped_words(text: &str) -> impl Iterator<Item = Range<usize>> {
-    ESCAPED_WORD.find_iter(text).map(|word| word.range())
 }
 
 pub struct Secret {
@@ -178,7 +142,7 @@ fn is_believable(text: &str, secret: &Secret) -> bool {
     }
 }
 
-pub fn is_placeholder(value: &str) -> bool {
+fn is_placeholder(value: &str) -> bool {
     PLACEHOLDER.is_match(value.as_bytes())
 }
 
@@ -186,67 +150,4 @@ pub fn is_placeholder(value: &str) -> bool {
 pub fn jwt_claims(token: &str) -> Option<serde_json::Value> {
     let payload = token.strip_prefix("eyJ")?.split('.').nth(1)?;
     serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(payload).ok()?).ok()
-}
-
-/// Whether a query or form parameter of this name carries a credential.
-pub fn is_credential_name(name: &str) -> bool {
-    let letters: String = name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
-    ["token", "auth", "authorization", "bearer", "jwt", "secret", "passwd"].contains(&&*letters)
-        || [
-            "apikey",
-            "accesstoken",
-            "authtoken",
-            "apitoken",
-            "bearertoken",
-            "refreshtoken",
-            "idtoken",
-            "privatetoken",
-            "clientsecret",
-            "subjecttoken",
-            "actortoken",
-            "sessiontoken",
-            "secretkey",
-            "accesskey",
-            "subscriptionkey",
-            "password",
-        ]
-        .iter()
-        .any(|ending| letters.ends_with(ending))
-}
-
-/// The same for a header or an environment variable.
-pub fn is_secret_name(name: &str) -> bool {
-    const LAST_WORDS: [&str; 9] =
-        ["authorization", "auth", "cookie", "token", "key", "secret", "password", "assertion", "pat"];
-    let name = name.to_lowercase();
-    is_credential_name(&name) || name.rsplit(['-', '_']).next().is_some_and(|word| LAST_WORDS.contains(&word))
-}
-
-/// Whether finding this value in a text can hardly be chance, as it would be for `test` or `password`.
-pub fn is_distinctive(value: &[u8]) -> bool {
-    value.len() >= 8 && !value.iter().all(u8::is_ascii_lowercase)
-}
-
-/// Values that their surroundings call a credential, such as `Bearer …` or `"api_key": "…"`.
-pub fn labelled_values(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let mut covered = 0;
-    LABEL.captures_iter(text.as_bytes()).filter_map(move |label| {
-        let start = Some(label.get_match().end()).filter(|start| *start >= covered)?;
-        let name = label.get(2).map(|name| &text[name.range()]);
-        let is_oauth_code = |name: &str| {
-            let starts_form = label.get_match().start() == 0 && label[0].ends_with(b"=");
-            ["code_verifier", "device_code", "assertion", "client_assertion"].contains(&name)
-                || (name == "code" && (starts_form || !label[1].is_empty()))
-        };
-        if name.is_some_and(|name| !is_credential_name(name) && !is_oauth_code(name)) {
-            return None;
-        }
-        let is_quoted = label[0].ends_with(b"\"");
-        let ends_value = |c: char| c == '"' || (!is_quoted && (c.is_whitespace() || "'&,;<>[{}".contains(c)));
-        let value = text[start..].split(ends_value).next()?;
-        covered = start + value.len();
-        // "Bearer" is also followed by prose, and by the parameters of a challenge.
-        let is_token = is_distinctive(value.as_bytes()) && !text[covered..].starts_with('"') | !value.ends_with('=');
-        (if name.is_some() { value.len() >= 4 } else { is_token }).then_some(start..covered)
-    })
 }
