@@ -1,50 +1,12 @@
-//! Where `report` and `tail` read from: a running proxy, a file or stdin.
+//! Files that people hand us, and how to say what is wrong with one.
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
-use http::uri::Authority;
-
-use crate::admin::Remote;
-use crate::config::{default_admin, parse};
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Reaching a proxy")]
-pub struct AdminFlags {
-    /// The proxy's admin token; better given as MCP_LOOKOUT_ADMIN_TOKEN
-    #[arg(long, value_name = "SECRET", env = "MCP_LOOKOUT_ADMIN_TOKEN", hide_env = true, allow_hyphen_values = true)]
-    admin_token: Option<String>,
-    /// PEM roots to trust for an https admin URL instead of the system's
-    #[arg(long, value_name = "FILE")]
-    ca: Option<PathBuf>,
-}
-
-pub enum Input {
-    Proxy(Box<Remote>),
-    /// `-` is stdin.
-    File(PathBuf),
-}
-
-impl AdminFlags {
-    /// With no `source`, the proxy on this machine.
-    pub fn input(&self, source: Option<&str>) -> Result<Input> {
-        let is_address = |text: &str| text.parse::<Authority>().is_ok_and(|address| address.port().is_some());
-        let url = match source {
-            None => parse::url(&format!("http://{}", default_admin()?))?,
-            Some(url) if url.contains("://") => parse::url(url)?,
-            Some(address) if is_address(address) && !Path::new(address).exists() => {
-                parse::url(&format!("http://{address}"))?
-            }
-            Some(path) => return Ok(Input::File(path.into())),
-        };
-        let token = self.admin_token.as_deref().filter(|token| !token.is_empty());
-        Ok(Input::Proxy(Remote::new(&url, token, self.ca.as_deref())?.into()))
-    }
-}
 
 /// Reads a file, or stdin for `-`, without its byte order mark.
 pub fn open(path: &Path) -> Result<impl Read + Send + use<>> {
@@ -81,4 +43,13 @@ pub fn json_mistake(error: &serde_json::Error) -> String {
         None if text.starts_with("unknown") => format!("an unknown value at line {}", error.line()),
         None => text,
     }
+}
+
+/// The same for TOML, whose own rendering quotes the line.
+pub fn toml_mistake(text: &str, error: &toml::de::Error) -> String {
+    format!("{}: {}", line_at(text, error.span().map_or(0, |span| span.start)), error.message())
+}
+
+pub fn line_at(text: &str, offset: usize) -> String {
+    format!("line {}", 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count())
 }

@@ -7,6 +7,7 @@ mod live_log;
 mod page;
 mod remote;
 mod routes;
+mod source;
 
 use std::convert::Infallible;
 use std::net::SocketAddr;
@@ -24,6 +25,7 @@ use tokio::sync::{Semaphore, oneshot};
 use crate::output::Output;
 use access::Access;
 pub use remote::{Remote, Trouble};
+pub use source::{AdminFlags, Input};
 
 const MAX_CONNECTIONS: usize = 256;
 const MAX_HEAD: usize = 64 << 10;

@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
-use crate::input::{self, AdminFlags, Input};
+use crate::admin::{AdminFlags, Input};
+use crate::input;
 use crate::output::{REPORT_VERSION, Report};
 use crate::report::ReportFlags;
 

@@ -10,8 +10,9 @@ use anyhow::Result;
 
 use super::one_line;
 use super::stop::Stop;
+use crate::admin::AdminFlags;
 use crate::config::wants_colour;
-use crate::input::{self, AdminFlags};
+use crate::input;
 use crate::live;
 use crate::output::{Look, Record};
 use crate::tail::{Feed, Filter, News, Summary};

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use toml::{Table, Value};
 
 use super::options::{self, NAME, UPSTREAM};
+use crate::input::toml_mistake;
 use crate::text::nearest;
 
 /// What `upstream` is called inside an `[upstreams.NAME]` table.
@@ -39,12 +40,7 @@ impl File {
 
     pub fn parse(text: &str, path: &Path) -> Result<Self> {
         let name = path.display();
-        // The error's own rendering quotes the line, which may hold a token.
-        let table: Table = text.parse().map_err(|error: toml::de::Error| {
-            let before = error.span().map_or(0, |span| span.start);
-            let line = 1 + text.bytes().take(before).filter(|byte| *byte == b'\n').count();
-            anyhow!("{name}, line {line}: {}", error.message())
-        })?;
+        let table: Table = text.parse().map_err(|error| anyhow!("{name}, {}", toml_mistake(text, &error)))?;
 
         let keys = options::of_groups(|_| true).map(|option| option.key);
         let keys: Vec<_> = keys.chain(["rules", "upstreams", "silences"]).collect();

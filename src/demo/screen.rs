@@ -44,9 +44,7 @@ fn wrap(text: &str, width: usize, indent: usize) -> String {
 
 /// Colour codes take no room.
 fn columns(text: &str) -> usize {
-    let mut parts = text.split('\x1b');
-    let first = parts.next().unwrap_or_default();
-    parts.filter_map(|part| Some(part.split_once('m')?.1)).chain([first]).map(|part| part.chars().count()).sum()
+    anstream::adapter::strip_str(text).flat_map(str::chars).count()
 }
 
 #[cfg(test)]

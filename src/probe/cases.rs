@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use toml::Spanned;
 
 use super::answer::{Answer, Outcome};
+use crate::input::{line_at, toml_mistake};
 use crate::text::quoted;
 
 #[derive(Debug, PartialEq)]
@@ -93,15 +94,11 @@ impl Cases {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        let line =
-            |offset: usize| format!("line {}", 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count());
-        // The error's own rendering quotes the line, which may hold a secret.
-        let file: File = toml::from_str(text)
-            .map_err(|error| anyhow!("{}: {}", line(error.span().map_or(0, |span| span.start)), error.message()))?;
+        let file: File = toml::from_str(text).map_err(|error| anyhow!(toml_mistake(text, &error)))?;
         ensure!(file.tools.is_some() || !file.calls.is_empty(), "it has neither `tools` nor a [[calls]] table");
         let case = |(number, row): (usize, Spanned<Row>)| {
             let start = row.span().start;
-            row.into_inner().case(number).with_context(|| line(start))
+            row.into_inner().case(number).with_context(|| line_at(text, start))
         };
         Ok(Self { tools: file.tools, calls: (1..).zip(file.calls).map(case).collect::<Result<_>>()? })
     }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use http::StatusCode;
 use serde_json::{Value, json};
 
@@ -115,12 +114,12 @@ impl Conversation {
         if !self.is_modern {
             return request;
         }
-        request = request.with(headers::NAME, &header_text(tool));
+        request = request.with(headers::NAME, &mirror::encode(tool));
         let schema = schema.to_string();
         let mirrored = Document::parse(schema.as_bytes()).map(|schema| mirror::mirrored_parameters(schema.root()));
         for parameter in mirrored.unwrap_or_default() {
             request = match parameter.path.iter().fold(arguments, |value, key| &value[key]) {
-                Value::String(text) => request.with(parameter.header, &header_text(text)),
+                Value::String(text) => request.with(parameter.header, &mirror::encode(text)),
                 scalar @ (Value::Number(_) | Value::Bool(_)) => request.with(parameter.header, &scalar.to_string()),
                 _ => request,
             };
@@ -168,26 +167,4 @@ impl Conversation {
 
 fn client_info() -> Value {
     json!({"name": "mcp-lookout-probe", "version": env!("CARGO_PKG_VERSION")})
-}
-
-/// The inverse of `mirror::decode`.
-fn header_text(text: &str) -> String {
-    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~')) && text.trim() == text;
-    if is_plain && !text.starts_with("=?base64?") {
-        return text.to_owned();
-    }
-    format!("=?base64?{}?=", BASE64_STANDARD.encode(text))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn any_text_survives_a_header() {
-        for text in ["us-west1", "世界", " padded ", "a\nb", "=?base64?literal?=", ""] {
-            assert_eq!(mirror::decode(&header_text(text).parse().unwrap()).as_deref(), Some(text));
-        }
-        assert_eq!(header_text("us west"), "us west");
-    }
 }

@@ -193,6 +193,11 @@ impl<'a> Json<'a> {
     }
 }
 
+/// What a `$ref` points at inside its own schema.
+pub fn local_target<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
+    root.pointer(&percent_encoding::percent_decode_str(reference.strip_prefix('#')?).decode_utf8_lossy())
+}
+
 /// A key as a pointer shows it. `/` and `~` stay as they are: escaping them would disguise a secret from redaction.
 pub fn pointer_step(key: &str) -> Cow<'_, str> {
     crate::text::whole_words(key, 200)

@@ -4,6 +4,7 @@ use std::{borrow::Cow, fmt};
 
 use super::{json::Json, method::Method};
 
+pub const INVALID_REQUEST: i64 = -32600;
 pub const METHOD_NOT_FOUND: i64 = -32601;
 pub const INVALID_PARAMS: i64 = -32602;
 pub const INTERNAL_ERROR: i64 = -32603;

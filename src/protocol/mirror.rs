@@ -49,6 +49,15 @@ pub fn decode(value: &HeaderValue) -> Option<Cow<'_, str>> {
     }
 }
 
+/// The inverse of `decode`.
+pub fn encode(text: &str) -> String {
+    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~')) && text.trim() == text;
+    if is_plain && !text.starts_with("=?base64?") {
+        return text.to_owned();
+    }
+    format!("=?base64?{}?=", BASE64_STANDARD.encode(text))
+}
+
 /// The first way in which the headers disagree with the request.
 pub fn mismatch(sent: &HeaderMap, request: &Invocation, parameters: &[MirroredParameter]) -> Option<String> {
     let plain = |name: &HeaderName, shown: &str, expected: &str| match sent.get(name) {
@@ -90,4 +99,17 @@ fn missing(header: &str, body: &str) -> String {
 
 fn differs(header: &str, sent: &str, body: &str) -> String {
     format!("the {header} header says {}, but the body's value is {body}", quoted(sent))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_text_survives_a_header() {
+        for text in ["us-west1", "世界", " padded ", "a\nb", "=?base64?literal?=", ""] {
+            assert_eq!(decode(&encode(text).parse().unwrap()).as_deref(), Some(text));
+        }
+        assert_eq!(encode("us west"), "us west");
+    }
 }

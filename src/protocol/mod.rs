@@ -43,3 +43,10 @@ pub mod meta {
     pub const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
     pub const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
 }
+
+/// Where OAuth's discovery documents are served.
+pub mod well_known {
+    pub const RESOURCE: &str = "/.well-known/oauth-protected-resource";
+    pub const AUTHORIZATION_SERVER: &str = "/.well-known/oauth-authorization-server";
+    pub const OPENID: &str = "/.well-known/openid-configuration";
+}

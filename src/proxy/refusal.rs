@@ -5,9 +5,7 @@ use http::{HeaderValue, Response, StatusCode};
 use serde_json::value::RawValue;
 
 use super::body::ResponseBody;
-
-const INTERNAL_ERROR: i32 = -32603;
-const INVALID_REQUEST: i32 = -32600;
+use crate::protocol::jsonrpc::{INTERNAL_ERROR, INVALID_REQUEST};
 
 /// Something that the proxy turned away, for `connections_refused_total`.
 #[derive(Clone, Copy)]

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
+
 use crate::output::{CaseReport, CheckReport, Negotiation, Record, Report, RuleReport, State};
 use crate::rules::Severity;
 
@@ -69,9 +71,9 @@ pub fn rule_lines(rule: &RuleReport, examples: &[Record]) -> Vec<Line> {
         lines.push(Line::new("observed", Kind::Verbatim, observed(example)));
         lines.extend(example.evidence.iter().map(|evidence| Line::new("evidence", Kind::Verbatim, evidence)));
     }
-    let parties = distinct(examples.iter().map(|example| example.party.name()));
+    let parties = examples.iter().map(|example| example.party.name()).unique().join(" and the ");
     if !parties.is_empty() {
-        lines.push(Line::new("at fault", Kind::Prose, format!("the {}", parties.join(" and the "))));
+        lines.push(Line::new("at fault", Kind::Prose, format!("the {parties}")));
     }
     let last = rule.last_seen.map(|time| format!(", last at {time}")).unwrap_or_default();
     lines.push(Line::new("seen", Kind::Prose, counted(rule.violations, "time") + &last));
@@ -79,10 +81,10 @@ pub fn rule_lines(rule: &RuleReport, examples: &[Record]) -> Vec<Line> {
         let clients: Vec<&str> = rule.clients.iter().map(|client| &**client).collect();
         lines.push(Line::new("clients", Kind::Verbatim, clients.join(", ")));
     }
-    let fixes = distinct(examples.iter().map(|example| &*example.fix));
-    lines.extend(fixes.into_iter().map(|fix| Line::new("fix", Kind::Prose, fix)));
-    let links = distinct(examples.iter().filter_map(|example| example.spec.as_deref()));
-    lines.extend(links.into_iter().map(|link| Line::new("spec", Kind::Link, link)));
+    let fixes = examples.iter().map(|example| &*example.fix).unique();
+    lines.extend(fixes.map(|fix| Line::new("fix", Kind::Prose, fix)));
+    let links = examples.iter().filter_map(|example| example.spec.as_deref()).unique();
+    lines.extend(links.map(|link| Line::new("spec", Kind::Link, link)));
     lines.extend(rule.reproduce.iter().map(|command| Line::new("reproduce", Kind::Verbatim, command)));
     lines
 }
@@ -126,9 +128,4 @@ fn observed(example: &Record) -> String {
 
 fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-fn distinct<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
-    let mut seen = std::collections::HashSet::new();
-    texts.filter(|text| seen.insert(*text)).collect()
 }

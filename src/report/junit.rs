@@ -128,6 +128,5 @@ impl Test {
 
 /// A report's text has no control characters, which leaves two that XML cannot hold in any spelling.
 fn escaped(text: &str) -> String {
-    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;");
-    text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+    quick_xml::escape::escape(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

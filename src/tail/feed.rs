@@ -10,10 +10,10 @@ use tokio::sync::mpsc;
 use twox_hash::XxHash3_64;
 
 use super::line::{self, Lines};
-use crate::admin::{Remote, Trouble};
+use crate::admin::{Input, Remote, Trouble};
 use crate::client::Reply;
 use crate::follow::{Follower, Start};
-use crate::input::{self, Input};
+use crate::input;
 use crate::output::Record;
 use crate::protocol::headers::Media;
 

@@ -8,14 +8,12 @@ use crate::{
     protocol::{
         Party, headers,
         json::{Document, Unreadable},
+        well_known::{AUTHORIZATION_SERVER, OPENID, RESOURCE},
     },
     rules::{HOOKS, Published},
     text::whole_words,
 };
 
-const RESOURCE: &str = "/.well-known/oauth-protected-resource";
-const AUTHORIZATION_SERVER: [&str; 2] =
-    ["/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"];
 const MAX_SERVERS: usize = 8;
 const MAX_URL_BYTES: usize = 500;
 
@@ -25,7 +23,7 @@ impl Auditor {
         if !self.facts.is_get() {
             return None;
         }
-        if AUTHORIZATION_SERVER.iter().any(|name| path.contains(name)) {
+        if [AUTHORIZATION_SERVER, OPENID].iter().any(|name| path.contains(name)) {
             return Some(Metadata::AuthorizationServer);
         }
         let endpoints = [Some(&*settings.endpoint), settings.public_url.as_ref().map(|url| url.path())];

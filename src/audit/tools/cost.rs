@@ -4,6 +4,8 @@ use std::ops::Add;
 
 use serde_json::Value;
 
+use crate::protocol::json::local_target;
+
 /// Subschemas visited, with every `$ref` expanded.
 const MAX_STEPS: usize = 20_000;
 const MAX_DEPTH: usize = 128;
@@ -97,7 +99,7 @@ impl<'a> Survey<'a> {
             match key.as_str() {
                 "$dynamicRef" | "$recursiveRef" => return None,
                 "$id" | "id" if self.path.len() > 1 && value.is_string() => return None,
-                "$ref" => own = own + self.visit(self.resolve(value.as_str()?)?)?,
+                "$ref" => own = own + self.visit(local_target(self.root, value.as_str()?)?)?,
                 "enum" | "required" => own.fan_out = own.fan_out.saturating_add(listed().len() as u64 / 8),
                 "properties" => child = self.combine(child, members(), Cost::max)?,
                 key if ONE_PER_CHILD.contains(&key) => child = self.combine(child, listed(), Cost::max)?,
@@ -117,9 +119,5 @@ impl<'a> Survey<'a> {
         by: fn(Cost, Cost) -> Cost,
     ) -> Option<Cost> {
         schemas.try_fold(start, |total, schema| Some(by(total, self.visit(schema)?)))
-    }
-
-    fn resolve(&self, reference: &str) -> Option<&'a Value> {
-        self.root.pointer(&percent_encoding::percent_decode_str(reference.strip_prefix('#')?).decode_utf8_lossy())
     }
 }

@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use crate::protocol::headers;
+use crate::protocol::jsonrpc::INVALID_REQUEST;
 
-const INVALID_REQUEST: i64 = -32600;
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 pub type Reply = http::Response<Either<Full<Bytes>, Chunks>>;

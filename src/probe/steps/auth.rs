@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use http::{StatusCode, header};
+use http::StatusCode;
+use itertools::Itertools;
 use serde_json::{Value, json};
 use url::Url;
 
@@ -16,8 +17,8 @@ use crate::probe::wire::{Endpoint, Mail, Transport, Wire};
 use crate::probe::witness::Witness;
 use crate::protocol::headers;
 use crate::protocol::revision::Revision;
+use crate::protocol::well_known::{AUTHORIZATION_SERVER, OPENID, RESOURCE};
 
-const RESOURCE_METADATA: &str = "/.well-known/oauth-protected-resource";
 const MAX_ISSUERS: usize = 3;
 
 /// What is known about the server's protection.
@@ -74,16 +75,16 @@ impl Guard {
         self.has_read_metadata = true;
         witness.progress.step("the OAuth metadata");
         let own = endpoint.url();
-        let well_known = [format!("{RESOURCE_METADATA}{}", own.path().trim_end_matches('/')), RESOURCE_METADATA.into()];
-        let addresses = named_metadata(challenge).into_iter().chain(well_known);
+        let well_known = [format!("{RESOURCE}{}", own.path().trim_end_matches('/')), RESOURCE.into()];
+        let addresses = headers::resource_metadata(&challenge.headers).into_iter().chain(well_known);
         let mut issuers = Vec::new();
-        for address in distinct(addresses.filter_map(|address| own.join(&address).ok())) {
+        for address in addresses.filter_map(|address| own.join(&address).ok()).unique() {
             if let Ok(Some(document)) = fetch(witness, endpoint, address).await {
                 let named = document["authorization_servers"].as_array().into_iter().flatten().take(MAX_ISSUERS);
                 issuers.extend(named.filter_map(|issuer| Url::parse(issuer.as_str()?).ok()));
             }
         }
-        for issuer in distinct(issuers) {
+        for issuer in issuers.into_iter().unique() {
             for address in issuer_metadata(&issuer) {
                 match fetch(witness, endpoint, address).await {
                     Ok(None) => {}
@@ -94,36 +95,16 @@ impl Guard {
     }
 }
 
-fn distinct(addresses: impl IntoIterator<Item = Url>) -> Vec<Url> {
-    addresses.into_iter().fold(Vec::new(), |mut kept, address| {
-        if !kept.contains(&address) {
-            kept.push(address);
-        }
-        kept
-    })
-}
-
-fn named_metadata(challenge: &Head) -> Option<String> {
-    let lines = challenge.headers.get_all(header::WWW_AUTHENTICATE).into_iter().filter_map(|line| line.to_str().ok());
-    let challenges = lines.flat_map(http_auth::ChallengeParser::new).flatten();
-    let (_, address) =
-        challenges.flat_map(|c| c.params).find(|(name, _)| name.eq_ignore_ascii_case("resource_metadata"))?;
-    Some(address.to_unescaped())
-}
-
 /// In the order in which clients must try them.
 fn issuer_metadata(issuer: &Url) -> Vec<Url> {
     let path = issuer.path().trim_end_matches('/');
-    let paths = [
-        format!("/.well-known/oauth-authorization-server{path}"),
-        format!("/.well-known/openid-configuration{path}"),
-        format!("{path}/.well-known/openid-configuration"),
-    ];
-    distinct(paths.map(|path| {
+    let paths = [format!("{AUTHORIZATION_SERVER}{path}"), format!("{OPENID}{path}"), format!("{path}{OPENID}")];
+    let at = |path: String| {
         let mut address = issuer.clone();
         address.set_path(&path);
         address
-    }))
+    };
+    paths.into_iter().unique().map(at).collect()
 }
 
 struct OutOfReach;

@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::protocol::json::local_target;
+
 /// A longer text or array is not built just to break a bound.
 const LONGEST_FILLER: u64 = 10_000;
 
@@ -33,7 +35,7 @@ fn resolve<'a>(property: &'a Value, root: &'a Value) -> &'a Value {
         Some([real, null] | [null, real]) if null["type"] == "null" => real,
         _ => property,
     };
-    property["$ref"].as_str().and_then(|target| root.pointer(target.strip_prefix('#')?)).unwrap_or(property)
+    property["$ref"].as_str().and_then(|reference| local_target(root, reference)).unwrap_or(property)
 }
 
 fn too_little(property: &Value) -> Option<Value> {

@@ -2,12 +2,11 @@
 
 use std::cell::LazyCell;
 
-use percent_encoding::percent_decode_str;
-
 use super::CHECK;
 use super::subschemas;
 use super::subschemas::Reach;
 use crate::audit::tools::schema_fault;
+use crate::protocol::json::local_target;
 use crate::rules::prelude::*;
 
 pub static INVALID: Rule = Rule {
@@ -52,8 +51,7 @@ fn dangling_reference(root: Json) -> Option<String> {
     let whole = LazyCell::new(|| root.to_value());
     let (place, reference) = subschemas::find(root, &mut |schema, _| {
         let reference = schema.get("$ref").str().filter(|reference| reference.starts_with("#/"))?;
-        let pointer = percent_decode_str(&reference[1..]).decode_utf8_lossy();
-        (pointer != "/" && whole.pointer(&pointer).is_none()).then(|| quoted(&reference))
+        (reference != "#/" && local_target(&whole, &reference).is_none()).then(|| quoted(&reference))
     })?;
     Some(format!("the $ref {reference} at {place}/$ref points at nothing"))
 }

@@ -1,0 +1,43 @@
+//! Where `report` and `tail` read from: a running proxy, a file or stdin.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use http::uri::Authority;
+
+use super::Remote;
+use crate::config::{default_admin, parse};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reaching a proxy")]
+pub struct AdminFlags {
+    /// The proxy's admin token; better given as MCP_LOOKOUT_ADMIN_TOKEN
+    #[arg(long, value_name = "SECRET", env = "MCP_LOOKOUT_ADMIN_TOKEN", hide_env = true, allow_hyphen_values = true)]
+    admin_token: Option<String>,
+    /// PEM roots to trust for an https admin URL instead of the system's
+    #[arg(long, value_name = "FILE")]
+    ca: Option<PathBuf>,
+}
+
+pub enum Input {
+    Proxy(Box<Remote>),
+    /// `-` is stdin.
+    File(PathBuf),
+}
+
+impl AdminFlags {
+    /// With no `source`, the proxy on this machine.
+    pub fn input(&self, source: Option<&str>) -> Result<Input> {
+        let is_address = |text: &str| text.parse::<Authority>().is_ok_and(|address| address.port().is_some());
+        let url = match source {
+            None => parse::url(&format!("http://{}", default_admin()?))?,
+            Some(url) if url.contains("://") => parse::url(url)?,
+            Some(address) if is_address(address) && !Path::new(address).exists() => {
+                parse::url(&format!("http://{address}"))?
+            }
+            Some(path) => return Ok(Input::File(path.into())),
+        };
+        let token = self.admin_token.as_deref().filter(|token| !token.is_empty());
+        Ok(Input::Proxy(Remote::new(&url, token, self.ca.as_deref())?.into()))
+    }
+}
