@@ -95,3 +95,26 @@ async fn running_out_of_descriptors_spares_open_streams_and_blames_nobody() {
     drop(stream);
     assert_eq!(proxy.stop().await.stdout, "");
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_stalled_body_holds_about_a_megabyte_with_the_kernels_buffers() {
+    const LENGTH: &str = "Content-Length: 1000000000\r\n\r\n";
+    const RUN_UP: usize = 32 << 20;
+    let (proxy, upstream) = raw(&[]).await;
+    for is_upload in [false, true] {
+        let request = format!("PUT /file HTTP/1.1\r\nHost: localhost\r\n{}", if is_upload { LENGTH } else { "\r\n" });
+        let (client, mut server) = (sent(&proxy, request).await, upstream.accept().await);
+        server.read_head().await;
+        if !is_upload {
+            server.write(format!("HTTP/1.1 200 OK\r\n{LENGTH}")).await;
+        }
+        let (mut writer, mut reader) = if is_upload { (client, server) } else { (server, client) };
+        socket2::SockRef::from(&writer.0).set_send_buffer_size(128 << 10).unwrap();
+        socket2::SockRef::from(&reader.0).set_recv_buffer_size(128 << 10).unwrap();
+        // Buffers grow only while data flows.
+        tokio::join!(writer.write(vec![b'x'; RUN_UP]), reader.skip(RUN_UP));
+        let held = writer.fill().await;
+        assert!(held < 3 << 19, "{held} bytes, of which the test's own sockets hold up to a third");
+    }
+}

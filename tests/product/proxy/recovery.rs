@@ -1,10 +1,9 @@
-//! Each fault, hundreds of times on one proxy. After every round an open stream still flows, no request has come
+//! Each fault, again and again on one proxy. After every round an open stream still flows, no request has come
 //! twice, the loss is counted, and descriptors and memory are back at their level.
 
 use std::collections::HashSet;
 use std::process::Stdio;
 
-use tokio::io::AsyncWriteExt;
 use tokio::net::TcpListener;
 use tokio::process::Command;
 
@@ -208,19 +207,14 @@ async fn clients_that_vanish() {
 async fn clients_that_stop_reading_and_then_leave() {
     let stall = async |scene: &mut Scene| {
         let (client, mut server) = scene.stream().await;
-        fill_socket(&mut server).await;
+        server.fill().await;
         scene.assert_stream_flows().await;
         drop(client);
         server
     };
-    // Each holds megabytes, so a few make a round.
-    let round = async |scene: &mut Scene| [stall(scene).await, stall(scene).await];
-    Scene::start(&[]).await.recovers_from_rounds((ABANDONED.0, ABANDONED.1, 2), round).await;
-}
-
-async fn fill_socket(server: &mut Wire) {
-    let (filling, patience) = ([b'x'; 16 << 10], std::time::Duration::from_millis(200));
-    while tokio::time::timeout(patience, server.0.write_all(&filling)).await.is_ok_and(|wrote| wrote.is_ok()) {}
+    // Each holds a megabyte or more, so a few make a round.
+    let round = async |scene: &mut Scene| [stall(scene).await, stall(scene).await, stall(scene).await];
+    Scene::start(&[]).await.recovers_from_rounds((ABANDONED.0, ABANDONED.1, 3), round).await;
 }
 
 #[tokio::test]

@@ -28,6 +28,15 @@ impl Wire {
         String::from_utf8_lossy(&bytes).into()
     }
 
+    /// Writes until the peer takes no more, and returns how many bytes that took.
+    pub async fn fill(&mut self) -> usize {
+        let (filling, patience, mut total) = ([b'x'; 16 << 10], std::time::Duration::from_millis(200), 0);
+        while let Ok(Ok(count)) = tokio::time::timeout(patience, self.0.write(&filling)).await {
+            total += count;
+        }
+        total
+    }
+
     pub async fn skip(&mut self, bytes: usize) {
         within("more bytes", self.0.read_exact(&mut vec![0; bytes])).await.unwrap();
     }
