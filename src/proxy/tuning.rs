@@ -4,8 +4,10 @@ use hyper::{client, server};
 
 use crate::config::Limits;
 
-/// The most that one HTTP/1 connection buffers in each direction.
+/// The most that one read from the upstream takes, and that one HTTP/2 stream queues.
 const BUFFER: usize = 128 << 10;
+/// hyper takes another chunk while it holds less than this, so a stalled HTTP/1 client holds one large chunk, not two.
+const CLIENT_BUFFER: usize = 64 << 10;
 const MAX_HEADERS: usize = 256;
 const STREAM_WINDOW: u32 = 256 << 10;
 const CLIENT_STREAMS: u32 = 1000;
@@ -29,7 +31,8 @@ pub fn http1_server(limits: &Limits) -> server::conn::http1::Builder {
     let mut builder = server::conn::http1::Builder::new();
     // Timeouts are the worker's sweep: hyper's would cost a timer per request and cut idle connections.
     builder.header_read_timeout(None).auto_date_header(false).writev(true);
-    builder.max_headers(MAX_HEADERS).max_header_size(limits.header_size).max_buf_size(BUFFER.max(limits.header_size));
+    builder.max_headers(MAX_HEADERS).max_header_size(limits.header_size);
+    builder.max_buf_size(CLIENT_BUFFER.max(limits.header_size));
     builder
 }
 
