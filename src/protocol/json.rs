@@ -73,6 +73,11 @@ impl<'a> Json<'a> {
         std::iter::from_fn(move || items.as_mut()?.next().map(|item| Self(Some(item))))
     }
 
+    /// For what may be one thing or a list of them, such as a message or a batch: its items, then itself.
+    pub fn one_or_many(self) -> impl Iterator<Item = Json<'a>> {
+        self.items().chain([self])
+    }
+
     pub fn node(self) -> Option<JsonTextNode<'a>> {
         self.0
     }

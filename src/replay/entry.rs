@@ -150,8 +150,7 @@ fn is_mcp(request: &RequestHead, body: &[u8]) -> bool {
     let has_header =
         [headers::SESSION, headers::VERSION, headers::METHOD].iter().any(|name| request.headers.contains_key(name));
     let has_method = |document: Document| {
-        let root = document.root();
-        root.items().chain([root]).filter(|message| message.get("jsonrpc").exists()).any(|message| {
+        document.root().one_or_many().filter(|message| message.get("jsonrpc").exists()).any(|message| {
             message.get("method").str().is_some_and(|name| method::Method::parse(&name) != method::Method::Other)
         })
     };

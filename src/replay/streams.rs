@@ -53,7 +53,7 @@ impl Streams {
     pub fn sent(&mut self, entry: &Entry) -> Due {
         let Ok(document) = Document::parse(&entry.request_body.bytes) else { return Vec::new() };
         let (conversation, mut woken) = (conversation(entry), Vec::new());
-        for request in messages(document.root()).filter(|message| message.get("method").exists()) {
+        for request in document.root().one_or_many().filter(|message| message.get("method").exists()) {
             let token = Id::read(request.get("params").get("_meta").get("progressToken"));
             let causes = [Id::read(request.get("id")).map(Cause::Request), token.clone().map(Cause::Progress)];
             for key in causes.into_iter().flatten().map(|cause| (conversation.clone(), cause)) {
@@ -129,7 +129,8 @@ fn pieces(stream: &Bytes) -> VecDeque<Piece> {
         end += line.len();
         framer.push(line, &mut |item| {
             if let Item::Event { data, .. } = item {
-                let cause = Document::parse(data).ok().and_then(|document| messages(document.root()).find_map(cause));
+                let cause =
+                    Document::parse(data).ok().and_then(|document| document.root().one_or_many().find_map(cause));
                 pieces.push_back(Piece { bytes: stream.slice(start..end), cause });
                 start = end;
             }
@@ -145,9 +146,4 @@ fn cause(message: Json) -> Option<Cause> {
     } else {
         Id::read(message.get("id")).map(Cause::Request)
     }
-}
-
-/// Those of a batch, or the one.
-fn messages(root: Json) -> impl Iterator<Item = Json> {
-    root.items().chain([root])
 }

@@ -55,8 +55,7 @@ fn in_arguments(cx: &Cx, text: &Text) -> Verdict {
         return PASS;
     }
     let document = Document::parse(text.raw).ok()?;
-    let mut arguments =
-        document.root().items().chain([document.root()]).map(|message| message.get("params").get("arguments"));
+    let mut arguments = document.root().one_or_many().map(|message| message.get("params").get("arguments"));
     let found = arguments
         .find_map(|arguments| arguments.find_text(&search::is_opaque, &mut |text| search::any_secret(cx, text)));
     verdict(found.map(|(pointer, secret)| {

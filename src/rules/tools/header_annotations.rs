@@ -26,7 +26,7 @@ fn judge(_: &Cx, tool: &Definition) -> Verdict {
     let mut names = HashSet::new();
     let found = subschemas::find(tool.json.get("inputSchema"), &mut |schema, reach| {
         let annotation = Some(schema.get("x-mcp-header")).filter(|annotation| annotation.exists())?;
-        let mut types = schema.get("type").items().chain([schema.get("type")]).filter_map(Json::str);
+        let mut types = schema.get("type").one_or_many().filter_map(Json::str);
         match annotation.str().and_then(|name| name.parse::<http::HeaderName>().ok()).map(|name| names.insert(name)) {
             None => Some(format!("is {}, not a header name", annotation.describe())),
             Some(false) => Some(format!("repeats the name {}", annotation.describe())),

@@ -75,7 +75,7 @@ fn unportable(cx: &Cx, tool: &Definition) -> Verdict {
         (tool.json.get("name").str().filter(|_| tool.what == Defined::Tool)?, tool.json.get("inputSchema"));
     let combinator = ["oneOf", "anyOf", "allOf"].into_iter().find(|keyword| schema.get(keyword).exists());
     let nested = subschemas::find(schema, &mut |schema, _| {
-        let is_array = schema.get("type").is("array") || schema.get("type").items().any(|kind| kind.is("array"));
+        let is_array = schema.get("type").one_or_many().any(|kind| kind.is("array"));
         let is_remote = schema.get("$ref").str().is_some_and(|reference| !reference.starts_with('#'));
         (is_array && !schema.get("items").exists())
             .then_some("an array without items")
