@@ -20,7 +20,7 @@ use clap::{Parser, ValueEnum};
 struct Options {
     #[arg(long, hide = true)]
     binary: PathBuf,
-    /// Another build of mcp-lookout to measure in the same rounds, from `call` to `text`; repeatable
+    /// Another build of mcp-lookout to measure in the same rounds of `call` to `text`, `latency` and `mixed`
     #[arg(long, value_name = "BINARY")]
     beside: Vec<PathBuf>,
     /// Interleaved rounds; each figure is their median

@@ -38,6 +38,7 @@ pub struct Setup<'a> {
 pub const PLAIN: Setup = Setup { workers: 1, uses_both_cores: false, identity: None };
 
 pub struct Proxy {
+    pub name: String,
     pub address: SocketAddr,
     /// Only mcp-lookout has one.
     pub admin: Option<SocketAddr>,
@@ -67,7 +68,14 @@ impl Proxy {
                 .args([address, rig.upstream.address].map(|address| address.to_string())),
         };
         let (began, admin) = (Instant::now(), matches!(kind, Kind::Lookout | Kind::OtherBuild(_)).then_some(admin));
-        let mut proxy = Self { address, admin, startup: Duration::ZERO, process: command.spawn()? };
+        let name = match kind {
+            Kind::Nginx => "nginx".into(),
+            Kind::Haproxy => "HAProxy".into(),
+            Kind::Lookout => "mcp-lookout".into(),
+            Kind::BareHyper => "bare hyper".into(),
+            Kind::OtherBuild(index) => rig.beside[index].display().to_string(),
+        };
+        let mut proxy = Self { name, address, admin, startup: Duration::ZERO, process: command.spawn()? };
         while TcpStream::connect(address).is_err() {
             ensure!(proxy.process.try_wait()?.is_none() && began.elapsed().as_secs() < 60, "{kind:?} did not start");
             std::thread::sleep(Duration::from_micros(200));
@@ -78,6 +86,12 @@ impl Proxy {
 
     pub fn start_all(rig: &Rig, setup: Setup) -> Result<Vec<Self>> {
         ALL.iter().map(|kind| Self::start(rig, *kind, setup)).collect()
+    }
+
+    /// The same in clear text, then bare hyper and the other builds.
+    pub fn start_all_and_others(rig: &Rig) -> Result<Vec<Self>> {
+        let kinds = ALL.into_iter().chain([Kind::BareHyper]).chain((0..rig.beside.len()).map(Kind::OtherBuild));
+        kinds.map(|kind| Self::start(rig, kind, PLAIN)).collect()
     }
 
     /// Its own folder in /proc, and those of nginx's workers.

@@ -8,27 +8,26 @@ use crate::{
     audit,
     client::Client,
     load::{self, CALLERS, Load},
-    proxy::{self, Kind, PLAIN, Proxy, Setup},
+    proxy::{Kind, PLAIN, Proxy, Setup},
     rig::{Rig, run},
     table::{self, micros, ratio},
     traffic::{self, Era, Request, chunk, event, json_reply},
     upstream::Reply,
 };
 
-fn print_costs(rig: &Rig, title: &str, costs: &[[f64; 2]]) {
-    let builds = rig.beside.iter().map(|build| build.display().to_string());
-    let names = ["nginx", "HAProxy", "mcp-lookout", "bare hyper"].map(String::from).into_iter().chain(builds);
+fn print_costs(title: &str, proxies: &[Proxy], costs: &[[f64; 2]]) {
     table::head(title, &["", "CPU", "against nginx"]);
-    names.zip(costs).for_each(|(name, [cost, _])| table::row(&name, [micros(*cost), ratio(*cost, costs[0][0])]));
+    for (proxy, [cost, _]) in proxies.iter().zip(costs) {
+        table::row(&proxy.name, [micros(*cost), ratio(*cost, costs[0][0])]);
+    }
 }
 
 fn compare(rig: &Rig, title: &str, era: Era, request: Request) -> Result<()> {
-    let kinds = proxy::ALL.into_iter().chain([Kind::BareHyper]).chain((0..rig.beside.len()).map(Kind::OtherBuild));
-    let proxies = kinds.map(|kind| Proxy::start(rig, kind, PLAIN)).collect::<Result<Vec<_>>>()?;
+    let proxies = Proxy::start_all_and_others(rig)?;
     proxies.iter().try_for_each(|proxy| audit::show_tools(rig, proxy, era, 50, CALLERS))?;
     let load = Load::of(request);
     let costs = rig.interleave(&proxies, |proxy| load.cost(rig, proxy))?;
-    print_costs(rig, title, &costs);
+    print_costs(title, &proxies, &costs);
     proxies.iter().try_for_each(|proxy| audit::require_clean(rig, proxy, era))
 }
 
@@ -76,7 +75,7 @@ pub fn tls(rig: &Rig) -> Result<()> {
     send(Request::invalid_call(Era::Modern).answered(rig, json_reply(&traffic::result(400))))?;
     audit::require_violations(&proxies[2], "invalid-arguments-accepted", 1.0)?;
     audit::require_nothing_skipped(&proxies[2])?;
-    print_costs(rig, "tools/call over TLS 1.3 and HTTP/2", &costs);
+    print_costs("tools/call over TLS 1.3 and HTTP/2", &proxies, &costs);
     Ok(())
 }
 

@@ -13,7 +13,7 @@ use crate::{
     audit,
     client::Client,
     load::{self, Load},
-    proxy::{PLAIN, Proxy},
+    proxy::Proxy,
     rig::{Rig, quantile},
     table::{self, micros, ratio},
     traffic::{self, Era, Request},
@@ -56,23 +56,22 @@ fn events(rig: &Rig, address: SocketAddr) -> Result<[f64; 2]> {
 
 /// The proxies, and the addresses of the upstream itself and of each of them.
 fn start(rig: &Rig) -> Result<(Vec<Proxy>, Vec<SocketAddr>)> {
-    let proxies = Proxy::start_all(rig, PLAIN)?;
-    audit::show_tools(rig, &proxies[2], Era::Modern, 50, 1)?;
+    let proxies = Proxy::start_all_and_others(rig)?;
+    proxies.iter().try_for_each(|proxy| audit::show_tools(rig, proxy, Era::Modern, 50, 1))?;
     let addresses = [rig.upstream.address].into_iter().chain(proxies.iter().map(|proxy| proxy.address)).collect();
     Ok((proxies, addresses))
 }
 
 pub fn added(rig: &Rig) -> Result<()> {
     let (proxies, addresses) = start(rig)?;
-    let columns = ["", "direct", "nginx adds", "HAProxy adds", "mcp-lookout adds", "against nginx"];
-    table::head("Latency at 1,000 a second", &columns);
-    for (name, measure) in [("call", calls as fn(_, _) -> _), ("event", events)] {
+    for (name, measure) in [("a call", calls as fn(_, _) -> _), ("an event", events)] {
         let delays = rig.interleave(&addresses, |address| measure(rig, *address))?;
-        for (at, percentile) in ["p50", "p99"].iter().enumerate() {
-            let direct = delays[0][at];
-            let [nginx, haproxy, lookout] = [1, 2, 3].map(|proxy| delays[proxy][at] - direct);
-            let cells = [direct, nginx, haproxy, lookout].map(micros).into_iter().chain([ratio(lookout, nginx)]);
-            table::row(&format!("{name}, {percentile}"), cells);
+        let added = |own: &[f64; 2]| [own[0] - delays[0][0], own[1] - delays[0][1]];
+        let columns = ["", "p50", "against nginx", "p99", "against nginx"];
+        table::head(&format!("Delay added to {name} at 1,000 a second"), &columns);
+        for (proxy, own) in proxies.iter().zip(&delays[1..]) {
+            let pairs = added(own).into_iter().zip(added(&delays[1]));
+            table::row(&proxy.name, pairs.flat_map(|(own, nginx)| [micros(own), ratio(own, nginx)]));
         }
     }
     audit::require_clean(rig, &proxies[2], Era::Modern)
@@ -94,7 +93,8 @@ pub fn beside_large_results(rig: &Rig) -> Result<()> {
     audit::require_clean(rig, &proxies[2], Era::Modern)?;
     let columns = ["", "p99 alone", "p99 beside them", "growth", "results a second"];
     table::head("Small calls beside 10 MB results on two connections", &columns);
-    for (name, [alone, beside, rate]) in ["direct", "nginx", "HAProxy", "mcp-lookout"].iter().zip(delays) {
+    let names = ["direct"].into_iter().chain(proxies.iter().map(|proxy| proxy.name.as_str()));
+    for (name, [alone, beside, rate]) in names.zip(delays) {
         table::row(name, [micros(alone), micros(beside), ratio(beside, alone), format!("{rate:.0}")]);
     }
     Ok(())
