@@ -36,6 +36,9 @@ impl Pool {
     }
 
     fn work(&self) {
+        // On a shared core, parsing 10 MB would keep a worker waiting for milliseconds. Only Linux does this by thread.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::nice(10);
         let mut queue = self.0.queue.lock();
         loop {
             let Some(job) = queue.jobs.pop_front() else {

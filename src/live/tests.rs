@@ -61,6 +61,15 @@ fn the_budget_bounds_the_queue_of_a_stuck_pool() {
     assert_eq!(rig.metric("exchanges_total", "mcp"), 60);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn the_pool_gives_way_to_the_threads_that_forward() {
+    let niceness = || rustix::process::getpriority_process(None).unwrap();
+    let (before, (tell, told)) = (niceness(), std::sync::mpsc::channel());
+    Pool::start(1).unwrap().run(move || tell.send(niceness()).unwrap());
+    assert_eq!((told.recv().unwrap(), niceness()), ((before + 10).min(19), before));
+}
+
 #[test]
 fn many_short_waits_for_a_reader_are_not_the_servers_silence() {
     let (rig, pool) = (Rig::new(1 << 20), Pool::start(1).unwrap());
