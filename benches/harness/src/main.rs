@@ -24,7 +24,7 @@ struct Options {
     #[arg(long, value_name = "BINARY")]
     beside: Vec<PathBuf>,
     /// Interleaved rounds; each figure is their median
-    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 11, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
     /// Length of one round
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
