@@ -7,62 +7,50 @@ use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
 use std::task::{Context, Poll, Waker};
 
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Turn {
-    /// The next write goes at once, since on a quiet worker there is nothing to wait for.
-    #[default]
-    Quiet,
-    Reading,
-    Writing,
-}
-
 #[derive(Default)]
 struct Turns {
-    turn: Cell<Turn>,
+    is_reading: Cell<bool>,
     writers: RefCell<Vec<Waker>>,
     usher: Cell<Option<Waker>>,
 }
 
 thread_local!(static TURNS: Turns = Turns::default());
 
-/// Ready when this task may write. The thread must run an `usher`.
+/// Ready when it is the turn of writes.
 pub fn poll_turn(cx: &Context<'_>) -> Poll<()> {
-    TURNS.with(|turns| match turns.turn.get() {
-        Turn::Quiet => {
-            turns.turn.set(Turn::Reading);
-            turns.usher.take().into_iter().for_each(Waker::wake);
-            Poll::Ready(())
+    TURNS.with(|turns| {
+        if !turns.is_reading.get() {
+            return Poll::Ready(());
         }
-        Turn::Reading => {
-            let mut writers = turns.writers.borrow_mut();
-            if !writers.last().is_some_and(|last| last.will_wake(cx.waker())) {
-                writers.push(cx.waker().clone());
-            }
-            Poll::Pending
+        let mut writers = turns.writers.borrow_mut();
+        if !writers.last().is_some_and(|last| last.will_wake(cx.waker())) {
+            writers.push(cx.waker().clone());
         }
-        Turn::Writing => Poll::Ready(()),
+        turns.usher.take().into_iter().for_each(Waker::wake);
+        Poll::Pending
     })
 }
 
-/// Moves this thread from turn to turn. It relies on tasks running in the order in which they were woken.
+/// Alternates this thread's turns for ever. Tasks run in the order in which they were woken.
 pub async fn usher() {
     loop {
-        poll_fn(|cx| TURNS.with(|turns| turns.poll_writers_done(cx))).await;
+        TURNS.with(|turns| turns.is_reading.set(true));
         // Polls the sockets, so that a long download cannot keep other connections from their turn.
         tokio::task::yield_now().await;
+        poll_fn(|cx| TURNS.with(|turns| turns.poll_writers_done(cx))).await;
     }
 }
 
 impl Turns {
     fn poll_writers_done(&self, cx: &Context<'_>) -> Poll<()> {
         let mut writers = self.writers.borrow_mut();
-        if self.turn.replace(Turn::Quiet) == Turn::Writing {
+        if !self.is_reading.get() {
             return Poll::Ready(());
         }
         if writers.is_empty() {
             self.usher.set(Some(cx.waker().clone()));
         } else {
-            self.turn.set(Turn::Writing);
+            self.is_reading.set(false);
             writers.drain(..).for_each(Waker::wake);
             cx.waker().wake_by_ref();
         }
@@ -79,14 +67,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_first_write_goes_at_once_and_the_rest_after_all_reads() {
+    fn every_ready_task_reads_before_any_writes() {
         let runtime = tokio::runtime::Builder::new_current_thread().build_local(Default::default()).unwrap();
         let steps = Rc::new(RefCell::new(String::new()));
         runtime.block_on(async {
             spawn_local(usher());
             for _ in 0..2 {
                 let mut tasks = JoinSet::new();
-                for steps in [(); 4].map(|()| steps.clone()) {
+                for steps in [(); 3].map(|()| steps.clone()) {
                     tasks.spawn_local(async move {
                         steps.borrow_mut().push('r');
                         poll_fn(|cx| poll_turn(cx)).await;
@@ -96,6 +84,6 @@ mod tests {
                 tasks.join_all().await;
             }
         });
-        assert_eq!(*steps.borrow(), "rwrrrwww".repeat(2));
+        assert_eq!(*steps.borrow(), "rrrwwwrrrwww");
     }
 }
