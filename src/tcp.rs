@@ -13,9 +13,9 @@ const KEEPALIVE: TcpKeepalive =
     TcpKeepalive::new().with_time(Duration::from_secs(60)).with_interval(Duration::from_secs(15));
 /// Left alone, each of a socket's buffers grows to megabytes behind a slow reader, and a container pays for them.
 /// Linux allows twice the figure for receiving.
-const RECEIVE_BUFFER: usize = 128 << 10;
+const RECEIVE_BUFFER: usize = 96 << 10;
 #[cfg(target_os = "linux")]
-const UNSENT_BYTES: u32 = 64 << 10;
+const UNSENT_BYTES: u32 = 32 << 10;
 
 /// Listens with `SO_REUSEADDR`, so that a restart need not wait; a port in use still fails.
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {

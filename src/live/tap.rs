@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use bytes::Bytes;
 use parking_lot::Mutex;
 
 use super::{Pool, TICK, allocator::return_freed_memory, now};
@@ -118,7 +119,7 @@ impl Backlog {
         is_granted.then(|| Box::new(Self { events, bytes: EXCHANGE_BYTES, budget, lease, has_gap: false }))
     }
 
-    fn push(&mut self, event: Event, now: Time) {
+    fn push(&mut self, mut event: Event, now: Time) {
         let weight = weight(&event);
         if weight > 0 && (self.has_gap || !self.lease.resize(&self.budget, self.bytes + weight)) {
             if !std::mem::replace(&mut self.has_gap, true) {
@@ -131,6 +132,10 @@ impl Backlog {
         }
         // A response has a body of its own, which a gap in the request did not touch.
         self.has_gap &= !matches!(event, Event::ResponseHead { .. });
+        // A chunk is a slice of the connection's buffer, all of which it would pin behind the budget's back.
+        if let Event::RequestData(data) | Event::ResponseData(data) = &mut event {
+            *data = Bytes::copy_from_slice(data);
+        }
         self.bytes += weight;
         self.events.push_back((event, now));
     }

@@ -61,6 +61,15 @@ fn the_budget_bounds_the_queue_of_a_stuck_pool() {
     assert_eq!(rig.metric("exchanges_total", "mcp"), 60);
 }
 
+#[test]
+fn a_queued_chunk_pins_no_buffer() {
+    let (rig, stuck) = (Rig::new(64 << 20), Pool::start(0).unwrap());
+    let buffer = bytes::Bytes::from(vec![b' '; 2 << 20]);
+    let _open = tap(&stuck, &rig, vec![Event::RequestData(buffer.slice(..1 << 20))]);
+    assert!(buffer.is_unique());
+    assert_eq!(rig.metric("audit_skipped_total", "budget"), 0);
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn the_pool_gives_way_to_the_threads_that_forward() {

@@ -4,8 +4,9 @@ use hyper::{client, server};
 
 use crate::config::Limits;
 
-/// The most that one read from the upstream takes, and that one HTTP/2 stream queues.
-const BUFFER: usize = 128 << 10;
+/// The most that one read from the upstream takes. A stalled response holds three such buffers.
+const UPSTREAM_BUFFER: usize = 80 << 10;
+const STREAM_BUFFER: usize = 128 << 10;
 /// hyper takes another chunk while it holds less than this, so a stalled HTTP/1 client holds one large chunk, not two.
 const CLIENT_BUFFER: usize = 64 << 10;
 const MAX_HEADERS: usize = 256;
@@ -45,13 +46,16 @@ pub fn http2_server(limits: &Limits) -> server::conn::http2::Builder<SameThread>
     builder
         .initial_stream_window_size(STREAM_WINDOW)
         .initial_connection_window_size(CLIENT_CONNECTION_WINDOW)
-        .max_send_buf_size(BUFFER);
+        .max_send_buf_size(STREAM_BUFFER);
     builder
 }
 
 pub fn http1_client(limits: &Limits) -> client::conn::http1::Builder {
     let mut builder = client::conn::http1::Builder::new();
-    builder.max_headers(MAX_HEADERS).max_header_size(limits.header_size).max_buf_size(BUFFER.max(limits.header_size));
+    builder
+        .max_headers(MAX_HEADERS)
+        .max_header_size(limits.header_size)
+        .max_buf_size(UPSTREAM_BUFFER.max(limits.header_size));
     builder
 }
 
@@ -61,6 +65,6 @@ pub fn http2_client(limits: &Limits) -> client::conn::http2::Builder<SameThread>
     builder
         .initial_stream_window_size(STREAM_WINDOW)
         .initial_connection_window_size(UPSTREAM_CONNECTION_WINDOW)
-        .max_send_buf_size(BUFFER);
+        .max_send_buf_size(STREAM_BUFFER);
     builder
 }
