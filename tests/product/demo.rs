@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::*;
 
@@ -19,26 +19,9 @@ const FLAWS: [&str; 9] = [
     "toolset-changed",
 ];
 
-pub struct Demo(Running);
-
 impl Demo {
-    pub async fn start() -> Self {
-        let process = Running::spawn(&mut lookout(&["demo", "--listen=127.0.0.1:0", "--admin=127.0.0.1:0"]));
-        process.says("  Token ").await;
-        Self(process)
-    }
-
-    /// What the banner gives for a label.
-    pub fn told(&self, label: &str) -> String {
-        self.0.stderr().lines().find_map(|line| line.trim().strip_prefix(label)).unwrap().trim().to_owned()
-    }
-
-    fn log(&self) -> Vec<Value> {
-        self.0.stdout().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-    }
-
     fn rules(&self) -> BTreeSet<String> {
-        self.log().iter().map(|line| line["rule"].as_str().unwrap().to_owned()).collect()
+        self.0.log().iter().map(|line| line["rule"].as_str().unwrap().to_owned()).collect()
     }
 }
 
@@ -70,7 +53,7 @@ async fn it_logs_its_flaws_keeps_going_and_stops_cleanly() {
     demo.0.signal("INT");
     assert_eq!(demo.0.finish().await.code, 0);
     assert_eq!(demo.rules(), FLAWS.map(String::from).into());
-    let empty_bodies = demo.log().into_iter().filter(|line| line["rule"] == "empty-error-body");
+    let empty_bodies = demo.0.log().into_iter().filter(|line| line["rule"] == "empty-error-body");
     let statuses: BTreeSet<_> = empty_bodies.map(|line| line["status"].as_u64().unwrap()).collect();
     assert_eq!(statuses, [400, 404].into());
 }
@@ -109,19 +92,4 @@ async fn a_busy_port_that_was_asked_for_is_an_error() {
     let done = run(&["demo", "--once", &format!("--listen={address}")]).await;
     assert_eq!(done.code, 2);
     assert!(done.stderr.starts_with(&format!("error: --listen: cannot listen on {address}")), "{}", done.stderr);
-}
-
-#[tokio::test]
-async fn probe_gets_every_http_check_checked_against_its_server() {
-    let demo = Demo::start().await;
-    let (server, header) = (demo.told("Server"), format!("--header=Authorization: Bearer {}", demo.told("Token")));
-    let folder = Folder::new();
-    let pin = format!("--pin={}", folder.write("pin.json", run(&["pin", &server, &header]).await.stdout));
-    let call = r#"--call=search_products={"query": "lamp"}"#;
-    let done = run(&["probe", &server, &header, &pin, call, "--burst", "--format=json"]).await;
-
-    let report: Value = serde_json::from_str(&done.stdout).expect(&done.stderr);
-    let checks = report["checks"].as_array().unwrap().iter().filter(|check| check["state"] != "passed");
-    let others: Vec<_> = checks.map(|check| json!([check["check"], check["state"]])).collect();
-    assert_eq!(json!(others), json!([["errors", "risk"], ["rate-limits", "risk"], ["stdio", "not_checked"]]));
 }

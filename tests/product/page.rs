@@ -3,7 +3,6 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
-use crate::demo::Demo;
 use crate::support::*;
 
 #[tokio::test]

@@ -142,7 +142,7 @@ async fn through_the_proxy_it_fills_that_checklist_and_is_not_blamed() {
     proxy.violation("burst-unthrottled").await;
     assert_eq!(unchecked(&proxy.report().await), ["auth", "toolset", "stdio"]);
     proxy.stop().await;
-    let mut logged: Vec<_> = proxy.log().iter().map(|line| text(&line["rule"]).to_owned()).collect();
+    let mut logged: Vec<_> = proxy.process.log().iter().map(|line| text(&line["rule"]).to_owned()).collect();
     logged.sort();
     logged.dedup();
     assert_eq!(logged, probed.fired());
@@ -150,9 +150,8 @@ async fn through_the_proxy_it_fills_that_checklist_and_is_not_blamed() {
 
 #[tokio::test]
 async fn against_the_demo_server_no_http_check_is_left_out() {
-    let demo = Running::spawn(&mut lookout(&["demo", "--listen", "127.0.0.1:0", "--admin", "127.0.0.1:0"]));
-    let told = async |label| demo.says(label).await.split_whitespace().last().unwrap().to_owned();
-    let (url, token, folder) = (told("  Server ").await, told("  Token ").await, Folder::new());
+    let (demo, folder) = (Demo::start().await, Folder::new());
+    let (url, token) = (demo.told("Server"), demo.told("Token"));
     let pin = folder.path("tools.pin.json");
     let pinned = Running::spawn(lookout(&["pin", &url, "-o", &pin]).env("MCP_LOOKOUT_TOKEN", &token)).finish().await;
     assert_eq!(pinned.code, 0);

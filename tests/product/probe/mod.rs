@@ -86,11 +86,6 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_else(|| panic!("not text: {value}"))
 }
 
-#[track_caller]
-fn assert_has(whole: &str, part: &str) {
-    assert!(whole.contains(part), "{part:?} is not in {whole:?}");
-}
-
 /// Asserts that the command could not run, and returns its last words.
 async fn refusal(args: &[&str]) -> String {
     let finished = run(args).await;

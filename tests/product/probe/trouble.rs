@@ -32,11 +32,9 @@ async fn a_mistake_is_named_before_anything_is_sent() {
 
 #[tokio::test]
 async fn a_server_that_cannot_be_reached_gives_no_report() {
-    // Bound but not listening, so no other test can take the port.
-    let socket = tokio::net::TcpSocket::new_v4().unwrap();
-    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let (_socket, url) = closed_port();
     for command in ["probe", "pin"] {
-        let said = refusal(&[command, &format!("http://{}/mcp", socket.local_addr().unwrap())]).await;
+        let said = refusal(&[command, &url]).await;
         assert_has(&said, "the server cannot be reached");
     }
 }

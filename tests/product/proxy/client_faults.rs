@@ -7,6 +7,7 @@ use http_body_util::BodyExt;
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
 
+use super::faults::*;
 use super::rig::*;
 use crate::support::*;
 

@@ -2,7 +2,6 @@
 
 use regex::Regex;
 
-use super::rig::*;
 use crate::support::*;
 
 const UPSTREAM: &str = "upstream = 'http://server.test/mcp'\n";

@@ -1,5 +1,6 @@
 //! Past a connection or header limit, the refusal is quick and clear.
 
+use super::faults::*;
 use super::rig::*;
 use crate::support::*;
 
@@ -75,9 +76,7 @@ async fn an_idle_connection_is_closed_and_a_silent_exchange_is_not() {
 #[tokio::test]
 async fn running_out_of_descriptors_spares_open_streams_and_blames_nobody() {
     let (upstream, mut calls) = Upstream::manual(Serving::default()).await;
-    let script =
-        ["-c", "ulimit -n 64 && exec \"$@\"", "sh", BINARY, "proxy", "--threads=1", "--upstream", &upstream.url];
-    let mut proxy = Proxy::spawn(captured("sh").args(script)).await;
+    let mut proxy = Proxy::spawn(short_of_descriptors().args(["--threads=1", "--upstream", &upstream.url])).await;
     let connect = async || Connection::open(proxy.address(), Http::One).await;
     let (mut accepted, mut stream) = (connect().await, Stream::open(connect().await, &proxy.url(), &mut calls).await);
     let mut crowd = Vec::new();

@@ -4,6 +4,7 @@ mod admin;
 mod client_faults;
 mod config;
 mod disconnects;
+mod faults;
 mod framing;
 mod hosts;
 mod limits;

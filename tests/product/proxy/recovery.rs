@@ -2,11 +2,11 @@
 //! twice, the loss is counted, and descriptors and memory are back at their level.
 
 use std::collections::HashSet;
-use std::process::Stdio;
 
 use tokio::net::TcpListener;
 use tokio::process::Command;
 
+use super::faults::*;
 use super::rig::*;
 use crate::support::*;
 
@@ -263,15 +263,14 @@ async fn running_out_of_descriptors() {
         until("descriptors to run out", async || std::fs::read_dir(&descriptors).unwrap().count() > 60).await;
         scene.assert_stream_flows().await;
     };
-    let mut scene = Scene::of(captured("sh").args(["-c", "ulimit -n 64 && exec \"$@\"", "sh", BINARY, "proxy"])).await;
+    let mut scene = Scene::of(&mut short_of_descriptors()).await;
     scene.recovers_from_rounds(("connections_refused_total", &[("reason", "descriptors")], 1), crowd).await;
 }
 
 #[tokio::test]
 async fn a_stdout_that_is_blocked_closed_or_full() {
-    let ((_never_read, blocked), (_, closed)) = (std::io::pipe().unwrap(), std::io::pipe().unwrap());
-    let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
-    for stdout in [Stdio::from(blocked), closed.into(), full.into()] {
+    let (_never_read, stdouts) = unwritable_stdouts();
+    for stdout in stdouts {
         let mut scene = Scene::of(lookout(&["proxy", "--repeat-interval=0s"]).stdout(stdout)).await;
         let lose_lines = async |scene: &mut Scene| {
             let lost = scene.proxy.metric("log_lines_dropped_total", &[]).await;

@@ -1,10 +1,10 @@
 //! Silences, trusted proxies, watched logs, and a log that cannot be written.
 
 use std::io::Write;
-use std::process::Stdio;
 
 use serde_json::json;
 
+use super::faults::*;
 use super::rig::*;
 use crate::support::*;
 
@@ -78,11 +78,9 @@ async fn a_credential_in_a_watched_log_is_reported_through_rotation() {
 
 #[tokio::test]
 async fn traffic_flows_while_stdout_is_blocked_closed_or_full() {
-    let (_never_read, blocked) = std::io::pipe().unwrap();
-    let (_, closed) = std::io::pipe().unwrap();
-    let full = std::fs::File::options().write(true).open("/dev/full").ok().map(Stdio::from);
+    let (_never_read, stdouts) = unwritable_stdouts();
     let upstream = Upstream::start(|_| async { response(400, whole("")) }).await;
-    for stdout in [blocked.into(), closed.into()].into_iter().chain(full) {
+    for stdout in stdouts {
         let mut command = lookout(&["proxy", "--upstream", &upstream.url, "--repeat-interval=0s"]);
         let mut proxy = Proxy::spawn(command.stdout(stdout)).await;
         let mut connection = Connection::open(proxy.address(), Http::One).await;

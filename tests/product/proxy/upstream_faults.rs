@@ -1,16 +1,11 @@
 //! The upstream is down, restarts, stalls, resets or speaks broken HTTP.
 
-use tokio::net::TcpSocket;
-
 use super::rig::*;
 use crate::support::*;
 
 #[tokio::test]
 async fn an_upstream_that_is_down_gives_a_502_until_it_is_up() {
-    // Bound but not listening: the port is ours, and refuses connections.
-    let socket = TcpSocket::new_v4().unwrap();
-    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-    let url = format!("http://{}/mcp", socket.local_addr().unwrap());
+    let (socket, url) = closed_port();
     let proxy = Proxy::start(&url, &[]).await;
     for http in [Http::One, Http::Two] {
         let mut connection = Connection::open(proxy.address(), http).await;

@@ -3,6 +3,7 @@
 mod body;
 mod certificates;
 mod client;
+mod demo;
 mod process;
 mod proxy;
 mod upstream;
@@ -13,6 +14,7 @@ use std::time::Duration;
 pub use body::*;
 pub use certificates::*;
 pub use client::*;
+pub use demo::*;
 pub use process::*;
 pub use proxy::*;
 pub use upstream::*;
@@ -41,6 +43,11 @@ pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>
 
 pub async fn until(what: &str, mut holds: impl AsyncFnMut() -> bool) {
     eventually(what, async || holds().await.then_some(())).await;
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in {text:?}");
 }
 
 /// A folder for a test's files, removed when dropped.

@@ -4,6 +4,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 use tokio::process::{Child, Command};
 use tokio::task::JoinSet;
@@ -64,6 +65,11 @@ impl Running {
 
     pub fn stderr(&self) -> String {
         String::from_utf8_lossy(&self.stderr.lock()).into()
+    }
+
+    /// The violation log so far.
+    pub fn log(&self) -> Vec<Value> {
+        self.stdout().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
     /// Waits for a line on stderr that holds `text`.

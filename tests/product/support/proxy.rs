@@ -67,14 +67,9 @@ impl Proxy {
         until(&what, async || self.metric(name, labels).await == expected).await;
     }
 
-    /// The violation log so far.
-    pub fn log(&self) -> Vec<Value> {
-        self.process.stdout().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-    }
-
     /// Waits for the rule's first line in the log.
     pub async fn violation(&self, rule: &str) -> Value {
-        eventually(rule, async || self.log().into_iter().find(|line| line["rule"] == rule)).await
+        eventually(rule, async || self.process.log().into_iter().find(|line| line["rule"] == rule)).await
     }
 
     pub async fn report(&self) -> Value {
