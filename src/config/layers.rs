@@ -9,6 +9,7 @@ use toml::Value;
 use super::file::{File, Section, URL_KEY};
 use super::flags::Given;
 use super::options::{HOSTS, Opt, Shape, UPSTREAM};
+use super::tunings::tune;
 use crate::rules::Tunings;
 
 #[derive(Clone, Copy)]
@@ -51,13 +52,9 @@ impl Layers<'_> {
 
     /// The `[rules.ID]` tables, with an upstream's own laid over them key by key.
     pub fn tunings(&self) -> Result<Tunings> {
-        let mut tables = self.file.top.rules.clone();
-        let mut tunings = Tunings::new(&tables).with_context(|| format!("{}rules", self.file.top.place))?;
-        if let Some(section) = self.upstream {
-            for (rule, table) in &section.rules {
-                tables.entry(rule.clone()).or_default().extend(table.clone());
-            }
-            tunings = Tunings::new(&tables).with_context(|| format!("{}rules", section.place))?;
+        let mut tunings = Tunings::default();
+        for section in [&self.file.top].into_iter().chain(self.upstream) {
+            tune(&mut tunings, &section.rules).with_context(|| format!("{}rules", section.place))?;
         }
         Ok(tunings)
     }

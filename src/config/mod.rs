@@ -7,6 +7,7 @@ mod layers;
 mod options;
 pub mod parse;
 mod silences;
+pub mod tunings;
 mod upstream;
 
 use std::net::SocketAddr;

@@ -41,16 +41,22 @@ pub fn count(text: &str) -> Result<usize> {
     text.parse().ok().filter(|count| *count > 0).context("expected a whole number above 0")
 }
 
+pub fn any_duration(text: &str) -> Result<Duration> {
+    humantime::parse_duration(text).ok().context("expected a duration with its unit, such as 500ms, 30s, 5m or 1h")
+}
+
+/// One that can be added to a clock.
 pub fn duration(text: &str) -> Result<Duration> {
-    let duration = humantime::parse_duration(text)
-        .ok()
-        .context("expected a duration with its unit, such as 500ms, 30s, 5m or 1h")?;
-    ensure!(duration <= LONGEST_DURATION, "the duration must be at most a year");
+    Some(any_duration(text)?).filter(|span| *span <= LONGEST_DURATION).context("the duration must be at most a year")
+}
+
+pub fn positive(duration: Duration) -> Result<Duration> {
+    ensure!(!duration.is_zero(), "the duration must be above 0");
     Ok(duration)
 }
 
 pub fn positive_duration(text: &str) -> Result<Duration> {
-    Some(duration(text)?).filter(|duration| !duration.is_zero()).context("the duration must be above 0")
+    positive(duration(text)?)
 }
 
 pub fn size(text: &str) -> Result<usize> {

@@ -30,7 +30,7 @@ pub use hooks::*;
 pub use registry::{ALL, CHECKS, HOOKS, causes_of, find, those, warm_up};
 pub use rule::{Check, Rule, Severity};
 pub use set::RuleSet;
-pub use tunings::{Limits, Tunings};
+pub use tunings::{Expect, Limits, Tuning, Tunings};
 
 /// What a rule's file needs.
 mod prelude {

@@ -5,9 +5,10 @@ use std::{collections::BTreeSet, time::Duration};
 use super::{CLOUD_KEY, Player, SESSION, Step, TOKEN};
 use crate::{
     audit::{Settings, Source},
+    config::tunings::tune,
     output::{Policy, Record},
     protocol::Party,
-    rules::{self, Rule, Severity, Tunings},
+    rules::{self, Rule, Severity},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -113,7 +114,7 @@ impl Case {
     /// The lines of the rule's table in a configuration file.
     pub fn tuned(self, table: &str) -> Self {
         let tables = [(self.rule.id.to_owned(), toml::from_str(table).unwrap())].into();
-        self.set(|settings| settings.rules = Tunings::new(&tables).unwrap())
+        self.set(|settings| tune(&mut settings.rules, &tables).unwrap())
     }
 
     /// It logs every violation, repeats too.

@@ -179,9 +179,8 @@ fn is_accepted(player: &mut Player, revision: &str, method: &str, original: &Val
 /// Without the rules that take its place where they say more.
 fn shape_alone() -> Player {
     let case = Case::new(Claim::Passes, "message-shape-invalid", "", vec![]);
-    let off = |rule: &&str| (rule.to_string(), toml::from_str("severity = 'off'").unwrap());
-    let tunings = crate::rules::Tunings::new(&case.rule.explained_by.iter().map(off).collect()).unwrap();
-    case.set(|settings| settings.rules = tunings).player()
+    let causes = case.rule.explained_by;
+    case.set(|settings| causes.iter().for_each(|id| settings.rules.change(id).unwrap().is_off = true)).player()
 }
 
 #[test]
