@@ -1,39 +1,42 @@
-"""A real Prometheus that scrapes proxies."""
+"""A real Prometheus."""
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 from urllib.parse import urlencode
 from urllib.request import Request
 
-from harness import web
-from harness.lookout import Lookout
-from harness.processes import Processes, free_port, wait_until
+from common import web
+from common.processes import Processes, free_port, wait_until
 
 
 class Prometheus:
-    def __init__(self, processes: Processes, targets: Sequence[Lookout]) -> None:
+    """Scrapes these ports every second. `config` gives its other settings."""
+
+    def __init__(self, processes: Processes, ports: Sequence[int], config: Mapping[str, Any] | None = None) -> None:
         port = free_port()
-        self._url = f"http://127.0.0.1:{port}"
-        job = {
-            "job_name": "mcp-lookout",
-            "static_configs": [{"targets": [f"127.0.0.1:{t.admin_port}" for t in targets]}],
-        }
-        # JSON is YAML.
-        config = json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]})
+        settings: dict[str, Any] = {"global": {}, "scrape_configs": [{"job_name": "mcp-lookout"}], **(config or {})}
+        settings["global"] |= {"scrape_interval": "1s", "evaluation_interval": "1s"}
+        settings["scrape_configs"][0]["static_configs"] = [{"targets": [f"127.0.0.1:{each}" for each in ports]}]
         command = [
             "prometheus",
-            f"--config.file={processes.file('prometheus.yml', config)}",
+            # JSON is YAML.
+            f"--config.file={processes.file('prometheus.yml', json.dumps(settings))}",
             f"--storage.tsdb.path={processes.path('tsdb')}",
             f"--web.listen-address=127.0.0.1:{port}",
         ]
+        self._url, self._targets, self.started = f"http://127.0.0.1:{port}", len(ports), time.time()
         processes.start("prometheus", command).wait_for_port(port)
         wait_until(lambda: web.send(Request(f"{self._url}/-/ready")).status == 200, "Prometheus is ready")
-        self._targets = len(targets)
+
+    def get(self, path: str, **parameters: str | float) -> Any:
+        """The data that a route of its API gives."""
+        return json.loads(web.get(f"{self._url}/api/v1/{path}?{urlencode(parameters)}"))["data"]
 
     def value(self, query: str) -> float | None:
         """The value of a query that gives one series or none."""
-        series = json.loads(web.get(f"{self._url}/api/v1/query?{urlencode({'query': query})}"))["data"]["result"]
+        series = self.get("query", query=query)["result"]
         assert len(series) <= 1, series
         return float(series[0]["value"][1]) if series else None
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from email.message import Message
 from typing import Any
 
-from harness.processes import DEADLINE_SECONDS
+from common.processes import DEADLINE_SECONDS
 
 # No handler for proxies, redirects or error statuses: the caller gets the first answer as it is.
 _opener = urllib.request.OpenerDirector()

@@ -2,8 +2,8 @@ from functools import cache
 
 import pytest
 
+from common.processes import Processes
 from harness.peers import SERVERS
-from harness.processes import Processes
 
 
 @pytest.fixture

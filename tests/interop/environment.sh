@@ -8,25 +8,11 @@ installed=$root/target/interop
 store=$(realpath -m "${MCP_LOOKOUT_INTEROP_STORE:-$installed/store}")
 mkdir -p "$installed" "$store"
 export PATH="$installed/harness/bin:$installed/node/env/bin:$suite/node_modules/.bin:$PATH:/usr/sbin"
-export PYTHONPYCACHEPREFIX=$installed/cache/python
+export PYTHONPATH=$suite:$root/tests MYPYPATH=$root/tests PYTHONPYCACHEPREFIX=$installed/cache/python
 
 fail() {
   echo "tests/interop: $*" >&2
   exit 2
-}
-
-# Each of these Debian packages has a command of its own name.
-need_programs() {
-  local program missing=()
-  for program in "$@"; do
-    command -v "$program" >/dev/null || missing+=("$program")
-  done
-  ((${#missing[@]})) || return 0
-  if ((EUID != 0)) || ! command -v apt-get >/dev/null; then
-    fail "install these programs first: ${missing[*]}"
-  fi
-  apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
 }
 
 # usage: provide NAME VERSION INSTALLER [ARGUMENTS]   Links $installed/NAME to what INSTALLER puts in its directory.

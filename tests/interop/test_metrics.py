@@ -2,7 +2,7 @@
 
 import subprocess
 
-from harness import web
+from common import web
 from harness.lookout import Lookout
 from harness.peers import CLIENTS
 

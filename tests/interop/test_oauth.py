@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from common.processes import free_port
 from harness.faults import assert_reported
 from harness.lookout import Lookout
 from harness.paths import PEERS
-from harness.processes import free_port
 
 ADMIN_ROUTES = ("/", "/metrics", "/api/report", "/api/violations")
 

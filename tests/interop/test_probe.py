@@ -7,10 +7,11 @@ from fnmatch import fnmatchcase
 
 import pytest
 
+from common.processes import free_port
 from harness.gateways import nginx
 from harness.paths import INSTALLED, PEERS, SUITE, binary
 from harness.peers import SERVERS, Era
-from harness.processes import free_port
+from harness.reports import fired, rules
 
 FAULTS = tomllib.loads((SUITE / "probed-faults.toml").read_text())["fault"]
 CALC_CALLS = ["--call", 'add={"a": 1, "b": 2}', "--call", "slow"]
@@ -48,14 +49,6 @@ def probe(processes, *arguments):
     status = process.wait()
     assert process.stdout, process.stderr
     return status, json.loads(process.stdout)
-
-
-def rules(report):
-    return {rule["rule"]: rule for check in report["checks"] for rule in check["rules"]}
-
-
-def fired(report):
-    return {name for name, rule in rules(report).items() if rule["violations"]}
 
 
 def real_faults(server):

@@ -4,11 +4,12 @@ import json
 
 import pytest
 
-from harness.flawed import FLAWED_CLIENT, FLAWED_SERVER, FLAWS, report
+from harness.flawed import FLAWED_CLIENT, FLAWED_SERVER, FLAWS
 from harness.lookout import Lookout
 from harness.paths import PEERS
 from harness.peers import CLIENTS
 from harness.recorders import Mitmproxy, chromium
+from harness.reports import fired, report, rules
 
 PAIRS = [
     ("ts1", "everything"),
@@ -23,9 +24,8 @@ PAIRS = [
 
 def findings(checklist):
     """How often each rule fired, and the tools' fingerprint."""
-    rules = [rule for check in checklist["checks"] for rule in check["rules"]]
     fingerprint = next(check["fingerprint"] for check in checklist["checks"] if check["check"] == "toolset")
-    return {rule["rule"]: rule["violations"] for rule in rules if rule["violations"]}, fingerprint
+    return {name: rules(checklist)[name]["violations"] for name in fired(checklist)}, fingerprint
 
 
 def live_findings(processes, lookout):
@@ -117,5 +117,4 @@ def test_old_transport_in_chromium(processes, server_url):
 
     for exporter in ("devtools-sanitized", "playwright"):
         checklist = replayed(processes, browser.files[exporter])
-        fired = {rule["rule"] for check in checklist["checks"] for rule in check["rules"] if rule["violations"]}
-        assert checklist["skipped"] > 0 and fired <= live[0].keys(), json.dumps(checklist)
+        assert checklist["skipped"] > 0 and fired(checklist) <= live[0].keys(), json.dumps(checklist)

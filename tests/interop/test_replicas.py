@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from harness import web
+from common import web
+from common.processes import wait_until
+from common.prometheus import Prometheus
 from harness.faults import assert_reported
 from harness.gateways import Balancer
 from harness.lookout import Lookout
 from harness.paths import PEERS
 from harness.peers import CLIENTS, SERVERS
-from harness.processes import wait_until
-from harness.prometheus import Prometheus
 
 
 def replica(processes, upstream, key="the key that all replicas of this test share"):
@@ -26,7 +26,7 @@ def cluster(processes, upstream):
 @pytest.mark.parametrize("server", ["everything", "ts1", "ts2", "py1", "py2"])
 def test_no_false_alarm_and_totals_add_up(processes, server_url, server):
     replicas, balancer = cluster(processes, server_url(server))
-    prometheus = Prometheus(processes, replicas)
+    prometheus = Prometheus(processes, [each.admin_port for each in replicas])
     clients = [client for client in CLIENTS.values() if client.eras & SERVERS[server].eras]
     for conversation in [client.start(processes, balancer.url) for client in clients]:
         conversation.output()

@@ -7,10 +7,11 @@ import junitparser
 import pytest
 from markdown_it import MarkdownIt
 
-from harness.flawed import FLAWED_CLIENT, FLAWED_SERVER, FLAWS, printed, report
+from common.processes import Processes
+from harness.flawed import FLAWED_CLIENT, FLAWED_SERVER, FLAWS
 from harness.lookout import Lookout
 from harness.paths import SUITE
-from harness.processes import Processes
+from harness.reports import printed, report
 
 SARIF_SCHEMA = SUITE / "node_modules/@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json"
 MARKUP = '<img src=x> & "]]>" `a` |'

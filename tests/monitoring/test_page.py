@@ -6,18 +6,20 @@ import shutil
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.error import HTTPError
 from urllib.request import Request
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from common import web
+from common.processes import Processes, free_port
 from project import ROOT
-from stack import PATIENCE, fetch, free_addresses, lookout
+from stack import lookout
 
 HOSTILE = '</script><img src=x onerror="document.title=1"><b id=injected>&amp;'
 TOKEN = "0123456789abcdef"
-expect.set_options(timeout=PATIENCE * 1000 / 2)
+PATIENCE_MS = 120_000
+expect.set_options(timeout=PATIENCE_MS / 2)
 
 
 class HostileServer(BaseHTTPRequestHandler):
@@ -37,21 +39,19 @@ class HostileServer(BaseHTTPRequestHandler):
 class Proxy:
     def __init__(self, upstream, folder):
         self.upstream, self.folder = upstream, folder
-        self.listen, self.admin = free_addresses(2)
-        self.page = f"http://{self.admin}/"
+        self.listen, self.admin_port = f"127.0.0.1:{free_port()}", free_port()
+        self.page = f"http://127.0.0.1:{self.admin_port}/"
 
+    @contextmanager
     def running(self, *flags):
-        addresses = f"--upstream={self.upstream}", f"--listen={self.listen}"
-        return lookout(self.folder / "proxy.log", self.admin, "proxy", *addresses, *flags)
+        with Processes(self.folder) as processes:
+            addresses = f"--upstream={self.upstream}", f"--listen={self.listen}"
+            lookout(processes, self.admin_port, "proxy", *addresses, *flags)
+            yield
 
     def send(self, method, params=None, accept="application/json, text/event-stream"):
-        message = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params or {}})
-        headers = {"Content-Type": "application/json", "Accept": accept, "User-Agent": HOSTILE}
-        try:
-            fetch(Request(f"http://{self.listen}/mcp", message.encode(), headers))
-        except HTTPError as refusal:
-            # A body that its client walks away from is not judged.
-            refusal.read()
+        message = {"id": 1, "method": method, "params": params or {}}
+        web.post(f"http://{self.listen}/mcp", message, {"Accept": accept, "User-Agent": HOSTILE})
 
 
 @pytest.fixture
@@ -64,9 +64,9 @@ def proxy(tmp_path):
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    (admin,) = free_addresses(1)
-    with lookout(tmp_path_factory.mktemp("demo") / "demo.log", admin, "demo", "--listen=127.0.0.1:0"):
-        yield f"http://{admin}/"
+    with Processes(tmp_path_factory.mktemp("demo")) as processes:
+        lookout(processes, admin_port := free_port(), "demo", "--listen=127.0.0.1:0")
+        yield f"http://127.0.0.1:{admin_port}/"
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +79,7 @@ def visit():
         def opened(url, **options):
             with browser.new_context(**options) as context:
                 page, complaints = context.new_page(), []
-                page.set_default_timeout(PATIENCE * 1000)
+                page.set_default_timeout(PATIENCE_MS)
                 page.on("pageerror", lambda error: complaints.append(str(error)))
                 page.on("console", lambda message: complaints.append(message.text))
                 page.goto(url)
@@ -186,11 +186,10 @@ def test_text_from_the_wire_stays_text(visit, proxy):
 def test_the_admin_token_works_as_a_password(visit, proxy):
     with proxy.running(f"--admin-token={TOKEN}"):
         proxy.send("ping")
-        with pytest.raises(HTTPError, match="401"):
-            fetch(proxy.page)
+        assert web.send(Request(proxy.page)).status == 401
         with visit(proxy.page, http_credentials={"username": "anyone", "password": TOKEN}) as page:
             expect(page.locator(".entry")).to_have_count(1)
-        with visit(f"http://anyone:{TOKEN}@{proxy.admin}/") as page:
+        with visit(proxy.page.replace("//", f"//anyone:{TOKEN}@")) as page:
             expect(page.locator(".entry")).to_have_count(1)
 
 

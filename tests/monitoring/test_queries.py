@@ -4,8 +4,10 @@ import re
 
 import pytest
 
+from common import web
+from common.processes import Processes
 from project import DASHBOARDS, PROMETHEUS_CONFIG, interpolate, queries, run
-from stack import eventually, fetch, monitored_demo
+from stack import MonitoredDemo
 
 QUERIES = dict(queries())
 SELECTOR = re.compile(r"(?<![:\w])mcp_lookout_\w+(?:\{[^}]*\})?")
@@ -13,7 +15,8 @@ SELECTOR = re.compile(r"(?<![:\w])mcp_lookout_\w+(?:\{[^}]*\})?")
 
 @pytest.fixture(scope="module")
 def prometheus(tmp_path_factory):
-    with monitored_demo(tmp_path_factory.mktemp("stack")) as running:
+    with Processes(tmp_path_factory.mktemp("stack")) as processes:
+        running = MonitoredDemo(processes)
         assert running.data("count(mcp_lookout_build_info) == 2")
         yield running
 
@@ -75,10 +78,10 @@ def test_the_demos_faults_raise_alerts_that_link_to_their_rules(prometheus):
         alerts = prometheus.get("alerts")["alerts"]
         return {(alert["labels"]["alertname"], alert["annotations"]["runbook_url"]) for alert in alerts}
 
-    assert eventually(lambda: expected <= raised(), prometheus.deadline), raised()
+    assert prometheus.eventually(lambda: expected <= raised()), raised()
 
 
 def test_promtool_accepts_the_metrics_of_both_replicas(prometheus):
     assert prometheus.data("mcp_lookout_toolset_changes_total > 0")
     targets = prometheus.get("targets")["activeTargets"]
-    assert [run("promtool", "check", "metrics", input=fetch(target["scrapeUrl"])) for target in targets] == ["", ""]
+    assert [run("promtool", "check", "metrics", input=web.get(target["scrapeUrl"])) for target in targets] == ["", ""]

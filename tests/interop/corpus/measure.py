@@ -11,10 +11,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from common import web
+from common.processes import Processes
 from corpus.record import Published, recording
-from harness import web
 from harness.lookout import Lookout, Violation
-from harness.processes import Processes
 
 HERE = Path(__file__).parent
 SERVER_INFO = {"name": "worded", "version": "1"}

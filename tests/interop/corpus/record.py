@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from common.processes import DEADLINE_SECONDS
+from common.web import HANDSHAKE
 from harness.paths import INSTALLED
-from harness.processes import DEADLINE_SECONDS
-from harness.web import HANDSHAKE
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""What the interoperability tests share: processes, SDK peers, the proxy and the programs around it."""
+"""What the interoperability tests share: SDK peers, the proxy and the programs around it."""

@@ -4,9 +4,9 @@ import csv
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-from harness import web
+from common import web
+from common.processes import Processes, free_port, wait_until
 from harness.lookout import Lookout
-from harness.processes import Processes, free_port, wait_until
 
 
 def nginx(processes: Processes, upstream: str, directives: str) -> str:

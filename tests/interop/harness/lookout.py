@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from harness import web
+from common import web
+from common.processes import Command, Processes, free_port, wait_until
 from harness.paths import binary
-from harness.processes import Command, Processes, free_port, wait_until
 
 Violation = dict[str, Any]
 

@@ -6,8 +6,8 @@ from enum import Flag, auto
 
 import pytest
 
+from common.processes import Command, Process, Processes, free_port
 from harness.paths import INSTALLED, PEERS
-from harness.processes import Command, Process, Processes, free_port
 
 
 class Era(Flag):

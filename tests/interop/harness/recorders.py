@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import Page, sync_playwright
 
+from common.processes import DEADLINE_SECONDS, Processes, free_port, wait_until
 from harness.paths import INSTALLED
-from harness.processes import DEADLINE_SECONDS, Processes, free_port, wait_until
 
 
 class Mitmproxy:

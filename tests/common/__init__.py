@@ -1,0 +1,1 @@
+"""What the interoperability and monitoring suites share: processes, plain HTTP and Prometheus."""
