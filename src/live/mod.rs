@@ -1,6 +1,7 @@
 //! Feeds the engine from live traffic: supplies the time, and keeps heavy work off the threads that forward.
 
 mod allocator;
+mod backlog;
 mod pool;
 mod tap;
 #[cfg(test)]

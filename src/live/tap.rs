@@ -1,16 +1,14 @@
 //! One exchange's way into the engine. Light events are audited at once; from a heavy one on, they queue for the pool.
 
 use std::{
-    collections::VecDeque,
     sync::{Arc, Weak},
     time::Duration,
 };
 
-use bytes::Bytes;
 use parking_lot::Mutex;
 
-use super::{Pool, TICK, allocator::return_freed_memory, now};
-use crate::audit::{Budget, Engine, Event, Exchange, Lease, RequestHead, Skip, Time};
+use super::{Pool, TICK, allocator::return_freed_memory, backlog::Backlog, now};
+use crate::audit::{Engine, Event, Exchange, RequestHead, Time};
 
 /// Waits for the client that add up to more mean that what we read next may have been ready for some time.
 const NOTABLE_PAUSE: Duration = Duration::from_millis(20);
@@ -18,10 +16,6 @@ const NOTABLE_PAUSE: Duration = Duration::from_millis(20);
 const NOTABLE_LATENESS: Duration = Duration::from_millis(250);
 /// A quiet exchange's next tick comes after a tenth of its silence, but no later than this.
 const SLOWEST_TICK: Duration = Duration::from_secs(1);
-/// What a queued event costs beside its data.
-const EVENT_BYTES: usize = 128;
-/// What a queued exchange costs beside its events, so that the budget bounds the pool's queue too.
-const EXCHANGE_BYTES: usize = 32 << 10;
 
 /// One thread's open exchanges.
 pub struct Taps {
@@ -43,9 +37,10 @@ impl Taps {
 
     pub fn open(self: &Arc<Self>, engine: &Arc<Engine>, head: RequestHead) -> Tap {
         let now = now();
-        let exchange = Some(Box::new(Exchange::open(engine, head, now)));
+        let exchange = Box::new(Exchange::open(engine, head, now));
+        let stands_alone = exchange.stands_alone();
         let state = Arc::new(Mutex::new(State {
-            exchange,
+            exchange: Some(exchange),
             backlog: None,
             last_heard: now,
             last_event: now,
@@ -59,7 +54,7 @@ impl Taps {
             open.slots.push(Weak::new());
         }
         open.slots[slot] = Arc::downgrade(&state);
-        Tap { state, taps: self.clone(), slot }
+        Tap { state, taps: self.clone(), slot, stands_alone }
     }
 
     /// To be called every `TICK`.
@@ -96,86 +91,43 @@ struct State {
     unread_for: Duration,
 }
 
-struct Backlog {
-    events: VecDeque<(Event, Time)>,
-    bytes: usize,
-    budget: Budget,
-    lease: Lease,
-    has_gap: bool,
-}
-
-fn weight(event: &Event) -> usize {
-    match event {
-        Event::RequestData(data) | Event::ResponseData(data) => data.len() + EVENT_BYTES,
-        _ => 0,
-    }
-}
-
-impl Backlog {
-    /// `None` when the budget is spent.
-    fn start(budget: &Budget) -> Option<Box<Self>> {
-        let (events, budget, mut lease) = (VecDeque::new(), budget.clone(), Lease::default());
-        let is_granted = lease.resize(&budget, EXCHANGE_BYTES);
-        is_granted.then(|| Box::new(Self { events, bytes: EXCHANGE_BYTES, budget, lease, has_gap: false }))
-    }
-
-    fn push(&mut self, mut event: Event, now: Time) {
-        let weight = weight(&event);
-        if weight > 0 && (self.has_gap || !self.lease.resize(&self.budget, self.bytes + weight)) {
-            if !std::mem::replace(&mut self.has_gap, true) {
-                self.events.push_back((Event::Gap(Skip::Budget), now));
-            }
-            return;
-        }
-        if matches!((&event, self.events.back()), (Event::Paused, Some((Event::Paused, _)))) {
-            self.events.pop_back();
-        }
-        // A response has a body of its own, which a gap in the request did not touch.
-        self.has_gap &= !matches!(event, Event::ResponseHead { .. });
-        // A chunk is a slice of the connection's buffer, all of which it would pin behind the budget's back.
-        if let Event::RequestData(data) | Event::ResponseData(data) = &mut event {
-            *data = Bytes::copy_from_slice(data);
-        }
-        self.bytes += weight;
-        self.events.push_back((event, now));
-    }
-
-    fn pop(&mut self) -> Option<(Event, Time)> {
-        let (event, at) = self.events.pop_front()?;
-        self.bytes -= weight(&event);
-        self.lease.resize(&self.budget, self.bytes);
-        Some((event, at))
-    }
-}
-
 pub struct Tap {
     state: Arc<Mutex<State>>,
     taps: Arc<Taps>,
     slot: usize,
+    pub stands_alone: bool,
 }
 
 impl Tap {
     pub fn observe(&self, event: Event) {
+        self.stamp(event).for_each(|(event, at)| self.audit(event, at));
+    }
+
+    /// The first half of `observe`, which must not wait: the event with its time, behind a pause if there was one.
+    pub fn stamp(&self, event: Event) -> impl Iterator<Item = (Event, Time)> + use<> {
         let (now, state) = (now(), &mut *self.state.lock());
-        if now - std::mem::replace(&mut state.last_heard, now) > TICK + NOTABLE_LATENESS {
-            self.feed(state, Event::Paused, now);
-        }
+        let was_away = now - std::mem::replace(&mut state.last_heard, now) > TICK + NOTABLE_LATENESS;
         (state.last_event, state.next_tick) = (now, now);
         if matches!(event, Event::ResponseData(_)) {
             state.unread_since = Some(now);
         }
-        self.feed(state, event, now);
+        was_away.then_some((Event::Paused, now)).into_iter().chain([(event, now)])
+    }
+
+    pub fn audit(&self, event: Event, stamp: Time) {
+        self.feed(&mut self.state.lock(), event, stamp);
     }
 
     /// To be called before each read of the response: the time since its last chunk was spent waiting for the client.
-    pub fn reading(&self) {
+    #[must_use = "the pause is to be observed"]
+    pub fn pause_before_read(&self) -> Option<Event> {
         let state = &mut *self.state.lock();
-        let Some((since, now)) = state.unread_since.take().map(|since| (since, now())) else { return };
-        state.unread_for += now - since;
-        if state.unread_for > NOTABLE_PAUSE {
+        let since = state.unread_since.take()?;
+        state.unread_for += now() - since;
+        (state.unread_for > NOTABLE_PAUSE).then(|| {
             state.unread_for = Duration::ZERO;
-            self.feed(state, Event::Paused, now);
-        }
+            Event::Paused
+        })
     }
 
     fn feed(&self, state: &mut State, event: Event, now: Time) {

@@ -87,7 +87,7 @@ fn many_short_waits_for_a_reader_are_not_the_servers_silence() {
     for _ in 0..150 {
         stream.observe(Event::ResponseData(":.".into()));
         std::thread::sleep(Duration::from_millis(4));
-        stream.reading();
+        stream.pause_before_read().into_iter().for_each(|pause| stream.observe(pause));
     }
     let result = json!({"jsonrpc": "2.0", "id": 1, "result": {"content": []}});
     stream.observe(Event::ResponseData(format!("\n{}{}data: {result}\n\n", progress(1), progress(2)).into()));

@@ -52,7 +52,7 @@ impl RequestBody {
 
     fn end(&mut self) {
         if !std::mem::replace(&mut self.has_ended, true) {
-            self.exchange.tap.observe(Event::RequestEnd);
+            self.exchange.observe(Event::RequestEnd);
         }
     }
 }
@@ -138,7 +138,7 @@ impl Relay {
         if self.delivery.is_closed() {
             return self.delivery.poll_close(cx).map(|()| Some(Err(Broken)));
         }
-        self.exchange.tap.reading();
+        self.exchange.reading();
         let frame = ready!(match &mut self.lease {
             Some(Lease::Http1(connection)) => connection.poll_frame(&mut self.incoming, cx),
             _ => Pin::new(&mut self.incoming).poll_frame(cx),
@@ -146,7 +146,7 @@ impl Relay {
         match frame {
             Some(Ok(frame)) => {
                 if let Some(data) = frame.data_ref() {
-                    self.exchange.tap.observe(Event::ResponseData(data.clone()));
+                    self.exchange.observe(Event::ResponseData(data.clone()));
                 }
                 // hyper never polls a body of known length for its end.
                 if frame.is_trailers() || self.incoming.is_end_stream() || self.incoming.size_hint().exact() == Some(0)

@@ -15,7 +15,7 @@ pub const KEPT_REQUEST: usize = 64 << 10;
 
 /// Shared by both bodies. It reports exactly one ending, at the latest when it is dropped.
 pub struct Exchange {
-    pub tap: Tap,
+    tap: Rc<Tap>,
     pub client: Rc<Client>,
     has_ended: Cell<bool>,
     request: RefCell<Option<Vec<u8>>>,
@@ -24,7 +24,21 @@ pub struct Exchange {
 impl Exchange {
     pub fn open(tap: Tap, client: Rc<Client>) -> Rc<Self> {
         client.exchange_opened();
-        Rc::new(Self { tap, client, has_ended: Cell::new(false), request: RefCell::new(Some(Vec::new())) })
+        Rc::new(Self {
+            tap: Rc::new(tap),
+            client,
+            has_ended: Cell::new(false),
+            request: RefCell::new(Some(Vec::new())),
+        })
+    }
+
+    pub fn observe(&self, event: Event) {
+        self.client.worker.postponed.observe(&self.tap, event);
+    }
+
+    /// To be called before each read of the response.
+    pub fn reading(&self) {
+        self.tap.pause_before_read().into_iter().for_each(|pause| self.observe(pause));
     }
 
     pub fn request_data(&self, data: &Bytes) {
@@ -32,7 +46,7 @@ impl Exchange {
             Some(kept) if kept.len() + data.len() <= KEPT_REQUEST => kept.extend_from_slice(data),
             too_large => *too_large = None,
         }
-        self.tap.observe(Event::RequestData(data.clone()));
+        self.observe(Event::RequestData(data.clone()));
     }
 
     pub fn forget_request(&self) {
@@ -55,7 +69,7 @@ impl Exchange {
 
     pub fn end(&self, ending: Ending) {
         if !self.has_ended.replace(true) {
-            self.tap.observe(Event::End(ending));
+            self.observe(Event::End(ending));
         }
     }
 

@@ -151,7 +151,7 @@ impl Forwarding {
             host::map_location(&mut head.headers, &route.upstream.url, || route.client_origin(scheme, host));
         }
         self.exchange.forget_request();
-        self.exchange.tap.observe(Event::ResponseHead { status: head.status, headers: head.headers.clone() });
+        self.exchange.observe(Event::ResponseHead { status: head.status, headers: head.headers.clone() });
     }
 
     fn relay(self, response: Response<Incoming>, lease: Lease) -> Response<ResponseBody> {

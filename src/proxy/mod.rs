@@ -20,6 +20,7 @@ mod http2;
 pub mod identity;
 mod meters;
 mod pool;
+mod postponed;
 mod refusal;
 mod routes;
 mod serve;

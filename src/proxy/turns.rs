@@ -1,4 +1,4 @@
-//! A worker reads and audits all that is ready, and then writes all of it.
+//! A worker reads all that is ready, and then writes all of it.
 //!
 //! Writes that follow each other find the kernel's code in the cache and the peer still awake, which saves a
 //! quarter of the CPU under load. A write waits only for work that was already due, never for a timer.
@@ -31,13 +31,19 @@ pub fn poll_turn(cx: &Context<'_>) -> Poll<()> {
     })
 }
 
+/// Has the round end soon, though nobody may be waiting to write.
+pub fn ask_for_round() {
+    let _ = poll_turn(&Context::from_waker(Waker::noop()));
+}
+
 /// Alternates this thread's turns for ever. Tasks run in the order in which they were woken.
-pub async fn usher() {
+pub async fn usher(after_writes: impl Fn()) {
     loop {
         TURNS.with(|turns| turns.is_reading.set(true));
         // Polls the sockets, so that a long download cannot keep other connections from their turn.
         tokio::task::yield_now().await;
         poll_fn(|cx| TURNS.with(|turns| turns.poll_writers_done(cx))).await;
+        after_writes();
     }
 }
 
@@ -71,7 +77,8 @@ mod tests {
         let runtime = tokio::runtime::Builder::new_current_thread().build_local(Default::default()).unwrap();
         let steps = Rc::new(RefCell::new(String::new()));
         runtime.block_on(async {
-            spawn_local(usher());
+            let noted = steps.clone();
+            spawn_local(usher(move || noted.borrow_mut().push('.')));
             for _ in 0..2 {
                 let mut tasks = JoinSet::new();
                 for steps in [(); 3].map(|()| steps.clone()) {
@@ -84,6 +91,6 @@ mod tests {
                 tasks.join_all().await;
             }
         });
-        assert_eq!(*steps.borrow(), "rrrwwwrrrwww");
+        assert_eq!(*steps.borrow(), "rrrwww.rrrwww.");
     }
 }

@@ -19,6 +19,7 @@ use super::client::Client;
 use super::forwarded::Peer;
 use super::meters::Meters;
 use super::pool::Pool;
+use super::postponed::Postponed;
 use super::routes::Routes;
 use super::serve::serve;
 use super::turns;
@@ -67,6 +68,7 @@ impl View {
 
 pub struct Worker {
     pub taps: Arc<Taps>,
+    pub postponed: Postponed,
     pub meters: Meters,
     pub load: Arc<AtomicUsize>,
     /// From here on, an exchange that is dropped was cut by us.
@@ -100,6 +102,7 @@ pub fn start(
         drop(report);
         let worker = Worker {
             taps: Taps::new(audit_pool),
+            postponed: Postponed::default(),
             meters,
             load,
             is_stopping: Cell::new(false),
@@ -122,9 +125,13 @@ impl Worker {
     }
 
     async fn run(self: Rc<Self>, mut messages: mpsc::UnboundedReceiver<Message>) {
-        spawn_local(turns::usher());
-        let taps = self.taps.clone();
-        every(live::TICK, move || taps.tick());
+        let worker = self.clone();
+        spawn_local(turns::usher(move || worker.postponed.audit()));
+        let worker = self.clone();
+        every(live::TICK, move || {
+            worker.postponed.audit();
+            worker.taps.tick();
+        });
         let worker = self.clone();
         every(SWEEP, move || worker.sweep(SWEEP));
 
@@ -159,6 +166,7 @@ impl Worker {
                 Message::Stop => break,
             }
         }
+        self.postponed.audit();
         self.is_stopping.set(true);
     }
 

@@ -86,7 +86,7 @@ struct Announced<'a, R>(R, &'a Tap);
 
 impl<R: io::Read> io::Read for Announced<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.1.reading();
+        self.1.pause_before_read().into_iter().for_each(|pause| self.1.observe(pause));
         self.0.read(buffer)
     }
 }

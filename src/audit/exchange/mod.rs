@@ -23,7 +23,7 @@ use super::{
     Engine, Event, Observation, RequestHead, Skip, Time,
     body::{Body, LIGHT},
 };
-use crate::protocol::Party;
+use crate::protocol::{Party, headers, method::Method};
 
 pub struct Exchange {
     auditor: Auditor,
@@ -48,6 +48,15 @@ impl Exchange {
 
     pub fn engine(&self) -> &Arc<Engine> {
         &self.auditor.engine
+    }
+
+    /// Whether no other exchange depends on this one being audited before its bytes move on. That holds for a tool
+    /// call of 2026-07-28, which has no session and teaches us nothing that the client's next request is judged by.
+    pub fn stands_alone(&self) -> bool {
+        let facts = &self.auditor.facts;
+        facts.revision.is_modern()
+            && facts.session_key.is_none()
+            && facts.request.headers.get(headers::METHOD).is_some_and(|method| method == Method::CallTool.name())
     }
 
     /// Takes an event and does all the work that it brings.

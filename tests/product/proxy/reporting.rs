@@ -8,6 +8,27 @@ use super::faults::*;
 use super::rig::*;
 use crate::support::*;
 
+fn modern_call(proxy: &Proxy) -> http::Request<Body> {
+    let meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientInfo": {"name": "agent", "version": "1.0"},
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
+    let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "add", "_meta": meta}});
+    let call = post(&proxy.url(), call).with("mcp-protocol-version", "2026-07-28");
+    call.with("mcp-method", "tools/call").with("mcp-name", "add")
+}
+
+#[tokio::test]
+async fn a_call_that_is_audited_after_its_write_is_reported_before_the_exit() {
+    for hops in Hops::all() {
+        let mut rig = Rig::start(hops, &[]).await;
+        let answer = json!({"jsonrpc": "2.0", "id": 1, "result": {"resultType": "complete", "content": 7}});
+        rig.exchange(modern_call(&rig.proxy), json_response(answer)).await;
+        assert_has(&rig.proxy.stop().await.stdout, "message-shape-invalid");
+    }
+}
+
 #[tokio::test]
 async fn a_silenced_violation_is_counted_apart_and_not_logged() {
     for (silence, applies) in [
@@ -24,14 +45,7 @@ async fn a_silenced_violation_is_counted_apart_and_not_logged() {
         let folder = Folder::new();
         let file = folder.write("lookout.toml", format!("name = 'staging'\n[[silences]]\nreason = 'known'\n{silence}"));
         let mut rig = Rig::start(Hops::PLAIN, &["--config", &file]).await;
-        let meta = json!({
-            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-            "io.modelcontextprotocol/clientInfo": {"name": "agent", "version": "1.0"},
-            "io.modelcontextprotocol/clientCapabilities": {},
-        });
-        let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "add", "_meta": meta}});
-        let call = post(&rig.proxy.url(), call).with("mcp-protocol-version", "2026-07-28");
-        rig.exchange(call.with("mcp-method", "tools/call").with("mcp-name", "add"), response(400, whole(""))).await;
+        rig.exchange(modern_call(&rig.proxy), response(400, whole(""))).await;
 
         println!("{silence}");
         rig.proxy.metric_becomes("silenced_violations_total", &[], applies.into()).await;

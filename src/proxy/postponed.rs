@@ -1,0 +1,89 @@
+//! Events that are audited just after their bytes were written, so that the audit adds no delay.
+//!
+//! The worker still audits all its events in the order in which they came.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::turns;
+use crate::audit::{Ending, Event, Time};
+use crate::live::Tap;
+
+/// More would have left the processor's cache by then.
+const LARGEST_CHUNK: usize = 16 << 10;
+
+#[derive(Default)]
+pub struct Postponed(RefCell<Vec<(Rc<Tap>, Event, Time)>>);
+
+impl Postponed {
+    pub fn observe(&self, tap: &Rc<Tap>, event: Event) {
+        if tap.stands_alone && may_wait(&event) {
+            self.0.borrow_mut().extend(tap.stamp(event).map(|(event, stamp)| (tap.clone(), event, stamp)));
+            turns::ask_for_round();
+        } else {
+            self.audit();
+            tap.observe(event);
+        }
+    }
+
+    pub fn audit(&self) {
+        self.0.borrow_mut().drain(..).for_each(|(tap, event, stamp)| tap.audit(event, stamp));
+    }
+}
+
+fn may_wait(event: &Event) -> bool {
+    match event {
+        Event::RequestData(data) | Event::ResponseData(data) => data.len() <= LARGEST_CHUNK,
+        // Any other ending may be the worker's own, after which no round comes.
+        Event::End(ending) => matches!(ending, Ending::Complete),
+        _ => true,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use http::HeaderName;
+    use serde_json::json;
+
+    use super::*;
+    use crate::audit::rig::*;
+    use crate::live::{Pool, Taps};
+
+    const MODERN_CALL: [(&str, &str); 2] = [("mcp-protocol-version", "2026-07-28"), ("mcp-method", "tools/call")];
+
+    /// Gives the events of a whole exchange, and tells how many exchanges have been counted by then.
+    fn counted_after(rig: &Rig, postponed: &Postponed, headers: &[(&'static str, &str)], ending: Ending) -> u64 {
+        let mut head = post();
+        for (name, value) in headers {
+            head.headers.insert(HeaderName::from_static(name), value.parse().unwrap());
+        }
+        let tap = Rc::new(Taps::new(Pool::start(0).unwrap()).open(&rig.engine, head));
+        let mut events = answered("tools/call", json!({"name": "t"}), json!({"content": []}));
+        *events.last_mut().unwrap() = Event::End(ending);
+        events.into_iter().for_each(|event| postponed.observe(&tap, event));
+        rig.metric("exchanges_total", "mcp")
+    }
+
+    #[test]
+    fn a_modern_call_waits_for_the_end_of_the_round() {
+        let (rig, postponed) = (Rig::new(1 << 20), Postponed::default());
+        assert_eq!(counted_after(&rig, &postponed, &MODERN_CALL, Ending::Complete), 0);
+        postponed.audit();
+        assert_eq!(rig.metric("exchanges_total", "mcp"), 1);
+    }
+
+    #[test]
+    fn any_other_exchange_is_audited_at_once_and_overtakes_none() {
+        let [version, method] = MODERN_CALL;
+        for (headers, ending) in [
+            (&[version, ("mcp-method", "tools/list")][..], Ending::Complete),
+            (&[version], Ending::Complete),
+            (&[("mcp-protocol-version", "2025-11-25"), method], Ending::Complete),
+            (&[version, method], Ending::Aborted),
+        ] {
+            let (rig, postponed) = (Rig::new(1 << 20), Postponed::default());
+            counted_after(&rig, &postponed, &MODERN_CALL, Ending::Complete);
+            assert_eq!(counted_after(&rig, &postponed, headers, ending), 2, "{headers:?}");
+        }
+    }
+}
