@@ -53,6 +53,8 @@ enum Measurement {
     Workers,
     /// Delay added to a call and to an event
     Latency,
+    /// The same in a 2025-11-25 session
+    SessionLatency,
     /// Delay of small calls beside 10 MB results
     Mixed,
     /// Start-up time and memory at rest
@@ -82,6 +84,7 @@ fn main() -> Result<()> {
             Measurement::Storm => measure::cpu::storm,
             Measurement::Workers => measure::cpu::workers,
             Measurement::Latency => measure::latency::added,
+            Measurement::SessionLatency => measure::latency::added_in_session,
             Measurement::Mixed => measure::latency::beside_large_results,
             Measurement::Idle => measure::memory::idle,
             Measurement::Streams => measure::memory::streams,

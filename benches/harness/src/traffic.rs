@@ -178,6 +178,6 @@ pub fn small_call(rig: &Rig, era: Era) -> Request {
 }
 
 /// A call whose stream has reported progress once, and stays open.
-pub fn running_call(rig: &Rig) -> Request {
-    Request::call(Era::Modern).answered(rig, Reply { stays_open: true, ..stream_reply([event(&progress(0))]) })
+pub fn running_call(rig: &Rig, era: Era) -> Request {
+    Request::call(era).answered(rig, Reply { stays_open: true, ..stream_reply([event(&progress(0))]) })
 }

@@ -39,7 +39,9 @@ pub fn streams(rig: &Rig) -> Result<()> {
     let count = STREAMS.min(rig.connection_room);
     table::head(&format!("{count} silent streams"), &["", "nginx", "HAProxy", "mcp-lookout"]);
     let greeting = Reply { stays_open: true, ..traffic::stream_reply([traffic::chunk(": open\n\n")]) };
-    for (name, request) in [("GET", Request::listen().answered(rig, greeting)), ("call", traffic::running_call(rig))] {
+    for (name, request) in
+        [("GET", Request::listen().answered(rig, greeting)), ("call", traffic::running_call(rig, Era::Modern))]
+    {
         let uses = proxy::ALL.iter().map(|kind| hold(rig, *kind, &request, count)).collect::<Result<Vec<_>>>()?;
         table::row(&format!("{name}: memory for each"), uses.iter().map(|[bytes, _]| format!("{:.1} kB", bytes / 1e3)));
         table::row(&format!("{name}: share of a core"), uses.iter().map(|[_, cpu]| format!("{:.1}%", cpu * 100.0)));
