@@ -21,7 +21,6 @@ const UNSENT_BYTES: u32 = 32 << 10;
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = open(address)?;
     socket.set_reuse_address(true)?;
-    limit_receiving(&socket)?;
     socket.bind(&address.into())?;
     socket.listen(4096)?;
     Ok(socket.into())
@@ -31,7 +30,7 @@ pub async fn connect(address: SocketAddr) -> io::Result<TcpStream> {
     TcpSocket::from_std_stream(open(address)?.into()).connect(address).await
 }
 
-/// The peer can then send no more than that in a round trip.
+/// The peer can then send no more than that in a round trip. A listener passes it on to its connections.
 pub fn limit_receiving(socket: &impl AsFd) -> io::Result<()> {
     SockRef::from(socket).set_recv_buffer_size(RECEIVE_BUFFER)
 }

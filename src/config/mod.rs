@@ -70,6 +70,7 @@ pub struct Config {
     pub threads: usize,
     pub trusted_proxies: Vec<IpNet>,
     pub limits: Limits,
+    pub small_socket_buffers: bool,
     pub shutdown_delay: Duration,
     pub shutdown_deadline: Duration,
     /// Legal, but probably not what was meant.
@@ -98,6 +99,7 @@ impl Config {
                 header_timeout: layers.value(&HEADER_TIMEOUT, parse::positive_duration)?,
                 idle_timeout: layers.value(&IDLE_TIMEOUT, parse::positive_duration)?,
             },
+            small_socket_buffers: layers.value(&SMALL_SOCKET_BUFFERS, parse::boolean)?,
             shutdown_delay: layers.value(&SHUTDOWN_DELAY, parse::duration)?,
             shutdown_deadline: layers.value(&SHUTDOWN_DEADLINE, parse::duration)?,
             upstreams: upstreams(layers, &mut warnings)?,
@@ -128,6 +130,7 @@ impl Config {
             (LOG_FORMAT.key, new.log_format == old.log_format),
             (LOG_LEVEL.key, new.log_level == old.log_level),
             (THREADS.key, self.threads == running.threads),
+            (SMALL_SOCKET_BUFFERS.key, self.small_socket_buffers == running.small_socket_buffers),
         ];
         unchanged.into_iter().find(|(_, same)| !same).map(|(key, _)| key)
     }

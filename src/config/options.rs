@@ -115,6 +115,11 @@ pub const HEADER_TIMEOUT: Opt =
     one("header_timeout", "DURATION", "Time for a client to finish its TLS handshake and a request's head").or("30s");
 pub const IDLE_TIMEOUT: Opt =
     one("idle_timeout", "DURATION", "How long a client connection with no open request is kept").or("15m");
+pub const SMALL_SOCKET_BUFFERS: Opt = switch(
+    "small_socket_buffers",
+    "Keep the kernel's receive buffers small; false is faster for large bodies from afar",
+)
+.or("true");
 pub const SHUTDOWN_DELAY: Opt =
     one("shutdown_delay", "DURATION", "After SIGTERM, keep serving this long while /readyz fails").or("0s");
 pub const SHUTDOWN_DEADLINE: Opt =
@@ -183,6 +188,7 @@ pub const GROUPS: &[Group] = &[
             MAX_HEADER_SIZE,
             HEADER_TIMEOUT,
             IDLE_TIMEOUT,
+            SMALL_SOCKET_BUFFERS,
             SHUTDOWN_DELAY,
             SHUTDOWN_DEADLINE,
         ],

@@ -65,7 +65,9 @@ impl Upstream {
         audit.settings.listener_tls = identity.is_some();
 
         let upstream = Self {
-            connector: connector.with_context(|| format!("upstream {name}"))?,
+            connector: connector
+                .with_context(|| format!("upstream {name}"))?
+                .with_small_buffer(layers.value(&SMALL_SOCKET_BUFFERS, parse::boolean)?),
             listen: layers.value(&LISTEN, parse::address)?,
             hosts: layers.all(&HOSTS, parse::host)?,
             host_header: layers.get(&HOST_HEADER, |text| parse::choice(text, &policies))?.unwrap_or(usual_policy),

@@ -97,6 +97,7 @@ pub struct Connector {
     tls: Option<Tls>,
     protocol: Protocol,
     timeout: Duration,
+    has_small_buffer: bool,
 }
 
 impl Connector {
@@ -117,6 +118,7 @@ impl Connector {
             tls: None,
             protocol,
             timeout,
+            has_small_buffer: false,
         };
         if url.scheme() == "https" {
             let roots = roots.map_or_else(tls::system_roots, Ok)?;
@@ -132,6 +134,10 @@ impl Connector {
             });
         }
         Ok(connector)
+    }
+
+    pub fn with_small_buffer(self, has_small_buffer: bool) -> Self {
+        Self { has_small_buffer, ..self }
     }
 
     /// `needs_http1` is for upgrades, which HTTP/2 cannot carry.
@@ -155,7 +161,7 @@ impl Connector {
         let stream = self.tcp().await?;
         let insists_on_http2 = self.protocol == Protocol::Http2 && !needs_http1;
         let Some(tls) = &self.tls else {
-            limit_unless_shared(&stream, insists_on_http2)?;
+            self.limit_buffer(&stream, insists_on_http2)?;
             return Ok(Link { socket: Socket::new(stream), is_http2: insists_on_http2, not_after: None });
         };
         let connector = if needs_http1 { &tls.http1 } else { &tls.usual };
@@ -165,7 +171,7 @@ impl Connector {
             .map_err(|error| Failure::during("the TLS handshake", &error))?;
         let (inner, session) = stream.get_ref();
         let is_http2 = insists_on_http2 || session.alpn_protocol() == Some(tls::HTTP2);
-        limit_unless_shared(inner, is_http2)?;
+        self.limit_buffer(inner, is_http2)?;
         Ok(Link {
             is_http2,
             not_after: session.peer_certificates().and_then(<[_]>::first).and_then(tls::not_after),
@@ -188,9 +194,31 @@ impl Connector {
         }
         Err(failure)
     }
+
+    /// HTTP/2 is bounded by its streams' windows, and one limit for all of them would let a large result delay the rest.
+    fn limit_buffer(&self, stream: &TcpStream, is_http2: bool) -> Result<(), Failure> {
+        if is_http2 || !self.has_small_buffer {
+            return Ok(());
+        }
+        tcp::limit_receiving(stream).map_err(|error| Failure::during("connecting", &error))
+    }
 }
 
-/// HTTP/2 is bounded by its streams' windows, and one limit for all of them would let a large result delay the rest.
-fn limit_unless_shared(stream: &TcpStream, is_http2: bool) -> Result<(), Failure> {
-    if is_http2 { Ok(()) } else { tcp::limit_receiving(stream).map_err(|error| Failure::during("connecting", &error)) }
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn only_an_http1_connection_gets_the_small_buffer_and_only_if_asked() {
+        let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", server.local_addr().unwrap()).parse().unwrap();
+        for (is_asked, is_http2, is_limited) in [(true, false, true), (true, true, false), (false, false, false)] {
+            let connector = Connector::new(&url, None, Protocol::Auto, Duration::from_secs(60)).unwrap();
+            let stream = connector.tcp().await.ok().unwrap();
+            let size = || socket2::SockRef::from(&stream).recv_buffer_size().unwrap();
+            let system = size();
+            assert!(connector.with_small_buffer(is_asked).limit_buffer(&stream, is_http2).is_ok());
+            assert_eq!(size() != system, is_limited);
+        }
+    }
 }

@@ -40,6 +40,7 @@ use tracing::{info, warn};
 use crate::admin::Admin;
 use crate::config::{Config, Upstream};
 use crate::output::Output;
+use crate::tcp;
 use auditors::Auditors;
 use crew::Crew;
 use meters::Meters;
@@ -64,9 +65,12 @@ impl Proxy {
         let descriptors = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
         let wanted = routes::listen_addresses(&config);
         let listen = |address: &SocketAddr| {
-            crate::tcp::listen(*address).with_context(|| format!("--listen: cannot listen on {address}"))
+            tcp::listen(*address).with_context(|| format!("--listen: cannot listen on {address}"))
         };
         let sockets = wanted.iter().map(listen).collect::<Result<Vec<_>>>()?;
+        if config.small_socket_buffers {
+            sockets.iter().try_for_each(tcp::limit_receiving).context("cannot limit the sockets' buffers")?;
+        }
         let bound =
             |upstream: &Upstream| sockets[wanted.partition_point(|address| *address < upstream.listen)].local_addr();
         let addresses = config.upstreams.iter().map(bound).collect::<Result<_, _>>()?;

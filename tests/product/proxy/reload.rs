@@ -53,6 +53,7 @@ async fn a_bad_file_keeps_the_old_configuration_and_says_why() {
     for (text, cause) in [
         ("windw = '1h'", "did you mean `window`?"),
         ("audit_budget = '1MiB'", "audit_budget changed, which takes a restart"),
+        ("small_socket_buffers = false", "small_socket_buffers changed, which takes a restart"),
     ] {
         running.reload(text, "error").await;
         assert_has(&running.rig.proxy.process.says(cause).await, "keeping the old configuration");
