@@ -82,6 +82,8 @@ async fn the_exit_status_is_the_servers() {
 async fn signals_reach_the_server_which_decides_what_they_mean() {
     let script = r#"for name in HUP USR1 USR2; do trap "echo $name" $name; done
         trap 'echo bye; exit 7' TERM; echo ready; while sleep 0.05; do :; done"#;
+    // Under nohup the script would inherit an ignored HUP, which it cannot trap. A handler is not inherited.
+    let _handler = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup()).unwrap();
     let mut wrapper = Running::spawn(&mut wrapped(QUIET, script));
     until("the traps are set", async || wrapper.stdout() == "ready\n").await;
     for name in ["HUP", "USR1", "USR2"] {
