@@ -41,7 +41,7 @@ fn paced(subjects: &mut [Sampler], seconds: u32) -> Result<Vec<[f64; 2]>> {
                     std::thread::sleep((INTERVAL * turn).saturating_sub(began.elapsed()));
                     Instant::now()
                 })?;
-                delays.extend((turn > WARM_UP).then(|| delay.as_secs_f64() * 1e6));
+                delays.extend((turn > WARM_UP).then_some(delay.as_secs_f64() * 1e6));
             }
         }
     }
