@@ -50,8 +50,8 @@ impl Exchange {
         &self.auditor.engine
     }
 
-    /// Whether no other exchange depends on this one being audited before its bytes move on. That holds for a tool
-    /// call of 2026-07-28, which has no session and teaches us nothing that the client's next request is judged by.
+    /// Whether its audit may follow its bytes. A tool call of 2026-07-28 sets up no session or list that the client's
+    /// next request needs. What it does show, such as a stale list, that request may miss, as a concurrent one would.
     pub fn stands_alone(&self) -> bool {
         let facts = &self.auditor.facts;
         facts.revision.is_modern()
