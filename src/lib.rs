@@ -5,7 +5,6 @@
 mod admin;
 mod audit;
 mod cli;
-mod client;
 mod config;
 mod demo;
 mod follow;
@@ -13,6 +12,7 @@ mod follow;
 pub mod fuzzing;
 mod input;
 mod live;
+mod net;
 mod output;
 mod periodic;
 mod print;
@@ -26,7 +26,6 @@ mod rules;
 mod scenario;
 mod stdio;
 mod tail;
-mod tcp;
 mod text;
 
 pub use cli::run;

@@ -9,7 +9,7 @@ use http::uri::Authority;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
-use crate::proxy::host;
+use crate::net;
 
 pub enum Denial {
     /// On loopback, a name that a web page may have rebound to this machine.
@@ -39,7 +39,7 @@ impl Access {
 
     pub fn check(&self, headers: &HeaderMap) -> Result<(), Denial> {
         let is_local = |host: &http::HeaderValue| {
-            Authority::try_from(host.as_bytes()).is_ok_and(|host| host::is_loopback(host.host()))
+            Authority::try_from(host.as_bytes()).is_ok_and(|host| net::is_loopback(host.host()))
         };
         if self.is_loopback && !headers.get_all(HOST).iter().all(is_local) {
             return Err(Denial::ForeignHost);

@@ -48,7 +48,8 @@ pub struct Admin {
 impl Admin {
     /// `/readyz` fails until `set_ready(true)`.
     pub fn start(address: SocketAddr, token: Option<&str>, output: Arc<Output>) -> Result<Self> {
-        let socket = crate::tcp::listen(address).with_context(|| format!("--admin: cannot listen on {address}"))?;
+        let socket =
+            crate::net::tcp::listen(address).with_context(|| format!("--admin: cannot listen on {address}"))?;
         let address = socket.local_addr()?;
         let state = Arc::new(State { output, access: Access::new(address, token), is_ready: AtomicBool::new(false) });
         let (stop, stopped) = oneshot::channel();

@@ -11,11 +11,11 @@ use percent_encoding::percent_decode_str;
 use tokio::time::timeout;
 use url::Url;
 
-use crate::client::{Client, Reply};
 use crate::config::parse;
+use crate::net::client::{HttpClient, Reply};
+use crate::net::connect::Failure;
+use crate::net::tls;
 use crate::protocol::headers::{self, Media};
-use crate::proxy::connect::Failure;
-use crate::proxy::tls;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Three of the live log's keep-alives.
@@ -25,7 +25,7 @@ const LARGEST_DOCUMENT: usize = 256 << 20;
 const ROUTES: [&str; 5] = ["/api/report", "/api/violations", "/metrics", "/healthz", "/readyz"];
 
 pub struct Remote {
-    client: Client,
+    client: HttpClient,
     /// Without credentials and final slash. It has a path where a gateway serves the port under one.
     pub url: String,
     prefix: String,
@@ -54,7 +54,7 @@ impl Remote {
         let path = url.path().trim_end_matches('/');
         let prefix = ROUTES.iter().find_map(|route| path.strip_suffix(route)).unwrap_or(path);
         Ok(Self {
-            client: Client::new(url, roots.transpose()?, CONNECT_TIMEOUT)?,
+            client: HttpClient::new(url, roots.transpose()?, CONNECT_TIMEOUT)?,
             url: format!("{}{prefix}", &parse::bare(url)[..url::Position::BeforePath]),
             prefix: prefix.to_owned(),
             authorization: bearer.transpose().ok().context("the admin token has a control character in it")?,

@@ -13,11 +13,11 @@ use super::stop::Stop;
 use crate::config::{Config, parse, wants_colour};
 use crate::demo::{ALLOWED_ORIGIN, Screen, Server, Traffic, endpoint_url, random_id};
 use crate::live;
+use crate::net::tcp::{self, reachable};
 use crate::output::Look;
 use crate::print::print;
 use crate::proxy::Proxy;
 use crate::report::{Format, checklists, render};
-use crate::tcp::{self, reachable};
 
 /// The columns at which a log line's text, a finding's and a check's start.
 const LOG_INDENT: usize = 9;

@@ -49,7 +49,7 @@ impl AuditFlags {
 pub fn default_admin() -> Result<SocketAddr> {
     let given = std::env::var(ADMIN.variable()).ok().filter(|text| !text.is_empty());
     let address = parse::address(given.as_deref().or(ADMIN.default).unwrap_or_default().trim());
-    address.map(crate::tcp::reachable).context(ADMIN.variable())
+    address.map(crate::net::tcp::reachable).context(ADMIN.variable())
 }
 
 #[derive(Clone, Copy)]

@@ -11,9 +11,9 @@ use super::audit::Audit;
 use super::layers::Layers;
 use super::options::*;
 use super::parse;
-use crate::proxy::connect::{Connector, Protocol};
-use crate::proxy::identity::Identity;
-use crate::proxy::tls;
+use crate::net::connect::{Connector, Protocol};
+use crate::net::identity::Identity;
+use crate::net::tls;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum HostHeader {

@@ -8,7 +8,7 @@ use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, USER_AGENT};
 use serde_json::{Value, json};
 
 use super::ENDPOINT;
-use crate::client::{Client, Reply};
+use crate::net::client::{HttpClient, Reply};
 use crate::protocol::method::Method;
 use crate::protocol::revision::Revision;
 use crate::protocol::{headers, meta};
@@ -18,14 +18,14 @@ pub struct Agent {
     pub token: String,
     /// Sent with every request, so changing them is how an agent misbehaves.
     pub headers: HeaderMap,
-    client: Arc<Client>,
+    client: Arc<HttpClient>,
     info: Value,
     revision: Revision,
     last_id: u64,
 }
 
 impl Agent {
-    pub fn new(name: &str, version: &str, revision: Revision, token: String, client: Arc<Client>) -> Result<Self> {
+    pub fn new(name: &str, version: &str, revision: Revision, token: String, client: Arc<HttpClient>) -> Result<Self> {
         let headers = HeaderMap::from_iter([
             (USER_AGENT, format!("{name}/{version}").parse()?),
             (AUTHORIZATION, format!("Bearer {token}").parse()?),

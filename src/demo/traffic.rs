@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::agent::Agent;
 use super::{ISSUER_METADATA, RESOURCE_METADATA, Server, endpoint_url};
-use crate::client::Client;
+use crate::net::client::HttpClient;
 use crate::protocol::headers;
 use crate::protocol::method::Method;
 use crate::protocol::revision::Revision::*;
@@ -34,7 +34,7 @@ pub struct Traffic {
 
 impl Traffic {
     pub fn new(server: Arc<Server>, proxy: SocketAddr) -> Result<Self> {
-        let client = Arc::new(Client::new(&endpoint_url(proxy).parse()?, None, CONNECT_TIMEOUT)?);
+        let client = Arc::new(HttpClient::new(&endpoint_url(proxy).parse()?, None, CONNECT_TIMEOUT)?);
         let agent =
             |name, version, revision| Agent::new(name, version, revision, server.issue_token()?, client.clone());
         Ok(Self {

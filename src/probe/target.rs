@@ -20,8 +20,8 @@ use super::server::Place;
 use super::wire::{Endpoint, Local, Remote};
 use crate::audit::{Settings, Source};
 use crate::config::parse;
+use crate::net::tls;
 use crate::protocol::secrets::{is_secret_name, may_be_key};
-use crate::proxy::tls;
 
 pub const TOKEN_VARIABLE: &str = "MCP_LOOKOUT_TOKEN";
 /// A shorter value would match ordinary words.

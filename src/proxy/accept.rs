@@ -14,7 +14,7 @@ use tokio::sync::Notify;
 
 use super::refusal::Reason;
 use super::worker::{Arrival, Handle, Message, Worker};
-use crate::tcp;
+use crate::net::tcp;
 
 /// Connections past the limit that are told why. Any more are closed unanswered.
 pub const SURPLUS: usize = 64;

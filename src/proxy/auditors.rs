@@ -67,7 +67,7 @@ impl Drop for Auditors {
 
 fn note_certificate(engine: &Arc<Engine>, upstream: &Upstream) {
     if let Some(not_after) = upstream.identity.as_ref().and_then(|identity| identity.not_after) {
-        engine.certificate(Certificate::Listener, not_after, live::now());
+        engine.certificate(Certificate::Listener, not_after.into(), live::now());
     }
 }
 

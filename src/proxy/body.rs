@@ -11,11 +11,11 @@ use bytes::Bytes;
 use http_body::{Body, Frame, SizeHint};
 use hyper::body::Incoming;
 
-use super::connect::cause;
 use super::delivery::{Chunk, Delivery};
 use super::exchange::Exchange;
-use super::pool::{Lease, Pool};
+use super::pool::{ConnectionPool, Lease};
 use crate::audit::{Ending, Event};
+use crate::net::connect::cause;
 
 /// Tells hyper to cut the other side. It has no source, because hyper would pass on an HTTP/2
 /// reason such as REFUSED_STREAM, which invites a repeat.
@@ -98,7 +98,7 @@ impl Drop for RequestBody {
 pub struct Relay {
     incoming: Incoming,
     exchange: Rc<Exchange>,
-    pool: Rc<Pool>,
+    pool: Rc<ConnectionPool>,
     /// Until the body ends.
     lease: Option<Lease>,
     announced_idle_timeout: Option<Duration>,
@@ -109,7 +109,7 @@ impl Relay {
     pub fn new(
         incoming: Incoming,
         exchange: Rc<Exchange>,
-        pool: Rc<Pool>,
+        pool: Rc<ConnectionPool>,
         lease: Lease,
         announced_idle_timeout: Option<Duration>,
     ) -> Self {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use bytes::Bytes;
 use serde_json::value::RawValue;
 
-use super::client::Client;
+use super::downstream::Downstream;
 use crate::audit::{Ending, Event};
 use crate::live::Tap;
 
@@ -16,13 +16,13 @@ pub const KEPT_REQUEST: usize = 64 << 10;
 /// Shared by both bodies. It reports exactly one ending, at the latest when it is dropped.
 pub struct Exchange {
     tap: Rc<Tap>,
-    pub client: Rc<Client>,
+    pub client: Rc<Downstream>,
     has_ended: Cell<bool>,
     request: RefCell<Option<Vec<u8>>>,
 }
 
 impl Exchange {
-    pub fn open(tap: Tap, client: Rc<Client>) -> Rc<Self> {
+    pub fn open(tap: Tap, client: Rc<Downstream>) -> Rc<Self> {
         client.exchange_opened();
         Rc::new(Self {
             tap: Rc::new(tap),

@@ -11,15 +11,15 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 
 use super::body::{Relay, RequestBody, ResponseBody};
-use super::client::Client;
-use super::connect::Failure;
+use super::downstream::Downstream;
 use super::exchange::Exchange;
 use super::headers::{self, Hop};
 use super::host;
-use super::pool::{Lease, Pool, SendError};
+use super::pool::{ConnectionPool, Lease, SendError};
 use super::refusal::{self, Reason};
 use crate::audit::{Ending, Event, RequestHead};
 use crate::config::HostHeader;
+use crate::net::connect::Failure;
 
 /// How much of an unsent request is read, and for how long, so that its failure can name it.
 const UNSENT_BYTES: usize = 1 << 20;
@@ -31,7 +31,7 @@ struct Refusal(Reason, StatusCode, &'static str);
 /// What the response needs to know of its request.
 struct Forwarding {
     exchange: Rc<Exchange>,
-    pool: Rc<Pool>,
+    pool: Rc<ConnectionPool>,
     client_version: Version,
     is_upgrade: bool,
     /// The client's scheme and Host, when the upstream sees another.
@@ -39,7 +39,7 @@ struct Forwarding {
 }
 
 pub fn forward(
-    client: &Rc<Client>,
+    client: &Rc<Downstream>,
     request: Request<Incoming>,
 ) -> impl Future<Output = Result<Response<ResponseBody>, std::convert::Infallible>> + use<> {
     client.request_arrived();
@@ -58,7 +58,7 @@ pub fn forward(
     }
 }
 
-fn prepare(client: &Rc<Client>, request: Request<Incoming>) -> Result<(Forwarding, Request<RequestBody>), Refusal> {
+fn prepare(client: &Rc<Downstream>, request: Request<Incoming>) -> Result<(Forwarding, Request<RequestBody>), Refusal> {
     let (mut parts, incoming) = request.into_parts();
     if client.is_surplus {
         return Err(Refusal(
@@ -202,7 +202,11 @@ impl Forwarding {
         };
         let response =
             refusal::response(status, self.exchange.request_id().as_deref(), &format!("{what}: {}", failure.cause()));
-        self.exchange.end(failure.ending());
+        self.exchange.end(match failure {
+            Failure::Unreachable(cause) => Ending::Unreachable(cause),
+            Failure::TlsInvalid(cause) => Ending::TlsInvalid(cause),
+            Failure::Exhausted(_) => Ending::Aborted,
+        });
         response
     }
 }

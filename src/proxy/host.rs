@@ -1,7 +1,5 @@
 //! The Host header: reading it, guarding it, and mapping redirects back to it.
 
-use std::net::IpAddr;
-
 use http::header::{HOST, LOCATION};
 use http::request::Parts;
 use http::uri::Authority;
@@ -27,12 +25,6 @@ pub fn normalise(request: &mut Parts) -> Result<Option<Authority>, Ambiguous> {
         }
         _ => Err(Ambiguous),
     }
-}
-
-/// Whether a host name can only mean this machine, whatever a DNS server says.
-pub fn is_loopback(host: &str) -> bool {
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.to_canonical().is_loopback())
 }
 
 /// Points a `Location` that names the upstream's origin at the client's instead.

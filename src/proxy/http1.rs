@@ -17,16 +17,17 @@ use hyper::client::conn::http1::{Builder, Connection, SendRequest};
 use hyper_util::rt::TokioIo;
 
 use super::body::RequestBody;
-use super::socket::{Socket, Watcher};
 use super::tunnel::End;
+use super::turns;
+use crate::net::socket::{Socket, Watcher};
 
 /// A server may answer, say 413, and close while we still write. The read side finds that answer,
 /// or else the same failure.
 struct ReadSideDecides;
 
 impl Watcher for ReadSideDecides {
-    fn takes_turns(&self) -> bool {
-        true
+    fn poll_may_write(&self, cx: &Context<'_>) -> Poll<()> {
+        turns::poll_turn(cx)
     }
 
     fn wrote<T>(&self, outcome: Poll<io::Result<T>>) -> Poll<io::Result<T>> {

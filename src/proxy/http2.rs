@@ -13,9 +13,9 @@ use hyper_util::rt::TokioIo;
 use tokio::sync::Notify;
 
 use super::body::RequestBody;
-use super::connect::Failure;
-use super::socket::{Socket, Watcher};
 use super::tuning::{SameThread, UPSTREAM_STREAMS};
+use crate::net::connect::Failure;
+use crate::net::socket::{Socket, Watcher};
 
 /// nginx sends GOAWAY at this count and ignores the requests already on their way, so we move on first.
 const REQUESTS: u32 = 1000;

@@ -22,7 +22,7 @@ impl Meters {
             registry.register(Box::new(counters.clone()))?;
             Ok(counters)
         };
-        let open_connections = IntGauge::new("open_connections", "Client connections that are open.")?;
+        let open_connections = IntGauge::new("open_connections", "Downstream connections that are open.")?;
         registry.register(Box::new(open_connections.clone()))?;
         Ok(Self {
             open_connections,

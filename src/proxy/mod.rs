@@ -6,30 +6,26 @@
 mod accept;
 mod auditors;
 mod body;
-mod client;
-pub mod connect;
-mod crew;
 mod delivery;
+mod downstream;
 mod exchange;
 mod forward;
 mod forwarded;
 mod headers;
-pub mod host;
+mod host;
 mod http1;
 mod http2;
-pub mod identity;
 mod meters;
 mod pool;
 mod postponed;
 mod refusal;
 mod routes;
 mod serve;
-mod socket;
-pub mod tls;
 mod tuning;
 mod tunnel;
 mod turns;
 mod worker;
+mod workers;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -39,19 +35,19 @@ use tracing::{info, warn};
 
 use crate::admin::Admin;
 use crate::config::{Config, Upstream};
+use crate::net::tcp;
 use crate::output::Output;
-use crate::tcp;
 use auditors::Auditors;
-use crew::Crew;
 use meters::Meters;
 use routes::Routes;
+use workers::Workers;
 
 /// A running proxy with its admin server, on threads of its own.
 ///
 /// Dropping it stops it at once; `drain` first lets open exchanges finish. The output stays open.
 pub struct Proxy {
     // Dropped in this order: what is cut is still audited, and what is audited is still served.
-    crew: Crew,
+    workers: Workers,
     auditors: Auditors,
     admin: Admin,
     meters: Meters,
@@ -79,12 +75,12 @@ impl Proxy {
         let admin = Admin::start(config.admin, config.admin_token.as_deref(), output.clone())?;
         let auditors = Auditors::start(&config, output)?;
         let routes = Routes::new(&config, auditors.engines.iter())?;
-        let crew = Crew::start(config.threads, sockets, routes, &meters, &auditors.pool)
+        let workers = Workers::start(config.threads, sockets, routes, &meters, &auditors.pool)
             .context("cannot start the workers")?;
         crate::live::warm_up()?;
         admin.set_ready(true);
 
-        let proxy = Self { crew, auditors, admin, meters, config, addresses };
+        let proxy = Self { workers, auditors, admin, meters, config, addresses };
         proxy.announce(descriptors);
         Ok(proxy)
     }
@@ -108,7 +104,7 @@ impl Proxy {
             let routes = Routes::new(&config, self.auditors.engines.iter())?;
             self.auditors.reconfigure(&config);
             self.admin.set_token(config.admin_token.as_deref());
-            self.crew.reload(routes).await;
+            self.workers.reload(routes).await;
             config.warnings.iter().for_each(|warning| warn!("{warning}"));
             self.config = config;
             Ok(())
@@ -122,7 +118,7 @@ impl Proxy {
     pub async fn drain(&self) {
         self.admin.set_ready(false);
         tokio::time::sleep(self.config.shutdown_delay).await;
-        if tokio::time::timeout(self.config.shutdown_deadline, self.crew.drain()).await.is_err() {
+        if tokio::time::timeout(self.config.shutdown_deadline, self.workers.drain()).await.is_err() {
             warn!("shutdown_deadline has passed; cutting {} connections", self.meters.open_connections.get());
         }
     }

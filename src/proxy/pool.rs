@@ -12,7 +12,6 @@ use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use super::body::RequestBody;
-use super::connect::Failure;
 use super::http1::Http1;
 use super::http2::Http2;
 use super::routes::Route;
@@ -20,6 +19,7 @@ use super::{headers, tuning};
 use crate::audit::Certificate;
 use crate::config::Limits;
 use crate::live;
+use crate::net::connect::Failure;
 
 const MAX_IDLE: usize = 512;
 /// Under the minute after which many load balancers close.
@@ -51,7 +51,7 @@ struct Pooled<C> {
     expires: Instant,
 }
 
-pub struct Pool {
+pub struct ConnectionPool {
     pub route: Arc<Route>,
     limits: Limits,
     /// The newest is last and is used first: it is the least likely to be closing.
@@ -61,7 +61,7 @@ pub struct Pool {
     connecting: Mutex<()>,
 }
 
-impl Pool {
+impl ConnectionPool {
     pub fn new(route: Arc<Route>, limits: Limits) -> Self {
         let expects_http2 = Cell::new(route.upstream.connector.offers_http2());
         Self {
@@ -159,7 +159,7 @@ impl Pool {
     async fn open(&self, needs_http1: bool) -> Result<Lease, Failure> {
         let link = self.route.upstream.connector.connect(needs_http1).await?;
         if let Some(not_after) = link.not_after {
-            self.route.engine.certificate(Certificate::Upstream, not_after, live::now());
+            self.route.engine.certificate(Certificate::Upstream, not_after.into(), live::now());
         }
         if !link.is_http2 {
             let connection = Http1::handshake(tuning::http1_client(&self.limits), link.socket).await;

@@ -9,9 +9,9 @@ use http::uri::{Authority, Scheme};
 use ipnet::IpNet;
 use tokio_rustls::TlsAcceptor;
 
-use super::{host, identity};
 use crate::audit::Engine;
 use crate::config::{Config, HostHeader, Limits, Upstream};
+use crate::net::{self, identity};
 
 pub struct Route {
     pub upstream: Upstream,
@@ -28,7 +28,7 @@ impl Route {
             self.upstream.host_header == HostHeader::Upstream && self.upstream.listen.ip().to_canonical().is_loopback();
         let public_host = self.upstream.audit.settings.public_url.as_ref().and_then(url::Url::host_str);
         !is_guarded
-            || host::is_loopback(host)
+            || net::is_loopback(host)
             || self.claims(host)
             || public_host.is_some_and(|public| public.eq_ignore_ascii_case(host))
     }

@@ -14,16 +14,17 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
-use super::client::{Client, Order};
+use super::downstream::{Downstream, Order};
 use super::forward::forward;
 use super::refusal::Reason;
-use super::socket::Socket;
-use super::{tls, tuning, tunnel};
+use super::{tuning, tunnel};
+use crate::net::socket::Socket;
+use crate::net::tls;
 
 /// How long input is discarded before closing, so that the client can read the response.
 const LINGER: Duration = Duration::from_secs(2);
 
-pub async fn serve(client: &Rc<Client>, stream: TcpStream, tls: Option<TlsAcceptor>) {
+pub async fn serve(client: &Rc<Downstream>, stream: TcpStream, tls: Option<TlsAcceptor>) {
     // Each step is boxed, so that an open stream holds memory for only the one that it is in.
     let mut steps = pin!(async {
         match Box::pin(open(client, stream, tls)).await {
@@ -37,7 +38,7 @@ pub async fn serve(client: &Rc<Client>, stream: TcpStream, tls: Option<TlsAccept
 }
 
 /// The socket, and whether the client speaks HTTP/2.
-async fn open(client: &Client, stream: TcpStream, tls: Option<TlsAcceptor>) -> Option<(Socket, bool)> {
+async fn open(client: &Downstream, stream: TcpStream, tls: Option<TlsAcceptor>) -> Option<(Socket, bool)> {
     let mut start = [0; 3];
     // A health check that connects and leaves is no failed handshake.
     stream.peek(&mut start).await.ok().filter(|count| *count > 0)?;
@@ -48,7 +49,7 @@ async fn open(client: &Client, stream: TcpStream, tls: Option<TlsAcceptor>) -> O
 }
 
 /// Polls a hyper connection to its end, asking it to finish when the worker says so.
-async fn drive<C: Future>(client: &Client, mut connection: Pin<&mut C>, finish: fn(Pin<&mut C>)) -> C::Output {
+async fn drive<C: Future>(client: &Downstream, mut connection: Pin<&mut C>, finish: fn(Pin<&mut C>)) -> C::Output {
     let mut finish = Some(finish);
     poll_fn(|cx| {
         // First, so that a request that has already arrived is served.
@@ -64,7 +65,7 @@ async fn drive<C: Future>(client: &Client, mut connection: Pin<&mut C>, finish: 
     .await
 }
 
-async fn http1(client: &Rc<Client>, socket: Socket) {
+async fn http1(client: &Rc<Downstream>, socket: Socket) {
     let service = service_fn(|request| forward(client, request));
     let io = TokioIo::new(socket.watched_by(client.clone()));
     let mut connection = tuning::http1_server(&client.worker.view().routes.limits).serve_connection(io, service);
@@ -92,7 +93,7 @@ async fn http1(client: &Rc<Client>, socket: Socket) {
     }
 }
 
-async fn http2(client: &Rc<Client>, socket: Socket) {
+async fn http2(client: &Rc<Downstream>, socket: Socket) {
     client.is_http2.set(true);
     let service = service_fn(|request| forward(client, request));
     let connection =

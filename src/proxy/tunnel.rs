@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use tokio::io::{self, AsyncReadExt};
 
-use super::socket::Socket;
+use crate::net::socket::Socket;
 
 pub struct End {
     pub socket: Socket,

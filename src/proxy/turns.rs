@@ -2,6 +2,7 @@
 //!
 //! Writes that follow each other find the kernel's code in the cache and the peer still awake, which saves a
 //! quarter of the CPU under load. A write waits only for work that was already due, never for a timer.
+//! Only HTTP/1 takes turns: in HTTP/2, one task already writes for many exchanges.
 
 use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
@@ -11,7 +12,7 @@ use std::task::{Context, Poll, Waker};
 struct Turns {
     is_reading: Cell<bool>,
     writers: RefCell<Vec<Waker>>,
-    usher: Cell<Option<Waker>>,
+    scheduler: Cell<Option<Waker>>,
 }
 
 thread_local!(static TURNS: Turns = Turns::default());
@@ -26,7 +27,7 @@ pub fn poll_turn(cx: &Context<'_>) -> Poll<()> {
         if !writers.last().is_some_and(|last| last.will_wake(cx.waker())) {
             writers.push(cx.waker().clone());
         }
-        turns.usher.take().into_iter().for_each(Waker::wake);
+        turns.scheduler.take().into_iter().for_each(Waker::wake);
         Poll::Pending
     })
 }
@@ -37,7 +38,7 @@ pub fn ask_for_round() {
 }
 
 /// Alternates this thread's turns for ever. Tasks run in the order in which they were woken.
-pub async fn usher(after_writes: impl Fn()) {
+pub async fn alternate(after_writes: impl Fn()) {
     loop {
         TURNS.with(|turns| turns.is_reading.set(true));
         // Polls the sockets, so that a long download cannot keep other connections from their turn.
@@ -54,7 +55,7 @@ impl Turns {
             return Poll::Ready(());
         }
         if writers.is_empty() {
-            self.usher.set(Some(cx.waker().clone()));
+            self.scheduler.set(Some(cx.waker().clone()));
         } else {
             self.is_reading.set(false);
             writers.drain(..).for_each(Waker::wake);
@@ -78,7 +79,7 @@ mod tests {
         let steps = Rc::new(RefCell::new(String::new()));
         runtime.block_on(async {
             let noted = steps.clone();
-            spawn_local(usher(move || noted.borrow_mut().push('.')));
+            spawn_local(alternate(move || noted.borrow_mut().push('.')));
             for _ in 0..2 {
                 let mut tasks = JoinSet::new();
                 for steps in [(); 3].map(|()| steps.clone()) {

@@ -15,10 +15,10 @@ use tokio::task::{JoinSet, spawn_local};
 use tokio::time::{MissedTickBehavior, interval};
 
 use super::accept::Listener;
-use super::client::Client;
+use super::downstream::Downstream;
 use super::forwarded::Peer;
 use super::meters::Meters;
-use super::pool::Pool;
+use super::pool::ConnectionPool;
 use super::postponed::Postponed;
 use super::routes::Routes;
 use super::serve::serve;
@@ -56,12 +56,13 @@ pub struct Handle {
 /// The routes, with this worker's pool for each.
 pub struct View {
     pub routes: Arc<Routes>,
-    pub pools: Vec<Rc<Pool>>,
+    pub pools: Vec<Rc<ConnectionPool>>,
 }
 
 impl View {
     fn new(routes: Arc<Routes>) -> Rc<Self> {
-        let pools = routes.routes.iter().map(|route| Rc::new(Pool::new(route.clone(), routes.limits))).collect();
+        let pools =
+            routes.routes.iter().map(|route| Rc::new(ConnectionPool::new(route.clone(), routes.limits))).collect();
         Rc::new(Self { routes, pools })
     }
 }
@@ -76,8 +77,8 @@ pub struct Worker {
     pub is_draining: Cell<bool>,
     view: RefCell<Rc<View>>,
     /// From before a reload. An open stream keeps its pool alive, whose idle connections must still expire.
-    retired_pools: RefCell<Vec<Weak<Pool>>>,
-    clients: RefCell<HashMap<*const Client, Rc<Client>>>,
+    retired_pools: RefCell<Vec<Weak<ConnectionPool>>>,
+    clients: RefCell<HashMap<*const Downstream, Rc<Downstream>>>,
     drained: RefCell<Option<oneshot::Sender<()>>>,
 }
 
@@ -126,7 +127,7 @@ impl Worker {
 
     async fn run(self: Rc<Self>, mut messages: mpsc::UnboundedReceiver<Message>) {
         let worker = self.clone();
-        spawn_local(turns::usher(move || worker.postponed.audit()));
+        spawn_local(turns::alternate(move || worker.postponed.audit()));
         let worker = self.clone();
         every(live::TICK, move || {
             worker.postponed.audit();
@@ -174,11 +175,11 @@ impl Worker {
     pub fn adopt(self: &Rc<Self>, stream: TcpStream, arrival: Arrival) {
         let tls = self.view().routes.frontends[arrival.listener].tls.clone();
         let peer = Peer::new(arrival.address, tls.is_some());
-        let client = Rc::new(Client::new(self.clone(), arrival.listener, peer, arrival.is_surplus));
+        let client = Rc::new(Downstream::new(self.clone(), arrival.listener, peer, arrival.is_surplus));
         self.clients.borrow_mut().insert(Rc::as_ptr(&client), client.clone());
         self.meters.open_connections.inc();
-        let seat = Seat(client);
-        spawn_local(async move { serve(seat.client(), stream, tls).await });
+        let registration = Registration(client);
+        spawn_local(async move { serve(registration.client(), stream, tls).await });
     }
 
     fn sweep(&self, elapsed: Duration) {
@@ -195,15 +196,15 @@ impl Worker {
 }
 
 /// A client's place on its worker, given back however its task ends.
-struct Seat(Rc<Client>);
+struct Registration(Rc<Downstream>);
 
-impl Seat {
-    fn client(&self) -> &Rc<Client> {
+impl Registration {
+    fn client(&self) -> &Rc<Downstream> {
         &self.0
     }
 }
 
-impl Drop for Seat {
+impl Drop for Registration {
     fn drop(&mut self) {
         let worker = &self.0.worker;
         worker.clients.borrow_mut().remove(&Rc::as_ptr(&self.0));

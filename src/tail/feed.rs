@@ -11,9 +11,9 @@ use twox_hash::XxHash3_64;
 
 use super::line::{self, Lines};
 use crate::admin::{Input, Remote, Trouble};
-use crate::client::Reply;
 use crate::follow::{Follower, Start};
 use crate::input;
+use crate::net::client::Reply;
 use crate::output::Record;
 use crate::protocol::headers::Media;
 

@@ -50,7 +50,7 @@ pub struct Server {
 impl Server {
     /// Serves on a free loopback port for as long as the runtime lives.
     pub fn start() -> Result<Arc<Self>> {
-        let socket = crate::tcp::listen((Ipv4Addr::LOCALHOST, 0).into());
+        let socket = crate::net::tcp::listen((Ipv4Addr::LOCALHOST, 0).into());
         let listener = socket.and_then(TcpListener::from_std).context("cannot start the demo's server")?;
         let server = Arc::new(Self {
             address: listener.local_addr()?,

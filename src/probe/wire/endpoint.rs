@@ -14,12 +14,12 @@ use url::{Origin, Position, Url};
 
 use super::flight::{Flight, Sending};
 use crate::audit::{Event, RequestHead};
-use crate::client::{self, Client};
+use crate::net::client::{self, HttpClient};
+use crate::net::connect::Failure;
 use crate::probe::answer::Head;
 use crate::probe::request::{Credential, Request};
 use crate::probe::witness::Witness;
 use crate::protocol::{headers, probing};
-use crate::proxy::connect::Failure;
 
 const PEEK_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -38,7 +38,7 @@ pub struct Endpoint {
     pub remote: Remote,
     /// Differs from the remote's after a redirect within its origin.
     url: Mutex<Url>,
-    clients: Vec<(Origin, Arc<Client>)>,
+    clients: Vec<(Origin, Arc<HttpClient>)>,
     pub invalid_token: String,
 }
 
@@ -46,7 +46,8 @@ impl Endpoint {
     pub fn new(remote: Remote, timeout: Duration) -> Result<Self> {
         // Short of the request's own deadline, so that a silent address is called unreachable and not slow.
         let connect_timeout = timeout.mul_f32(0.75);
-        let client = |url: &Url| Ok((url.origin(), Arc::new(Client::new(url, remote.roots.clone(), connect_timeout)?)));
+        let client =
+            |url: &Url| Ok((url.origin(), Arc::new(HttpClient::new(url, remote.roots.clone(), connect_timeout)?)));
         let clients = [&remote.url].into_iter().chain(&remote.other_origins).map(client).collect::<Result<_>>()?;
         let unique = getrandom::u64().ok().context("this system gives no random numbers")?;
         let invalid_token = format!("{}-{unique:016x}", probing::INVALID_TOKEN);
@@ -69,7 +70,7 @@ impl Endpoint {
         self.client(url).is_some()
     }
 
-    fn client(&self, url: &Url) -> Option<Arc<Client>> {
+    fn client(&self, url: &Url) -> Option<Arc<HttpClient>> {
         self.clients.iter().find(|(origin, _)| *origin == url.origin()).map(|(_, client)| client.clone())
     }
 

@@ -7,12 +7,12 @@ use tokio::time::Instant;
 
 use super::inbox::{Inbox, Mail};
 use crate::audit::{Certificate, Ending, Event};
-use crate::client::Reply;
 use crate::live;
+use crate::net::client::Reply;
+use crate::net::connect::Failure;
 use crate::probe::answer::{Head, Silence};
 use crate::probe::witness::{Watch, Witness};
 use crate::protocol::encoding::Encoding;
-use crate::proxy::connect::Failure;
 
 pub type Sending = Pin<Box<dyn Future<Output = Result<Reply, Failure>> + Send>>;
 
@@ -92,7 +92,7 @@ impl Flight {
 
     fn begin(&mut self, reply: Reply) {
         if let Some(not_after) = reply.not_after {
-            self.witness.engine.certificate(Certificate::Upstream, not_after, live::now());
+            self.witness.engine.certificate(Certificate::Upstream, not_after.into(), live::now());
         }
         self.watch.feed(Event::ResponseHead { status: reply.status, headers: reply.headers.clone() });
         self.inbox = Inbox::new(Encoding::of(&reply.headers), self.witness.message_limit);
@@ -101,9 +101,11 @@ impl Flight {
     }
 
     fn fail(&mut self, failure: Failure) {
-        let (cause, ending) = (failure.cause().to_owned(), failure.ending());
-        let is_untrusted = matches!(ending, Ending::TlsInvalid(_));
-        self.end(if is_untrusted { Silence::Untrusted(cause) } else { Silence::Unreachable(cause) }, ending);
+        match failure {
+            Failure::Unreachable(cause) => self.end(Silence::Unreachable(cause.clone()), Ending::Unreachable(cause)),
+            Failure::TlsInvalid(cause) => self.end(Silence::Untrusted(cause.clone()), Ending::TlsInvalid(cause)),
+            Failure::Exhausted(cause) => self.end(Silence::Unreachable(cause), Ending::Aborted),
+        }
     }
 
     fn end(&mut self, silence: Silence, ending: Ending) {

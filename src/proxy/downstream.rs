@@ -2,15 +2,15 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
-use std::task::Waker;
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use super::forwarded::Peer;
 use super::refusal::Reason;
-use super::socket::Watcher;
-use super::tunnel;
 use super::worker::Worker;
+use super::{tunnel, turns};
 use crate::config::Limits;
+use crate::net::socket::Watcher;
 
 /// For a connection over the limit, which only hears why.
 const SURPLUS_PATIENCE: Duration = Duration::from_secs(2);
@@ -26,7 +26,7 @@ pub enum Order {
     Drop,
 }
 
-pub struct Client {
+pub struct Downstream {
     pub worker: Rc<Worker>,
     pub listener: usize,
     pub peer: Peer,
@@ -47,7 +47,7 @@ pub struct Client {
     task: Cell<Option<Waker>>,
 }
 
-impl Client {
+impl Downstream {
     pub fn new(worker: Rc<Worker>, listener: usize, peer: Peer, is_surplus: bool) -> Self {
         Self {
             worker,
@@ -140,9 +140,9 @@ impl Client {
 }
 
 /// Watches an HTTP/1 connection, where bytes between exchanges are the start of a request's head.
-impl Watcher for Rc<Client> {
-    fn takes_turns(&self) -> bool {
-        !self.is_last_write.get()
+impl Watcher for Rc<Downstream> {
+    fn poll_may_write(&self, cx: &Context<'_>) -> Poll<()> {
+        if self.is_last_write.get() { Poll::Ready(()) } else { turns::poll_turn(cx) }
     }
 
     fn received_bytes(&self) {

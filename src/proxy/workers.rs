@@ -15,12 +15,12 @@ use crate::live;
 
 /// Dropping it cuts what is still open and waits for the threads.
 #[derive(Default)]
-pub struct Crew {
-    workers: Vec<Handle>,
+pub struct Workers {
+    handles: Vec<Handle>,
     threads: Vec<JoinHandle<()>>,
 }
 
-impl Crew {
+impl Workers {
     pub fn start(
         size: usize,
         sockets: Vec<TcpListener>,
@@ -28,18 +28,19 @@ impl Crew {
         meters: &Meters,
         audit_pool: &live::Pool,
     ) -> io::Result<Self> {
-        let (mut crew, routes) = (Self::default(), Arc::new(routes));
+        let mut workers = Self::default();
+        let routes = Arc::new(routes);
         for _ in 0..size {
             let (worker, thread) = worker::start(routes.clone(), meters.clone(), audit_pool.clone())?;
-            crew.workers.push(worker);
-            crew.threads.push(thread);
+            workers.handles.push(worker);
+            workers.threads.push(thread);
         }
         let listeners = sockets.into_iter().enumerate().map(|(listener, socket)| Listener {
             socket,
-            dispatcher: Dispatcher { listener, workers: crew.workers.clone() },
+            dispatcher: Dispatcher { listener, workers: workers.handles.clone() },
         });
-        let _ = crew.workers[0].inbox.send(Message::Listen(listeners.collect()));
-        Ok(crew)
+        let _ = workers.handles[0].inbox.send(Message::Listen(listeners.collect()));
+        Ok(workers)
     }
 
     pub async fn reload(&self, routes: Routes) {
@@ -56,7 +57,7 @@ impl Crew {
 
     async fn ask(&self, message: impl Fn(oneshot::Sender<()>) -> Message) {
         let mut answers = Vec::new();
-        for worker in &self.workers {
+        for worker in &self.handles {
             let (done, answer) = oneshot::channel();
             let _ = worker.inbox.send(message(done));
             answers.push(answer);
@@ -67,9 +68,9 @@ impl Crew {
     }
 }
 
-impl Drop for Crew {
+impl Drop for Workers {
     fn drop(&mut self) {
-        for worker in &self.workers {
+        for worker in &self.handles {
             let _ = worker.inbox.send(Message::Stop);
         }
         for thread in self.threads.drain(..) {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
 use rustls::crypto::CryptoProvider;
@@ -10,8 +10,6 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, UnixTime};
 use rustls::{CertificateError, ClientConfig, RootCertStore};
 use tokio_rustls::TlsConnector;
-
-use crate::audit::Time;
 
 pub const HTTP1: &[u8] = b"http/1.1";
 pub const HTTP2: &[u8] = b"h2";
@@ -65,10 +63,10 @@ pub fn connector(roots: Arc<RootCertStore>, protocols: &[&[u8]]) -> Result<TlsCo
     Ok(Arc::new(config).into())
 }
 
-pub fn not_after(certificate: &CertificateDer) -> Option<Time> {
+pub fn not_after(certificate: &CertificateDer) -> Option<SystemTime> {
     let (_, certificate) = x509_parser::parse_x509_certificate(certificate).ok()?;
     let seconds = u64::try_from(certificate.validity().not_after.timestamp()).ok()?;
-    Some(UNIX_EPOCH.checked_add(Duration::from_secs(seconds))?.into())
+    UNIX_EPOCH.checked_add(Duration::from_secs(seconds))
 }
 
 /// Why a server's certificate was refused, in an operator's words.

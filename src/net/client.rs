@@ -2,7 +2,7 @@
 //! and only connecting has a deadline.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, anyhow};
 use bytes::Bytes;
@@ -16,19 +16,18 @@ use rustls::RootCertStore;
 use tokio::task::JoinSet;
 use url::{Position, Url};
 
-use crate::audit::Time;
-use crate::proxy::connect::{Connector, Failure, Protocol, cause};
+use super::connect::{Connector, Failure, Protocol, cause};
 
 pub const USER_AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 
 /// Talks to one origin only, so what is meant for it cannot reach another.
-pub struct Client {
+pub struct HttpClient {
     connector: Connector,
     scheme: String,
     authority: String,
 }
 
-impl Client {
+impl HttpClient {
     /// With no `roots`, an https server is verified against the system's.
     pub fn new(url: &Url, roots: Option<Arc<RootCertStore>>, connect_timeout: Duration) -> Result<Self> {
         Ok(Self {
@@ -90,7 +89,7 @@ pub struct Reply {
     pub status: StatusCode,
     pub headers: HeaderMap,
     /// When the server's verified certificate expires.
-    pub not_after: Option<Time>,
+    pub not_after: Option<SystemTime>,
     body: Incoming,
     _connection: JoinSet<hyper::Result<()>>,
 }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
 use rustls::ServerConfig;
@@ -12,12 +13,11 @@ use rustls::sign::CertifiedKey;
 use tokio_rustls::TlsAcceptor;
 
 use super::tls::{HTTP1, HTTP2, not_after, provider, read_pem};
-use crate::audit::Time;
 
 #[derive(Clone)]
 pub struct Identity {
     key: Arc<CertifiedKey>,
-    pub not_after: Option<Time>,
+    pub not_after: Option<SystemTime>,
 }
 
 impl Identity {

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Context;
 use rustls::RootCertStore;
@@ -13,9 +13,7 @@ use tokio_rustls::TlsConnector;
 use url::{Host, Url};
 
 use super::socket::Socket;
-use super::tls;
-use crate::audit::{Ending, Time};
-use crate::tcp;
+use super::{tcp, tls};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Protocol {
@@ -50,14 +48,6 @@ impl Failure {
         cause
     }
 
-    pub fn ending(self) -> Ending {
-        match self {
-            Self::Unreachable(cause) => Ending::Unreachable(cause),
-            Self::TlsInvalid(cause) => Ending::TlsInvalid(cause),
-            Self::Exhausted(_) => Ending::Aborted,
-        }
-    }
-
     fn during(step: &str, error: &io::Error) -> Self {
         match error.get_ref().and_then(|inner| inner.downcast_ref()) {
             Some(rustls::Error::InvalidCertificate(fault)) => Self::TlsInvalid(tls::diagnose(fault)),
@@ -80,7 +70,7 @@ pub struct Link {
     pub socket: Socket,
     pub is_http2: bool,
     /// When the server's verified certificate expires.
-    pub not_after: Option<Time>,
+    pub not_after: Option<SystemTime>,
 }
 
 #[derive(Clone)]

@@ -6,17 +6,15 @@ use std::task::{Context, Poll, ready};
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::turns;
-
 pub trait Transport: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Transport for T {}
 
 pub trait Watcher: Unpin {
     fn received_bytes(&self) {}
 
-    /// HTTP/2 has no need to: one task already writes for many exchanges.
-    fn takes_turns(&self) -> bool {
-        false
+    /// Holds a write back until it is ready.
+    fn poll_may_write(&self, _cx: &Context<'_>) -> Poll<()> {
+        Poll::Ready(())
     }
 
     fn wrote<T>(&self, outcome: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
@@ -69,9 +67,7 @@ impl<W: Watcher> AsyncWrite for Socket<W> {
         cx: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        if self.watcher.takes_turns() {
-            ready!(turns::poll_turn(cx));
-        }
+        ready!(self.watcher.poll_may_write(cx));
         let outcome = Pin::new(&mut self.transport).poll_write_vectored(cx, slices);
         self.watcher.wrote(outcome)
     }
