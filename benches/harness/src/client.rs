@@ -31,7 +31,15 @@ impl Client {
 
     /// Sends a request whose response has a length, and gives that response.
     pub fn exchange(&mut self, request: &str) -> Result<Vec<u8>> {
-        self.0.write_all(request.as_bytes())?;
+        self.send(request)?;
+        self.receive()
+    }
+
+    pub fn send(&mut self, request: &str) -> Result<()> {
+        Ok(self.0.write_all(request.as_bytes())?)
+    }
+
+    pub fn receive(&mut self) -> Result<Vec<u8>> {
         let is_whole = |(head, body): (String, &[u8])| Some(body.len()) == number_after(&head, "content-length: ");
         let response = self.read_until(|read| split_head(read).is_some_and(is_whole))?;
         ensure!(response.starts_with(b"HTTP/1.1 200"), "refused: {}", String::from_utf8_lossy(&response));
@@ -40,7 +48,7 @@ impl Client {
 
     /// Sends a request for a stream, and waits for the first event.
     pub fn open_stream(&mut self, request: &str) -> Result<()> {
-        self.0.write_all(request.as_bytes())?;
+        self.send(request)?;
         self.await_event()
     }
 

@@ -23,6 +23,9 @@ struct Options {
     /// Another build of mcp-lookout to measure in the same rounds of `call` to `text`, `latency` and `mixed`
     #[arg(long, value_name = "BINARY")]
     beside: Vec<PathBuf>,
+    /// Where `instructions` keeps callgrind's profiles
+    #[arg(long, value_name = "FOLDER", default_value = "target/callgrind")]
+    profiles: PathBuf,
     /// Interleaved rounds; each figure is their median
     #[arg(long, default_value_t = 11, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
@@ -39,6 +42,10 @@ enum Measurement {
     Call,
     /// CPU for the same in a 2025-11-25 session
     Session,
+    /// Instructions for a small tools/call, by callgrind
+    Instructions,
+    /// The same in a 2025-11-25 session
+    SessionInstructions,
     /// CPU for three progress events and a result
     Sse,
     /// CPU for an unchanged list of 50 tools
@@ -70,13 +77,15 @@ enum Measurement {
 }
 
 fn main() -> Result<()> {
-    let Options { binary, beside, rounds, seconds, measurements } = Options::parse();
-    let rig = rig::Rig::new(binary, beside, rounds, seconds)?;
+    let Options { binary, beside, profiles, rounds, seconds, measurements } = Options::parse();
+    let rig = rig::Rig::new(binary, beside, profiles, rounds, seconds)?;
     println!("{}", rig.describe()?);
     for measurement in if measurements.is_empty() { Measurement::value_variants() } else { &measurements } {
         let run = match measurement {
             Measurement::Call => measure::cpu::call,
             Measurement::Session => measure::cpu::session,
+            Measurement::Instructions => measure::instructions::call,
+            Measurement::SessionInstructions => measure::instructions::session,
             Measurement::Sse => measure::cpu::sse,
             Measurement::List => measure::cpu::list,
             Measurement::Text => measure::cpu::text,

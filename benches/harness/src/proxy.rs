@@ -23,6 +23,18 @@ pub enum Kind {
     OtherBuild(usize),
 }
 
+impl Kind {
+    pub fn name(self, rig: &Rig) -> String {
+        match self {
+            Self::Nginx => "nginx".into(),
+            Self::Haproxy => "HAProxy".into(),
+            Self::Lookout => "mcp-lookout".into(),
+            Self::BareHyper => "bare hyper".into(),
+            Self::OtherBuild(index) => rig.beside[index].display().to_string(),
+        }
+    }
+}
+
 /// The order of the columns in every table.
 pub const ALL: [Kind; 3] = [Kind::Nginx, Kind::Haproxy, Kind::Lookout];
 
@@ -33,9 +45,11 @@ pub struct Setup<'a> {
     pub uses_both_cores: bool,
     /// A PEM file with a certificate and its key.
     pub identity: Option<&'a str>,
+    /// A program that runs the proxy, and its arguments.
+    pub launcher: &'a [&'a str],
 }
 
-pub const PLAIN: Setup = Setup { workers: 1, uses_both_cores: false, identity: None };
+pub const PLAIN: Setup = Setup { workers: 1, uses_both_cores: false, identity: None, launcher: &[] };
 
 pub struct Proxy {
     pub name: String,
@@ -53,6 +67,7 @@ impl Proxy {
         let second_core = if setup.uses_both_cores { rig.load_core } else { rig.proxy_core };
         let mut command = Command::new("taskset");
         command.args(["--cpu-list", &format!("{},{second_core}", rig.proxy_core)]).stdout(Stdio::null());
+        command.args(setup.launcher);
         let file = |content: String| rig.write(&format!("{}.conf", address.port()), &content);
         match kind {
             Kind::Nginx => command.args(["nginx", "-e", "stderr", "-c", &file(nginx(rig, address, setup))?]),
@@ -68,13 +83,7 @@ impl Proxy {
                 .args([address, rig.upstream.address].map(|address| address.to_string())),
         };
         let (began, admin) = (Instant::now(), matches!(kind, Kind::Lookout | Kind::OtherBuild(_)).then_some(admin));
-        let name = match kind {
-            Kind::Nginx => "nginx".into(),
-            Kind::Haproxy => "HAProxy".into(),
-            Kind::Lookout => "mcp-lookout".into(),
-            Kind::BareHyper => "bare hyper".into(),
-            Kind::OtherBuild(index) => rig.beside[index].display().to_string(),
-        };
+        let name = kind.name(rig);
         let mut proxy = Self { name, address, admin, startup: Duration::ZERO, process: command.spawn()? };
         while TcpStream::connect(address).is_err() {
             ensure!(proxy.process.try_wait()?.is_none() && began.elapsed().as_secs() < 60, "{kind:?} did not start");
@@ -92,6 +101,10 @@ impl Proxy {
     pub fn start_all_and_others(rig: &Rig) -> Result<Vec<Self>> {
         let kinds = ALL.into_iter().chain([Kind::BareHyper]).chain((0..rig.beside.len()).map(Kind::OtherBuild));
         kinds.map(|kind| Self::start(rig, kind, PLAIN)).collect()
+    }
+
+    pub fn id(&self) -> u32 {
+        self.process.id()
     }
 
     /// Its own folder in /proc, and those of nginx's workers.

@@ -9,12 +9,14 @@ use rustix::{
 };
 use tempfile::TempDir;
 
-use crate::upstream::Upstream;
+use crate::{proxy::Kind, upstream::Upstream};
 
 pub struct Rig {
     pub binary: PathBuf,
     /// Other builds, to see what a change gains.
     pub beside: Vec<PathBuf>,
+    /// A folder that outlasts the run.
+    pub profiles: PathBuf,
     pub rounds: u32,
     pub seconds: u32,
     pub proxy_core: usize,
@@ -27,7 +29,7 @@ pub struct Rig {
 }
 
 impl Rig {
-    pub fn new(binary: PathBuf, beside: Vec<PathBuf>, rounds: u32, seconds: u32) -> Result<Self> {
+    pub fn new(binary: PathBuf, beside: Vec<PathBuf>, profiles: PathBuf, rounds: u32, seconds: u32) -> Result<Self> {
         let usable = sched_getaffinity(None)?;
         let cores: Vec<_> = (0..CpuSet::MAX_CPU).filter(|core| usable.is_set(*core)).collect();
         let [proxy_core, load_core, ..] = cores[..] else { bail!("the benchmark needs two cores") };
@@ -39,7 +41,12 @@ impl Rig {
         setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })?;
         let connection_room = (maximum.unwrap_or(u64::MAX).min(20_400) as usize).saturating_sub(200) / 2;
         let (upstream, folder) = (Upstream::start()?, TempDir::new()?);
-        Ok(Self { binary, beside, rounds, seconds, proxy_core, load_core, connection_room, upstream, folder })
+        Ok(Self { binary, beside, profiles, rounds, seconds, proxy_core, load_core, connection_room, upstream, folder })
+    }
+
+    /// mcp-lookout, then the other builds.
+    pub fn builds(&self) -> Vec<Kind> {
+        [Kind::Lookout].into_iter().chain((0..self.beside.len()).map(Kind::OtherBuild)).collect()
     }
 
     pub fn describe(&self) -> Result<String> {

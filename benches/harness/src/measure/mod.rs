@@ -2,5 +2,6 @@
 
 pub mod cpu;
 pub mod growth;
+pub mod instructions;
 pub mod latency;
 pub mod memory;
