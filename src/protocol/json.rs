@@ -6,11 +6,15 @@ use jsonschema::{
     JsonType,
     json::{Array, JsonText, JsonTextDocument, JsonTextNode, Node, Object},
 };
+use jsonschema_value::LazyInstance;
 use serde::de::IgnoredAny;
 use serde_json::{Number, Value};
 
 /// The parser spends up to 64 bytes on each key and value, so their number is bounded apart from the text's size.
 const MAX_VALUES: usize = 500_000;
+
+/// From 2^53 on, a float cannot tell neighbouring integers apart, such as two long ids.
+const EXACT_FLOATS: f64 = (1_u64 << 53) as f64;
 
 pub enum Unreadable {
     NotUtf8,
@@ -80,6 +84,14 @@ impl<'a> Json<'a> {
 
     pub fn node(self) -> Option<JsonTextNode<'a>> {
         self.0
+    }
+
+    /// As it is spelled in the document.
+    fn source(self) -> &'a [u8] {
+        match self.0.map(|node| node.lazy_value()) {
+            Some(LazyInstance::Deferred { bytes, .. }) => bytes,
+            _ => &[],
+        }
     }
 
     pub fn exists(self) -> bool {
@@ -171,7 +183,10 @@ impl<'a> Json<'a> {
                 .fold(seed ^ 1, |sum, (name, value)| sum.wrapping_add(value.digest(hash(name.as_bytes(), seed)))),
             Some(JsonType::Array) => self.items().fold(seed ^ 2, |chain, item| item.digest(chain)),
             Some(JsonType::String) => hash(self.str().unwrap_or_default().as_bytes(), seed),
-            Some(JsonType::Number) => hash(&self.float().unwrap_or_default().to_le_bytes(), seed ^ 3),
+            Some(JsonType::Number) => match self.float() {
+                Some(number) if number.abs() < EXACT_FLOATS => hash(&number.to_le_bytes(), seed ^ 3),
+                _ => hash(self.source(), seed ^ 5),
+            },
             _ => hash(&[self.bool().map_or(2, u8::from)], seed ^ 4),
         }
     }
@@ -220,6 +235,8 @@ mod tests {
     fn digest_ignores_spelling_but_not_meaning() {
         assert_eq!(digest(r#"{"a":1,"b":["x"]}"#), digest(r#"{ "b":["\u0078"], "a":1.0 }"#));
         assert_ne!(digest(r#"{"a":1,"b":2}"#), digest(r#"{"a":2,"b":1}"#));
+        assert_ne!(digest("1834567890123456781"), digest("1834567890123456782"));
+        assert_ne!(digest("123456789012345678901234567891"), digest("123456789012345678901234567892"));
         assert_ne!(digest("[1,2]"), digest("[2,1]"));
     }
 
