@@ -28,6 +28,8 @@ pub enum Event {
     Tick,
     /// The source was not listening until now, so the silence before is no evidence.
     Paused,
+    /// The source was held up for a moment, so what comes next may have arrived earlier, and spread out.
+    Delayed,
     /// Some of a body is lost to the audit, and with it the rest of the exchange.
     Gap(Skip),
     /// Exactly one, last.

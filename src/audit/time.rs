@@ -8,16 +8,38 @@ use std::{
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
-/// Microseconds since the Unix epoch. It prints and serialises as RFC 3339.
+/// A moment, read from two clocks. Spans and order follow the steady one, which never jumps. Dates follow the
+/// calendar, which an operator or NTP may set. It prints and serialises as the calendar's reading, in RFC 3339.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Time(u64);
+pub struct Time {
+    /// Microseconds since the Unix epoch, by the steady clock.
+    steady: u64,
+    /// How many microseconds the calendar is ahead of that.
+    skew: i64,
+}
 
 impl Time {
     /// The end of the year 9999, the last that RFC 3339 can write.
     const LAST: u64 = 253_402_300_799_000_000;
 
+    /// By the steady clock, in microseconds. Tables keep this alone, since it is half the size.
+    pub fn steady_micros(self) -> u64 {
+        self.steady
+    }
+
+    /// The same moment, at which the calendar is this many microseconds ahead of the steady clock.
+    pub fn with_skew(self, skew: i64) -> Self {
+        Self { skew, ..self }
+    }
+
+    /// The calendar's reading, which can be compared with a date from elsewhere, such as an expiry.
+    pub fn date(self) -> Self {
+        Self { steady: self.steady.saturating_add_signed(self.skew).min(Self::LAST), skew: 0 }
+    }
+
+    /// By the calendar.
     pub fn since_epoch(self) -> Duration {
-        Duration::from_micros(self.0)
+        Duration::from_micros(self.date().steady)
     }
 
     /// A date and time with its offset, as other programs write it.
@@ -29,7 +51,7 @@ impl Time {
 
 impl From<SystemTime> for Time {
     fn from(time: SystemTime) -> Self {
-        Self(0) + time.duration_since(UNIX_EPOCH).unwrap_or_default()
+        Self::default() + time.duration_since(UNIX_EPOCH).unwrap_or_default()
     }
 }
 
@@ -43,7 +65,8 @@ impl Add<Duration> for Time {
     type Output = Self;
 
     fn add(self, span: Duration) -> Self {
-        Self(self.0.saturating_add(span.as_micros().try_into().unwrap_or(u64::MAX)).min(Self::LAST))
+        let micros = span.as_micros().try_into().unwrap_or(u64::MAX);
+        Self { steady: self.steady.saturating_add(micros).min(Self::LAST), ..self }
     }
 }
 
@@ -52,7 +75,7 @@ impl Sub for Time {
     type Output = Duration;
 
     fn sub(self, earlier: Self) -> Duration {
-        Duration::from_micros(self.0.saturating_sub(earlier.0))
+        Duration::from_micros(self.steady.saturating_sub(earlier.steady))
     }
 }
 

@@ -76,8 +76,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let taps = Taps::new(pool.clone());
     let tap = taps.open(&engine, RequestHead::default());
     let ticked = output.clone();
-    let clock = Periodic::start("tick", live::TICK, move || {
+    let heartbeat = Periodic::start("heartbeat", live::BEAT, move || {
         taps.tick();
+    })?;
+    let clock = Periodic::start("tick", live::TICK, move || {
         engine.tick(live::now());
         ticked.tick(live::now());
     })?;
@@ -87,7 +89,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let status = wrap(command, server_stderr, tap)?;
 
     pool.drain(FLUSH_PATIENCE);
-    drop(clock);
+    drop((heartbeat, clock));
     output.close(FLUSH_PATIENCE);
     drop(diagnostics);
     Ok(end_like(status))

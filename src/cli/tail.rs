@@ -65,7 +65,7 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<ExitCode> {
     args.filter.check()?;
     let source = args.source.as_deref().or_else(|| input::stdin_is_redirected().then_some("-"));
-    let remaining = args.filter.until.map(|until| until - live::now());
+    let remaining = args.filter.until.map(|until| until - live::now().date());
     let follows = (args.follow || !(args.summary || args.no_follow)) && remaining != Some(Duration::ZERO);
     let mut tail = Tail {
         feed: Feed::start(args.admin.input(source)?, follows)?,

@@ -162,7 +162,7 @@ fn upstreams(layers: Layers, warnings: &mut Vec<String>) -> Result<Vec<Upstream>
     let names: Vec<_> = upstreams.iter().map(|upstream| upstream.name.as_str()).collect();
     for section in &layers.file.silences {
         silences::check_upstream(section, &names)?;
-        if silences::silence(section)?.expires.is_some_and(|expiry| expiry <= crate::live::now()) {
+        if silences::silence(section)?.expires.is_some_and(|expiry| expiry <= crate::live::now().date()) {
             warnings.push(format!("{}has expired", section.place));
         }
     }

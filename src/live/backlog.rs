@@ -42,7 +42,10 @@ impl Backlog {
             }
             return;
         }
-        if matches!((&event, self.events.back()), (Event::Paused, Some((Event::Paused, _)))) {
+        if matches!(
+            (&event, self.events.back()),
+            (Event::Paused, Some((Event::Paused, _))) | (Event::Delayed, Some((Event::Delayed, _)))
+        ) {
             self.events.pop_back();
         }
         // A response has a body of its own, which a gap in the request did not touch.

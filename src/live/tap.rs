@@ -7,13 +7,11 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::{Pool, TICK, allocator::return_freed_memory, backlog::Backlog, now};
+use super::{BEAT, Heartbeat, Pool, TICK, allocator::return_freed_memory, backlog::Backlog, now};
 use crate::audit::{Engine, Event, Exchange, RequestHead, Time};
 
 /// Waits for the client that add up to more mean that what we read next may have been ready for some time.
 const NOTABLE_PAUSE: Duration = Duration::from_millis(20);
-/// A tick this late means that the thread, or the whole process, was not running.
-const NOTABLE_LATENESS: Duration = Duration::from_millis(250);
 /// A quiet exchange's next tick comes after a tenth of its silence, but no later than this.
 const SLOWEST_TICK: Duration = Duration::from_secs(1);
 
@@ -21,18 +19,19 @@ const SLOWEST_TICK: Duration = Duration::from_secs(1);
 pub struct Taps {
     pool: Pool,
     open: Mutex<Open>,
+    heartbeat: Mutex<Heartbeat>,
 }
 
 #[derive(Default)]
 struct Open {
     slots: Vec<Weak<Mutex<State>>>,
     free: Vec<usize>,
-    last_tick: Option<Time>,
+    next_tick: Time,
 }
 
 impl Taps {
     pub fn new(pool: Pool) -> Arc<Self> {
-        Arc::new(Self { pool, open: Mutex::default() })
+        Arc::new(Self { pool, open: Mutex::default(), heartbeat: Mutex::default() })
     }
 
     pub fn open(self: &Arc<Self>, engine: &Arc<Engine>, head: RequestHead) -> Tap {
@@ -42,7 +41,6 @@ impl Taps {
         let state = Arc::new(Mutex::new(State {
             exchange: Some(exchange),
             backlog: None,
-            last_heard: now,
             last_event: now,
             next_tick: now,
             unread_since: None,
@@ -57,23 +55,33 @@ impl Taps {
         Tap { state, taps: self.clone(), slot, stands_alone }
     }
 
-    /// To be called every `TICK`.
-    pub fn tick(&self) {
+    /// Tells the open exchanges that time has passed. Returns how soon it is to be called again.
+    pub fn tick(&self) -> Duration {
         let now = now();
-        let (states, was_away) = {
-            let mut open = self.open.lock();
-            let was_away = open.last_tick.replace(now).is_some_and(|last| now - last > TICK + NOTABLE_LATENESS);
-            (open.slots.iter().filter_map(Weak::upgrade).collect::<Vec<_>>(), was_away)
+        let mut open = self.open.lock();
+        let interval = if open.free.len() == open.slots.len() { TICK } else { BEAT };
+        let was_away = {
+            let mut heartbeat = self.heartbeat.lock();
+            heartbeat.beat(now, interval);
+            heartbeat.caveat(&Event::Tick, now).is_some()
         };
+        if now < open.next_tick {
+            return interval;
+        }
+        open.next_tick = now + TICK;
+        let states: Vec<_> = open.slots.iter().filter_map(Weak::upgrade).collect();
+        drop(open);
         for state in states {
             let state = &mut *state.lock();
             let is_paused = was_away || state.unread_since.is_some_and(|since| now - since > NOTABLE_PAUSE);
-            if let Some(exchange) = state.exchange.as_mut().filter(|_| is_paused || now >= state.next_tick) {
+            if let Some(exchange) = &mut state.exchange
+                && (is_paused || now >= state.next_tick)
+            {
                 exchange.step(if is_paused { Event::Paused } else { Event::Tick }, now);
                 state.next_tick = now + ((now - state.last_event) / 10).min(SLOWEST_TICK);
             }
-            state.last_heard = now;
         }
+        interval
     }
 }
 
@@ -81,8 +89,6 @@ struct State {
     /// `None` while the pool has it.
     exchange: Option<Box<Exchange>>,
     backlog: Option<Box<Backlog>>,
-    /// The last event or tick.
-    last_heard: Time,
     last_event: Time,
     next_tick: Time,
     /// When the last chunk of the response was handed on, until the next is asked for.
@@ -106,12 +112,12 @@ impl Tap {
     /// The first half of `observe`, which must not wait: the event with its time, behind a pause if there was one.
     pub fn stamp(&self, event: Event) -> impl Iterator<Item = (Event, Time)> + use<> {
         let (now, state) = (now(), &mut *self.state.lock());
-        let was_away = now - std::mem::replace(&mut state.last_heard, now) > TICK + NOTABLE_LATENESS;
+        let caveat = self.taps.heartbeat.lock().caveat(&event, now);
         (state.last_event, state.next_tick) = (now, now);
         if matches!(event, Event::ResponseData(_)) {
             state.unread_since = Some(now);
         }
-        was_away.then_some((Event::Paused, now)).into_iter().chain([(event, now)])
+        caveat.into_iter().chain([event]).map(move |event| (event, now))
     }
 
     pub fn audit(&self, event: Event, stamp: Time) {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::{
-    audit::{Charge, Ending, Event, LazySecrets, Observation, Sink, rig::*},
+    audit::{Charge, Ending, Event, LazySecrets, Observation, Sink, Time, rig::*},
     rules::RuleSet,
 };
 

@@ -33,7 +33,7 @@ impl Silence {
     pub(super) fn covers(&self, charge: &Charge, upstream: &str, now: Time) -> bool {
         let is = |wanted: &Option<String>, actual: Option<&str>| wanted.is_none() || wanted.as_deref() == actual;
         let client = charge.client.as_ref();
-        self.expires.is_none_or(|expires| now < expires)
+        self.expires.is_none_or(|expires| now.date() < expires)
             && is(&self.rule, Some(rules::ALL[charge.rule].id))
             && is(&self.upstream, Some(upstream))
             && is(&self.tool, charge.tool.as_deref())

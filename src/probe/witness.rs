@@ -11,12 +11,10 @@ use tokio::time::{Instant, timeout_at};
 use super::progress::Progress;
 use super::request::Request;
 use crate::audit::{Ending, Engine, Event, Exchange, RequestHead, Secrets};
-use crate::live;
+use crate::live::{self, Heartbeat};
 use crate::output::{Record, Redacted};
 
 const LONGEST_SENTENCE: usize = 600;
-/// After this long without a turn, the probe was busy or starved and not listening.
-const ABSENCE: Duration = Duration::from_millis(350);
 
 pub struct Witness {
     pub engine: Arc<Engine>,
@@ -51,7 +49,10 @@ impl Witness {
     }
 
     pub fn watch(&self, head: RequestHead) -> Watch {
-        Watch { exchange: Exchange::open(&self.engine, head, live::now()), last_turn: Instant::now(), is_over: false }
+        let now = live::now();
+        let mut heartbeat = Heartbeat::default();
+        heartbeat.beat(now, live::BEAT);
+        Watch { exchange: Exchange::open(&self.engine, head, now), heartbeat }
     }
 
     pub fn remember(&self, watch: &Watch, request: &Request) {
@@ -103,28 +104,25 @@ impl Witness {
 /// One exchange of the engine. Dropped before its end, it ends as nobody's fault.
 pub struct Watch {
     exchange: Exchange,
-    last_turn: Instant,
-    is_over: bool,
+    /// Its own, since the probe listens to an exchange only while it waits for that one.
+    heartbeat: Heartbeat,
 }
 
 impl Watch {
     pub fn feed(&mut self, event: Event) {
-        if self.is_over {
-            return;
+        let now = live::now();
+        self.heartbeat.beat(now, live::BEAT);
+        if let Some(caveat) = self.heartbeat.caveat(&event, now) {
+            self.exchange.feed(caveat, now);
         }
-        self.is_over = matches!(event, Event::End(_));
-        if self.last_turn.elapsed() > ABSENCE {
-            self.exchange.feed(Event::Paused, live::now());
-        }
-        self.exchange.feed(event, live::now());
-        self.last_turn = Instant::now();
+        self.exchange.feed(event, now);
     }
 
     /// Keeps the engine's clock running while it waits. `None` at the deadline.
     pub async fn wait<T>(&mut self, future: impl Future<Output = T>, deadline: Instant) -> Option<T> {
         let mut future = pin!(future);
         while Instant::now() < deadline {
-            match timeout_at(deadline.min(Instant::now() + live::TICK), &mut future).await {
+            match timeout_at(deadline.min(Instant::now() + live::BEAT), &mut future).await {
                 Ok(value) => return Some(value),
                 Err(_) => self.feed(Event::Tick),
             }

@@ -129,9 +129,11 @@ impl Worker {
         let worker = self.clone();
         spawn_local(turns::alternate(move || worker.postponed.audit()));
         let worker = self.clone();
-        every(live::TICK, move || {
-            worker.postponed.audit();
-            worker.taps.tick();
+        spawn_local(async move {
+            loop {
+                worker.postponed.audit();
+                tokio::time::sleep(worker.taps.tick()).await;
+            }
         });
         let worker = self.clone();
         every(SWEEP, move || worker.sweep(SWEEP));

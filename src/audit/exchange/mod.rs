@@ -148,6 +148,7 @@ impl Exchange {
             }
             Event::Tick => auditor.tick(),
             Event::Paused => auditor.facts.timeline.listening_since = auditor.now,
+            Event::Delayed => auditor.facts.timeline.last_item = auditor.now,
             Event::Gap(why) => {
                 if !request.is_ignored() || !response.is_ignored() {
                     (*request, *response) = Default::default();

@@ -17,7 +17,7 @@ const MODERN_PROOF_LASTS: Duration = Duration::from_secs(600);
 
 #[derive(Default)]
 pub struct Server {
-    /// In seconds since the epoch. Apart from the rest because every modern exchange reads it.
+    /// In seconds of the steady clock. Apart from the rest because every modern exchange reads it.
     modern_until: AtomicU64,
     /// It lists its versions, and 2026-07-28 is not among them.
     omits_modern: AtomicBool,
@@ -44,13 +44,17 @@ pub struct Shown {
     pub authorization_servers: Vec<Box<str>>,
 }
 
+fn steady_seconds(time: Time) -> u64 {
+    time.steady_micros() / 1_000_000
+}
+
 impl Server {
     pub fn is_modern(&self, now: Time) -> bool {
-        now.since_epoch().as_secs() < self.modern_until.load(Relaxed)
+        steady_seconds(now) < self.modern_until.load(Relaxed)
     }
 
     pub fn proved_modern(&self, now: Time) {
-        let until = (now + MODERN_PROOF_LASTS).since_epoch().as_secs();
+        let until = steady_seconds(now + MODERN_PROOF_LASTS);
         // Written once a second, so that workers share the cache line.
         if self.modern_until.load(Relaxed) < until {
             self.modern_until.store(until, Relaxed);

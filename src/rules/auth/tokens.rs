@@ -20,7 +20,7 @@ pub static NOT_401: Rule = Rule {
 
 fn judge(cx: &Cx, reply: &Reply) -> Verdict {
     let is_invented = || cx.facts.own_credentials.iter().any(|token| token.starts_with(INVALID_TOKEN));
-    let token = match cx.facts.token_expiry.filter(|expiry| cx.facts.opened - *expiry > cx.limits.after) {
+    let token = match cx.facts.token_expiry.filter(|expiry| cx.facts.opened.date() - *expiry > cx.limits.after) {
         Some(expiry) => format!("A JWT that expired at {expiry}"),
         None if cx.facts.is_deliberate && is_invented() && cx.memory.server.shown().is_protected => {
             "An invented token".into()

@@ -40,6 +40,7 @@ cases! {
         skips one_last_report [call().tracked().gets(stream![pause(2.0), progress(1), found()])];
         skips slow_without_progress [call().tracked().gets(stream![pause(2.0), found()])];
         skips slow_client [call().tracked().gets(stream![pause(2.0), feed(|| Event::Paused), progress(1), progress(2), found()])];
+        skips proxy_was_held_up [call().tracked().gets(stream![pause(0.9), feed(|| Event::Delayed), progress(1), progress(2), found()])];
         skips recording [call().tracked().gets(held())].set(|settings| settings.source = crate::audit::Source::Recording);
     }
     accel_buffering_missing {
@@ -100,6 +101,7 @@ cases! {
         fires on_stdio [stdio![writes(ping()), pause(61.0), pong()]];
         fires on_http_sse [http_sse(steps![posted(ping()), pause(61.0)])].also("deprecated-transport");
         fires after_the_client_answered [legacy_call().gets(stream![ask(), decline(), pause(61.0), done()])];
+        fires despite_a_short_delay_of_ours [call().gets(stream![pause(50.0), feed(|| Event::Delayed), ":\n\n", pause(11.0), found()])];
         fires pings_are_no_progress [legacy_call().gets(stream![ping(), pause(61.0), done()])];
         passes in_time [call().gets(reply(found()).after(pause(59.0)))];
         passes progress_keeps_it_alive [call().tracked().gets(stream![times(3, |n| steps![pause(50.0), progress(n)]), found()])];

@@ -37,7 +37,7 @@ pub static EXPIRING: Rule = Rule {
 };
 
 fn expiring(cx: &Cx, seen: &Expiry) -> Verdict {
-    let left = seen.not_after - cx.now;
+    let left = seen.not_after - cx.now.date();
     require(left >= cx.limits.within, || {
         let whose = if seen.which == Certificate::Upstream {
             "The upstream's certificate"

@@ -17,6 +17,7 @@ mod rig;
 mod routing;
 mod sdk;
 mod shutdown;
+mod stalls;
 mod tls;
 mod transparency;
 mod upgrades;
