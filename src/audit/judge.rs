@@ -154,15 +154,15 @@ impl Verdicts {
             let limits = &settings.rules[*index].limits;
             let cx = Cx { settings, memory, facts, call, revision, limits, now, rule: *index };
             match catch_unwind(AssertUnwindSafe(|| judge(&cx, subject))) {
-                Ok(None) => {}
-                Ok(Some(Ok(()))) if settings.client_is_probe && party == Party::Client => {}
-                Ok(Some(Ok(()))) => self.passed.add(*index),
-                Ok(Some(Err(finding))) => match finding.unless {
+                Ok(Verdict::NotChecked) => {}
+                Ok(Verdict::Pass) if settings.client_is_probe && party == Party::Client => {}
+                Ok(Verdict::Pass) => self.passed.add(*index),
+                Ok(Verdict::Fail(finding)) => match finding.unless {
                     Some(key) => {
-                        let (charge, due) = (scene.charge(*index, finding), now + limits.after);
+                        let (charge, due) = (scene.charge(*index, finding.into()), now + limits.after);
                         memory.suspicions.hold(key.with(*index), charge, due, &|| engine.secrets(&facts.request));
                     }
-                    None => self.add(scene.charge(*index, finding)),
+                    None => self.add(scene.charge(*index, finding.into())),
                 },
                 Err(_) => engine.sink.observed(Observation::Skipped(Skip::Panic)),
             }

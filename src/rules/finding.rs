@@ -7,10 +7,12 @@ use crate::{audit::Key, text::whole_words};
 
 const EXCERPT_BYTES: usize = 400;
 
-/// `None` when the rule had no evidence either way.
-pub type Verdict = Option<Result<(), Arc<Finding>>>;
-
-pub const PASS: Verdict = Some(Ok(()));
+pub enum Verdict {
+    /// The rule had no evidence either way.
+    NotChecked,
+    Pass,
+    Fail(Box<Finding>),
+}
 
 /// Its text may quote the wire freely: it is redacted on its way out.
 #[derive(Clone, Default)]
@@ -56,22 +58,18 @@ impl Finding {
 
 impl From<Finding> for Verdict {
     fn from(finding: Finding) -> Self {
-        Some(Err(finding.into()))
+        Self::Fail(Box::new(finding))
     }
 }
 
-/// With `?`, leaves the rule not checked.
-pub fn only_if(has_evidence: bool) -> Option<()> {
-    has_evidence.then_some(())
-}
-
+/// Passes when the condition holds, and fails otherwise.
 pub fn require(holds: bool, otherwise: impl FnOnce() -> Finding) -> Verdict {
-    if holds { PASS } else { otherwise().into() }
+    if holds { Verdict::Pass } else { otherwise().into() }
 }
 
 /// Passes when nothing was found.
 pub fn verdict(found: Option<Finding>) -> Verdict {
-    found.map_or(PASS, Verdict::from)
+    found.map_or(Verdict::Pass, Verdict::from)
 }
 
 pub fn excerpt(raw: &[u8]) -> String {

@@ -39,7 +39,7 @@ mod prelude {
     pub(super) use http::{StatusCode, header};
 
     pub(super) use super::{
-        finding::{Finding, PASS, Verdict, excerpt, only_if, require, verdict},
+        finding::{Finding, Verdict, Verdict::*, excerpt, require, verdict},
         hooks::*,
         rule::{Check, Rule, Severity::*, Transports},
         tunings::Limits,

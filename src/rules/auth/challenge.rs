@@ -21,21 +21,20 @@ pub static MISSING: Rule = Rule {
 };
 
 fn missing(cx: &Cx, reply: &Reply) -> Verdict {
-    only_if(reply.status == StatusCode::UNAUTHORIZED && cx.facts.is_from_mcp_client())?;
-    require(
-        cx.facts.response_header(header::WWW_AUTHENTICATE).is_some_and(|challenge| !challenge.trim().is_empty()),
-        || {
-            let is_renamed =
-                |name: &&http::HeaderName| *name != header::WWW_AUTHENTICATE && name.as_str().contains("authenticate");
-            match reply.headers.keys().find(is_renamed) {
-                Some(renamed) => {
-                    Finding::new(format!("A 401 has no WWW-Authenticate, but has {renamed}: a gateway renamed it"))
-                        .fix("Have the gateway pass WWW-Authenticate on under its own name.")
-                }
-                None => Finding::new("A 401 has no WWW-Authenticate header"),
-            }
-        },
-    )
+    if reply.status != StatusCode::UNAUTHORIZED || !cx.facts.is_from_mcp_client() {
+        return NotChecked;
+    }
+    if cx.facts.response_header(header::WWW_AUTHENTICATE).is_some_and(|challenge| !challenge.trim().is_empty()) {
+        return Pass;
+    }
+    let is_renamed =
+        |name: &&http::HeaderName| *name != header::WWW_AUTHENTICATE && name.as_str().contains("authenticate");
+    if let Some(renamed) = reply.headers.keys().find(is_renamed) {
+        return Finding::new(format!("A 401 has no WWW-Authenticate, but has {renamed}: a gateway renamed it"))
+            .fix("Have the gateway pass WWW-Authenticate on under its own name.")
+            .into();
+    }
+    Finding::new("A 401 has no WWW-Authenticate header").into()
 }
 
 pub static METADATA_MISSING: Rule = Rule {
@@ -54,17 +53,23 @@ pub static METADATA_MISSING: Rule = Rule {
 };
 
 fn metadata_missing(cx: &Cx, reply: &Reply) -> Verdict {
-    only_if(reply.status == StatusCode::UNAUTHORIZED && cx.facts.is_from_mcp_client())?;
-    let challenge = cx.facts.response_header(header::WWW_AUTHENTICATE)?;
+    if reply.status != StatusCode::UNAUTHORIZED || !cx.facts.is_from_mcp_client() {
+        return NotChecked;
+    }
+    let Some(challenge) = cx.facts.response_header(header::WWW_AUTHENTICATE) else { return NotChecked };
     if headers::resource_metadata(reply.headers).is_some() {
-        return PASS;
+        return Pass;
     }
     let shown = cx.memory.server.shown();
-    let (severity, rest) = match [shown.root_metadata, shown.endpoint_metadata] {
-        _ if cx.revision == V2025_06_18 => (Error, "which 2025-06-18 requires"),
-        [Some(false), Some(false)] => (Error, "and neither well-known address serves the document"),
-        addresses if addresses.contains(&Some(true)) => return PASS,
-        _ => (Warning, "and no well-known address was seen to serve the document"),
+    let well_known = [shown.root_metadata, shown.endpoint_metadata];
+    let (severity, rest) = if cx.revision == V2025_06_18 {
+        (Error, "which 2025-06-18 requires")
+    } else if well_known.contains(&Some(true)) {
+        return Pass;
+    } else if well_known == [Some(false), Some(false)] {
+        (Error, "and neither well-known address serves the document")
+    } else {
+        (Warning, "and no well-known address was seen to serve the document")
     };
     Finding::new(format!("The challenge has no resource_metadata, {rest}"))
         .severity(severity)

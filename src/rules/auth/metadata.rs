@@ -20,20 +20,25 @@ pub static INVALID: Rule = Rule {
 };
 
 fn invalid(cx: &Cx, document: &Published) -> Verdict {
+    let json = document.json;
     if document.which == Metadata::AuthorizationServer {
-        return authorization_server(cx, document.json);
+        return authorization_server(cx, json);
     }
-    let problem = match document.json {
-        json if !json.is_object() => "is not a JSON object",
-        json if !json.get("resource").is_string() => "has no resource",
-        json if !json.get("authorization_servers").items().any(Json::is_string) => "names no authorization server",
-        _ => return PASS,
+    let problem = if !json.is_object() {
+        "is not a JSON object"
+    } else if !json.get("resource").is_string() {
+        "has no resource"
+    } else if !json.get("authorization_servers").items().any(Json::is_string) {
+        "names no authorization server"
+    } else {
+        return Pass;
     };
     Finding::new(format!("The protected resource metadata {problem}")).evidence(excerpt(document.raw)).into()
 }
 
 fn authorization_server(cx: &Cx, json: Json) -> Verdict {
-    let (asked, shown) = (cx.facts.url(cx.settings)?, cx.memory.server.shown());
+    let Some(asked) = cx.facts.url(cx.settings) else { return NotChecked };
+    let shown = cx.memory.server.shown();
     let segments = asked
         .path()
         .split('/')
@@ -46,7 +51,8 @@ fn authorization_server(cx: &Cx, json: Json) -> Verdict {
             is_at(named, &asked) || cx.settings.public_url.as_ref().is_some_and(|public| is_at(named, public))
         };
         Url::parse(named).is_ok_and(|named| is_here(&named) && named.path().trim_matches('/') == path)
-    })?;
+    });
+    let Some(named) = named else { return NotChecked };
     if !json.get("issuer").str().is_some_and(|issuer| is_same_url(&issuer, named)) {
         return Finding::new(format!(
             "The metadata of the authorization server {} has an issuer that is {}",
@@ -79,8 +85,11 @@ pub static MISMATCH: Rule = Rule {
 };
 
 fn mismatch(cx: &Cx, document: &Published) -> Verdict {
-    only_if(matches!(document.which, Metadata::Root | Metadata::Endpoint))?;
-    let (public, resource) = (cx.settings.public_url.as_ref()?, document.json.get("resource").str()?);
+    if !matches!(document.which, Metadata::Root | Metadata::Endpoint) {
+        return NotChecked;
+    }
+    let Some(public) = &cx.settings.public_url else { return NotChecked };
+    let Some(resource) = document.json.get("resource").str() else { return NotChecked };
     let is_origin = document.which == Metadata::Root && is_same_url(&resource, &public.origin().ascii_serialization());
     require(is_origin || is_same_url(&resource, public.as_str()), || {
         Finding::new(format!(

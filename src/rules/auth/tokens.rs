@@ -19,23 +19,37 @@ pub static NOT_401: Rule = Rule {
 };
 
 fn judge(cx: &Cx, reply: &Reply) -> Verdict {
-    let is_invented = || cx.facts.own_credentials.iter().any(|token| token.starts_with(INVALID_TOKEN));
-    let token = match cx.facts.token_expiry.filter(|expiry| cx.facts.opened.date() - *expiry > cx.limits.after) {
-        Some(expiry) => format!("A JWT that expired at {expiry}"),
-        None if cx.facts.is_deliberate && is_invented() && cx.memory.server.shown().is_protected => {
-            "An invented token".into()
-        }
-        None => return None,
-    };
-    only_if(cx.facts.is_from_mcp_client())?;
+    let Some(token) = bad_token(cx) else { return NotChecked };
+    if !cx.facts.is_from_mcp_client() {
+        return NotChecked;
+    }
     match reply.status.as_u16() {
-        401 => return PASS,
+        401 => return Pass,
         200..300 | 500 => {}
-        400 if refusal::mentions_token(reply.body?) => {}
-        400 if reply.failure.is_none()
-            && !refusal::mentions_session(reply.body?)
-            && !refusal::mentions_version(reply.body?) => {}
-        _ => return None,
+        400 if is_about_token(reply) => {}
+        _ => return NotChecked,
     }
     Finding::new(format!("{token} got {}; expected 401", reply.status)).into()
+}
+
+/// The request's token as the subject of a sentence, if it cannot be valid.
+fn bad_token(cx: &Cx) -> Option<String> {
+    if let Some(expiry) = cx.facts.token_expiry
+        && cx.facts.opened.date() - expiry > cx.limits.after
+    {
+        return Some(format!("A JWT that expired at {expiry}"));
+    }
+    let is_invented =
+        cx.facts.is_deliberate && cx.facts.own_credentials.iter().any(|token| token.starts_with(INVALID_TOKEN));
+    if is_invented && cx.memory.server.shown().is_protected {
+        return Some("An invented token".into());
+    }
+    None
+}
+
+/// Whether a refusal names the token, or gives no other reason.
+fn is_about_token(reply: &Reply) -> bool {
+    let Some(body) = reply.body else { return false };
+    refusal::mentions_token(body)
+        || (reply.failure.is_none() && !refusal::mentions_session(body) && !refusal::mentions_version(body))
 }

@@ -19,7 +19,9 @@ pub static ACCEPT: Rule = Rule {
 };
 
 fn accept(cx: &Cx, _: &Reply) -> Verdict {
-    only_if(cx.facts.is_post())?;
+    if !cx.facts.is_post() {
+        return NotChecked;
+    }
     let missing = headers::unaccepted(&cx.facts.request.headers);
     require(missing.is_empty(), || {
         let sent = cx.facts.header(header::ACCEPT).map_or("absent".into(), |accept| quoted(&accept));
@@ -41,7 +43,9 @@ pub static CONTENT_TYPE: Rule = Rule {
 };
 
 fn content_type(cx: &Cx, (): &()) -> Verdict {
-    only_if(cx.facts.is_post())?;
+    if !cx.facts.is_post() {
+        return NotChecked;
+    }
     require(Media::of(&cx.facts.request.headers) == Media::Json, || {
         let sent = cx.facts.header(header::CONTENT_TYPE).map_or("absent".into(), |label| quoted(&label));
         Finding::new(format!("The POST's Content-Type is {sent}; expected application/json"))

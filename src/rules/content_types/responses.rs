@@ -17,7 +17,9 @@ pub static INVALID: Rule = Rule {
 };
 
 fn invalid(cx: &Cx, reply: &Reply) -> Verdict {
-    only_if(cx.facts.content == Content::Requests && reply.status.is_success() && !cx.facts.was_cancelled)?;
+    if cx.facts.content != Content::Requests || !reply.status.is_success() || cx.facts.was_cancelled {
+        return NotChecked;
+    }
     require(matches!(reply.media, Media::Json | Media::Sse), || {
         let label =
             cx.facts.response_header(header::CONTENT_TYPE).map_or("no Content-Type".into(), |label| quoted(&label));
@@ -46,24 +48,29 @@ pub static MISLABELLED: Rule = Rule {
 fn mislabelled(cx: &Cx, form: &Form) -> Verdict {
     match *form {
         Form::Undecodable(from) => {
-            let label = if from == Client {
-                cx.facts.header(header::CONTENT_ENCODING)
-            } else {
-                cx.facts.response_header(header::CONTENT_ENCODING)
+            let label = match from {
+                Client => cx.facts.header(header::CONTENT_ENCODING),
+                Server => cx.facts.response_header(header::CONTENT_ENCODING),
             };
-            Finding::new(format!("The body is labelled Content-Encoding {}, but is not encoded so", quoted(&label?)))
+            let Some(label) = label else { return NotChecked };
+            Finding::new(format!("The body is labelled Content-Encoding {}, but is not encoded so", quoted(&label)))
                 .fix("Drop Content-Encoding wherever the body is decompressed, or compress the body as labelled.")
                 .into()
         }
-        Form::Content(content) => match (cx.facts.response.as_ref()?.media, content) {
-            (Media::Sse, Media::Json) => {
-                Finding::new("The response is labelled text/event-stream, but its body is bare JSON").into()
+        Form::Content(content) => {
+            let Some(response) = &cx.facts.response else { return NotChecked };
+            if response.media == content {
+                return Pass;
             }
-            (Media::Json, Media::Sse) => {
-                Finding::new("The response is labelled application/json, but its body is an event stream").into()
-            }
-            (label, _) => only_if(label == content).and(PASS),
-        },
+            let message = match (response.media, content) {
+                (Media::Sse, Media::Json) => "The response is labelled text/event-stream, but its body is bare JSON",
+                (Media::Json, Media::Sse) => {
+                    "The response is labelled application/json, but its body is an event stream"
+                }
+                _ => return NotChecked,
+            };
+            Finding::new(message).into()
+        }
     }
 }
 
@@ -79,14 +86,17 @@ pub static UNEXPLAINED_406: Rule = Rule {
 };
 
 fn unexplained(cx: &Cx, reply: &Reply) -> Verdict {
-    only_if(reply.status == StatusCode::NOT_ACCEPTABLE && cx.facts.is_from_mcp_client())?;
+    if reply.status != StatusCode::NOT_ACCEPTABLE || !cx.facts.is_from_mcp_client() {
+        return NotChecked;
+    }
+    let Some(body) = reply.body else { return NotChecked };
     let mut missing = headers::unaccepted(&cx.facts.request.headers);
     if missing.is_empty() || !cx.facts.is_post() {
         missing = vec![headers::JSON, headers::SSE];
     }
-    let body = crate::protocol::secrets::unescape(&String::from_utf8_lossy(reply.body?)).to_ascii_lowercase();
-    require(missing.iter().any(|name| body.contains(name)), || {
+    let said = crate::protocol::secrets::unescape(&String::from_utf8_lossy(body)).to_ascii_lowercase();
+    require(missing.iter().any(|name| said.contains(name)), || {
         Finding::new(format!("A 406 does not say that {} must be accepted", missing.join(" and ")))
-            .evidence(excerpt(reply.body.unwrap_or_default()))
+            .evidence(excerpt(body))
     })
 }

@@ -19,18 +19,17 @@ pub static ACCEPTED: Rule = Rule {
 };
 
 fn accepted(cx: &Cx, answer: &Answer) -> Verdict {
-    let Validity::Invalid { problem, is_coercible } = &answer.call.arguments else { return None };
-    match answer.outcome {
-        Outcome::Ok if *is_coercible => {
-            Finding::new(format!("The tool converted arguments that break its inputSchema: {problem}"))
-                .severity(Warning)
-                .into()
-        }
-        Outcome::Ok => {
-            Finding::new(format!("The tool succeeded with arguments that break its inputSchema: {problem}")).into()
-        }
-        outcome => only_if(outcome == Outcome::ToolError || answer.is_own_failure(cx)).and(PASS),
+    let Validity::Invalid { problem, is_coercible } = &answer.call.arguments else { return NotChecked };
+    if answer.outcome != Outcome::Ok {
+        let is_refused = answer.outcome == Outcome::ToolError || answer.is_own_failure(cx);
+        return if is_refused { Pass } else { NotChecked };
     }
+    if *is_coercible {
+        return Finding::new(format!("The tool converted arguments that break its inputSchema: {problem}"))
+            .severity(Warning)
+            .into();
+    }
+    Finding::new(format!("The tool succeeded with arguments that break its inputSchema: {problem}")).into()
 }
 
 pub static WRONG_CHANNEL: Rule = Rule {
@@ -50,11 +49,17 @@ pub static WRONG_CHANNEL: Rule = Rule {
 };
 
 fn wrong_channel(cx: &Cx, answer: &Answer) -> Verdict {
-    let Validity::Invalid { problem, is_coercible } = &answer.call.arguments else { return None };
+    let Validity::Invalid { problem, is_coercible } = &answer.call.arguments else { return NotChecked };
     let is_tool_error = answer.outcome == Outcome::ToolError;
     // After converting the arguments, the tool may have failed for a reason of its own.
-    only_if(if is_tool_error { !is_coercible } else { answer.is_own_failure(cx) })?;
-    let (wants_tool_error, severity) = match cx.limits.expect? {
+    if is_tool_error && *is_coercible {
+        return NotChecked;
+    }
+    if !is_tool_error && !answer.is_own_failure(cx) {
+        return NotChecked;
+    }
+    let Some(expect) = cx.limits.expect else { return NotChecked };
+    let (wants_tool_error, severity) = match expect {
         Expect::ByRevision => (cx.revision >= V2025_11_25, Info),
         fixed => (fixed == Expect::ToolError, Warning),
     };

@@ -19,11 +19,19 @@ pub static STATUS_WRONG: Rule = Rule {
 };
 
 fn status_wrong(cx: &Cx, answer: &Answer) -> Verdict {
-    let (code, status) = (answer.body.err()?.code, cx.facts.status()?);
-    let is_bad_request = is_modern_code(code) || (code == jsonrpc::INVALID_PARAMS && answer.call.lacks_meta);
-    let expected = if code == METHOD_NOT_FOUND { 404 } else { only_if(is_bad_request).map(|()| 400)? };
+    let Err(Failure { code, .. }) = answer.body else { return NotChecked };
+    let Some(status) = cx.facts.status() else { return NotChecked };
+    let expected = if code == METHOD_NOT_FOUND {
+        404
+    } else if is_modern_code(code) || (code == INVALID_PARAMS && answer.call.lacks_meta) {
+        400
+    } else {
+        return NotChecked;
+    };
     // Once a stream has carried something else, its status can no longer be changed.
-    only_if(cx.facts.timeline.messages <= 1 && !cx.facts.was_turned_away())?;
+    if cx.facts.timeline.messages > 1 || cx.facts.was_turned_away() {
+        return NotChecked;
+    }
     require(status == expected, || {
         Finding::new(format!("Error {code} came with status {}; expected {expected}", status.as_u16()))
     })
@@ -44,37 +52,46 @@ pub static CODE_WRONG: Rule = Rule {
 };
 
 fn code_wrong(cx: &Cx, answer: &Answer) -> Verdict {
-    let (failure, call) = (answer.body.err()?, answer.call);
-    let (code, said) = (failure.code, || quoted(&failure.message()));
-    only_if(!cx.facts.was_turned_away())?;
-    if call.method_name() == INVENTED_METHOD && answer.is_own_failure(cx) {
+    let Err(failure) = answer.body else { return NotChecked };
+    if cx.facts.was_turned_away() {
+        return NotChecked;
+    }
+    let call = answer.call;
+    let code = failure.code;
+    let is_invented = call.method_name() == INVENTED_METHOD;
+    if is_invented && answer.is_own_failure(cx) {
         return Finding::new(format!("An unknown method was refused with error {code}; expected -32601"))
             .severity(Warning)
             .fix("Answer every method that the server does not have with -32601.")
-            .evidence(said())
+            .evidence(quoted(&failure.message()))
             .into();
     }
-    only_if(cx.revision.is_modern() || (code == METHOD_NOT_FOUND && call.method_name() == INVENTED_METHOD))?;
-    let problem = match (code, &call.mismatch) {
-        (UNSUPPORTED_VERSION, _) if !failure.json.get("data").get("supported").is_array() => {
-            return Finding::new("Error -32022 has no data.supported, so the client cannot choose another version")
-                .fix("List the server's versions in error.data.supported.")
-                .into();
-        }
-        (-32002, _) => "Error -32002 is retired; a resource that does not exist is -32602".into(),
-        (-32042, _) => "Error -32042 is retired; a URL elicitation is an input_required result".into(),
-        (-32099..=-32023, _) => {
-            format!("Error {code} is in the range that the specification reserves, and is not assigned")
-        }
-        (_, Some(mismatch))
-            if !call.lacks_meta
-                && !is_modern_code(code)
-                && code != METHOD_NOT_FOUND
-                && answer.outcome != Outcome::Throttled =>
-        {
+    if is_invented && code == METHOD_NOT_FOUND {
+        return Pass;
+    }
+    if !cx.revision.is_modern() {
+        return NotChecked;
+    }
+    if code == UNSUPPORTED_VERSION && !failure.json.get("data").get("supported").is_array() {
+        return Finding::new("Error -32022 has no data.supported, so the client cannot choose another version")
+            .fix("List the server's versions in error.data.supported.")
+            .into();
+    }
+    let problem = match code {
+        -32002 => "Error -32002 is retired; a resource that does not exist is -32602".into(),
+        -32042 => "Error -32042 is retired; a URL elicitation is an input_required result".into(),
+        -32099..=-32023 => format!("Error {code} is in the range that the specification reserves, and is not assigned"),
+        _ => {
+            let Some(mismatch) = &call.mismatch else { return Pass };
+            if call.lacks_meta
+                || is_modern_code(code)
+                || code == METHOD_NOT_FOUND
+                || answer.outcome == Outcome::Throttled
+            {
+                return Pass;
+            }
             format!("A request was refused with error {code}, but {mismatch}, which calls for -32020")
         }
-        _ => return PASS,
     };
-    Finding::new(problem).evidence(said()).into()
+    Finding::new(problem).evidence(quoted(&failure.message())).into()
 }

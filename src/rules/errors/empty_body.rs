@@ -17,9 +17,12 @@ pub static RULE: Rule = Rule {
 };
 
 fn judge(cx: &Cx, reply: &Reply) -> Verdict {
-    only_if(matches!(reply.status.as_u16(), 400 | 404) && cx.facts.is_post() && cx.facts.is_endpoint)?;
-    let body = reply.body?.trim_ascii();
+    if !matches!(reply.status.as_u16(), 400 | 404) || !cx.facts.is_post() || !cx.facts.is_endpoint {
+        return NotChecked;
+    }
+    let Some(body) = reply.body else { return NotChecked };
     require(reply.failure.is_some(), || {
+        let body = body.trim_ascii();
         let content = match body.first() {
             None => "an empty body",
             Some(b'<') => "an HTML page",

@@ -43,17 +43,21 @@ fn language_of_trace(text: &str) -> Option<&'static str> {
 
 fn answer(_: &Cx, answer: &Answer) -> Verdict {
     let (root, json) = match answer.body {
-        Ok(result) => only_if(answer.outcome == Outcome::ToolError).map(|()| ("result", result))?,
+        Ok(result) if answer.outcome == Outcome::ToolError => ("result", result),
+        Ok(_) => return NotChecked,
         Err(failure) => ("error", failure.json),
     };
-    verdict(json.find_text(&|_, _| false, &mut language_of_trace).map(|(pointer, language)| {
-        Finding::new(format!("The {root} of a failed call carries a {language} stack trace"))
-            .evidence(format!("/{root}{pointer}"))
-    }))
+    let Some((pointer, language)) = json.find_text(&|_, _| false, &mut language_of_trace) else { return Pass };
+    Finding::new(format!("The {root} of a failed call carries a {language} stack trace"))
+        .evidence(format!("/{root}{pointer}"))
+        .into()
 }
 
 fn page(_: &Cx, reply: &Reply) -> Verdict {
-    only_if(reply.status.as_u16() >= 400)?;
-    let language = language_of_trace(&String::from_utf8_lossy(reply.body?))?;
+    if reply.status.as_u16() < 400 {
+        return NotChecked;
+    }
+    let Some(body) = reply.body else { return NotChecked };
+    let Some(language) = language_of_trace(&String::from_utf8_lossy(body)) else { return NotChecked };
     Finding::new(format!("The body of a {} carries a {language} stack trace", reply.status.as_u16())).into()
 }

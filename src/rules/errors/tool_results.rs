@@ -23,12 +23,14 @@ pub static UNKNOWN_TOOL: Rule = Rule {
 };
 
 fn unknown_tool(cx: &Cx, answer: &Answer) -> Verdict {
-    let Listed::Absent { list_age } = answer.call.listed else { return None };
+    let Listed::Absent { list_age } = answer.call.listed else { return NotChecked };
     if answer.outcome != Outcome::ToolError {
-        return only_if(answer.is_own_failure(cx)).and(PASS);
+        return if answer.is_own_failure(cx) { Pass } else { NotChecked };
     }
     let said = answer.texts().next().unwrap_or_default();
-    only_if(list_age < FRESH_LIST || refusal::calls_tool_unknown(said.as_bytes()))?;
+    if list_age >= FRESH_LIST && !refusal::calls_tool_unknown(said.as_bytes()) {
+        return NotChecked;
+    }
     Finding::new("A tool that is not in the list got a result with isError; expected protocol error -32602")
         .evidence(quoted(&said))
         .into()
@@ -47,9 +49,15 @@ pub static AS_PROTOCOL_ERROR: Rule = Rule {
 };
 
 fn as_protocol_error(cx: &Cx, answer: &Answer) -> Verdict {
-    only_if(matches!(answer.call.arguments, Validity::Valid))?;
-    let Err(failure) = answer.body else { return only_if(answer.outcome == Outcome::ToolError).and(PASS) };
-    only_if(failure.code == jsonrpc::INTERNAL_ERROR && answer.is_own_failure(cx))?;
+    if !matches!(answer.call.arguments, Validity::Valid) {
+        return NotChecked;
+    }
+    let Err(failure) = answer.body else {
+        return if answer.outcome == Outcome::ToolError { Pass } else { NotChecked };
+    };
+    if failure.code != jsonrpc::INTERNAL_ERROR || !answer.is_own_failure(cx) {
+        return NotChecked;
+    }
     Finding::new("A valid call failed with protocol error -32603; expected a result with isError")
         .evidence(quoted(&failure.message()))
         .into()
@@ -69,10 +77,13 @@ pub static WITHOUT_MESSAGE: Rule = Rule {
 };
 
 fn without_message(_: &Cx, answer: &Answer) -> Verdict {
-    only_if(answer.outcome == Outcome::ToolError)?;
+    if answer.outcome != Outcome::ToolError {
+        return NotChecked;
+    }
+    let Ok(result) = answer.body else { return NotChecked };
     let is_telling = |word: &str| !word.is_empty() && !EMPTY_WORDS.iter().any(|empty| word.eq_ignore_ascii_case(empty));
     let has_text = answer.texts().any(|text| text.split(|c: char| !c.is_alphanumeric()).any(is_telling));
-    require(has_text || answer.body.ok()?.get("structuredContent").members().next().is_some(), || {
+    require(has_text || result.get("structuredContent").members().next().is_some(), || {
         let said = answer.texts().next().map_or("no text".into(), |text| format!("only the text {}", quoted(&text)));
         Finding::new(format!("The result has isError and {said}"))
     })
@@ -94,14 +105,19 @@ pub static OUTPUT_SCHEMA: Rule = Rule {
 };
 
 fn output_schema(_: &Cx, answer: &Answer) -> Verdict {
-    answer.call.listed_tool().filter(|tool| tool.has_output_schema && answer.outcome == Outcome::Ok)?;
-    let content = answer.body.ok()?.get("structuredContent");
+    let Some(tool) = answer.call.listed_tool() else { return NotChecked };
+    if !tool.has_output_schema || answer.outcome != Outcome::Ok {
+        return NotChecked;
+    }
+    let Ok(result) = answer.body else { return NotChecked };
+    let content = result.get("structuredContent");
     if !content.exists() {
         return Finding::new("The tool lists an outputSchema, but its result has no structuredContent").into();
     }
-    match answer.call.schemas.as_ref()?.check_output(content, answer.size) {
-        Validity::Unknown => None,
-        Validity::Valid => PASS,
+    let Some(schemas) = &answer.call.schemas else { return NotChecked };
+    match schemas.check_output(content, answer.size) {
+        Validity::Unknown => NotChecked,
+        Validity::Valid => Pass,
         Validity::Invalid { problem, .. } => {
             Finding::new(format!("The result's structuredContent breaks the outputSchema: {problem}")).into()
         }

@@ -20,12 +20,20 @@ pub static NOT_IMPLEMENTED: Rule = Rule {
 fn not_implemented(cx: &Cx, Answer { call, body, .. }: &Answer) -> Verdict {
     let promise = match call.method {
         Method::Discover if cx.revision.is_modern() => "2026-07-28",
-        Method::ListTools | Method::ListPrompts | Method::ListResources => capabilities::of_server(call.method)
-            .filter(|name| call.server_capabilities.is_some_and(|declared| declared.has(name)))?,
-        _ => return None,
+        Method::ListTools | Method::ListPrompts | Method::ListResources => {
+            let Some(declared) = call.server_capabilities else { return NotChecked };
+            let Some(name) = capabilities::of_server(call.method) else { return NotChecked };
+            if !declared.has(name) {
+                return NotChecked;
+            }
+            name
+        }
+        _ => return NotChecked,
     };
-    let Err(failure) = body else { return PASS };
-    only_if(failure.code == jsonrpc::METHOD_NOT_FOUND)?;
+    let Err(failure) = body else { return Pass };
+    if failure.code != jsonrpc::METHOD_NOT_FOUND {
+        return NotChecked;
+    }
     Finding::new(format!(
         "The server offers {promise}, but answers {} with -32601 (method not found)",
         call.method.name()
@@ -43,56 +51,76 @@ pub static UNDECLARED: Rule = Rule {
     needs: "a handshake, then the use of a capability",
     spec: Some("2025-11-25/basic/lifecycle#capability-negotiation"),
     explained_by: &["message-not-allowed", "subscription-invalid"],
-    hooks: &[
-        Hook::Answer(answered),
-        Hook::Page(|_, page| {
-            only_if(page.items > 0).and_then(|()| served(page.call.method, page.call.server_capabilities?))
-        }),
-        Hook::Sent(sent),
-    ],
+    hooks: &[Hook::Answer(answered), Hook::Page(listed), Hook::Sent(sent)],
     ..Rule::of(&CHECK)
 };
 
 fn answered(_: &Cx, answer: &Answer) -> Verdict {
-    match answer.outcome {
-        Outcome::Ok if answer.call.method.name_field().is_some() => {
-            served(answer.call.method, answer.call.server_capabilities?)
-        }
-        Outcome::Unfinished => {
-            let declared = answer.call.client_capabilities?;
-            let verdicts = answer.input_requests().filter_map(|(method, params)| asked(method, params, declared));
-            verdicts.reduce(Result::and)
-        }
-        _ => None,
+    let call = answer.call;
+    if answer.outcome == Outcome::Ok && call.method.name_field().is_some() {
+        return served(call.method, call.server_capabilities);
     }
+    if answer.outcome != Outcome::Unfinished {
+        return NotChecked;
+    }
+    let Some(declared) = call.client_capabilities else { return NotChecked };
+    let mut so_far = NotChecked;
+    for (method, params) in answer.input_requests() {
+        match asked(method, params, declared) {
+            NotChecked => {}
+            Pass => so_far = Pass,
+            Fail(finding) => return Fail(finding),
+        }
+    }
+    so_far
+}
+
+fn listed(_: &Cx, page: &Paged) -> Verdict {
+    if page.items == 0 {
+        return NotChecked;
+    }
+    served(page.call.method, page.call.server_capabilities)
 }
 
 fn sent(cx: &Cx, Sent { from, message }: &Sent) -> Verdict {
-    only_if(*from == Server)?;
-    if message.id.is_some() {
-        return asked(
-            message.method,
-            message.params,
-            cx.call.and_then(|call| call.client_capabilities).or(cx.facts.session.client_capabilities)?,
-        );
+    if *from != Server {
+        return NotChecked;
     }
-    only_if(message.method == Method::Log)?;
-    let in_session = || {
-        cx.memory.views.peek(cx.facts.session_key.map(|_| cx.facts.view_key(cx.revision))?, |view| view.capabilities)?
-    };
-    served(Method::Log, cx.call.map_or_else(|| Some(in_session()?.0), |call| call.server_capabilities)?)
+    if message.id.is_some() {
+        let of_call = cx.call.and_then(|call| call.client_capabilities);
+        let Some(declared) = of_call.or(cx.facts.session.client_capabilities) else { return NotChecked };
+        return asked(message.method, message.params, declared);
+    }
+    if message.method != Method::Log {
+        return NotChecked;
+    }
+    match cx.call {
+        Some(call) => served(Method::Log, call.server_capabilities),
+        None => served(Method::Log, declared_in_session(cx)),
+    }
 }
 
-fn served(method: Method, declared: Capabilities) -> Verdict {
-    let name = capabilities::of_server(method)?;
+/// The server's capabilities, where the exchange has a session whose handshake was seen.
+fn declared_in_session(cx: &Cx) -> Option<Capabilities> {
+    cx.facts.session_key?;
+    let (declared, _) = cx.memory.views.peek(cx.facts.view_key(cx.revision), |view| view.capabilities).flatten()?;
+    Some(declared)
+}
+
+fn served(method: Method, declared: Option<Capabilities>) -> Verdict {
+    let Some(declared) = declared else { return NotChecked };
+    let Some(name) = capabilities::of_server(method) else { return NotChecked };
     require(declared.has(name), || {
         Finding::new(format!("The server uses {} without declaring the capability \"{name}\"", method.name()))
     })
 }
 
 fn asked(method: Method, params: Json, declared: Capabilities) -> Verdict {
-    let name = capabilities::of_client(method, params)?;
-    let name = name.split('.').next().filter(|whole| !declared.has(whole)).unwrap_or(name);
+    let Some(needed) = capabilities::of_client(method, params) else { return NotChecked };
+    let name = match needed.split_once('.') {
+        Some((whole, _)) if !declared.has(whole) => whole,
+        _ => needed,
+    };
     require(declared.has(name), || {
         Finding::new(format!(
             "The server asked for {}, but the client did not declare the capability \"{name}\"",

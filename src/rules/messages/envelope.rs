@@ -19,10 +19,10 @@ pub static MALFORMED: Rule = Rule {
 };
 
 fn malformed(_: &Cx, read: &Read) -> Verdict {
-    verdict(read.problem.map(|problem| {
-        Finding::new(format!("What the {} sent is no JSON-RPC message: {problem}", read.from.name()))
-            .evidence(excerpt(read.raw))
-    }))
+    let Some(problem) = read.problem else { return Pass };
+    Finding::new(format!("What the {} sent is no JSON-RPC message: {problem}", read.from.name()))
+        .evidence(excerpt(read.raw))
+        .into()
 }
 
 pub static BATCH: Rule = Rule {

@@ -17,8 +17,10 @@ pub static MISMATCH: Rule = Rule {
 };
 
 fn mismatch(cx: &Cx, responded: &Responded) -> Verdict {
-    only_if(responded.pairing != Pairing::Unknown)?;
-    let id = responded.response.id.as_ref()?;
+    if responded.pairing == Pairing::Unknown {
+        return NotChecked;
+    }
+    let Some(id) = &responded.response.id else { return NotChecked };
     require(responded.pairing == Pairing::Paired, || match cx.call {
         Some(call) => Finding::new(format!("The response has id {id}, but the request had {}", call.id)),
         None => Finding::new(format!("A response has id {id}, which no open request has")),
@@ -41,6 +43,10 @@ pub static REUSED: Rule = Rule {
 };
 
 fn reused(cx: &Cx, sent: &Sent) -> Verdict {
-    let call = cx.call.filter(|_| sent.from == Client)?;
-    require(!call.reuses_id?, || Finding::new(format!("Request id {} is still in flight in this session", call.id)))
+    if sent.from != Client {
+        return NotChecked;
+    }
+    let Some(call) = cx.call else { return NotChecked };
+    let Some(reuses_id) = call.reuses_id else { return NotChecked };
+    require(!reuses_id, || Finding::new(format!("Request id {} is still in flight in this session", call.id)))
 }

@@ -19,7 +19,9 @@ pub static RULE: Rule = Rule {
 };
 
 fn sent(cx: &Cx, Sent { from, message }: &Sent) -> Verdict {
-    only_if(*from == Server && cx.revision.is_modern())?;
+    if *from != Server || !cx.revision.is_modern() {
+        return NotChecked;
+    }
     if message.id.is_some() {
         return Finding::new(format!(
             "The server sent the request {}, but in 2026-07-28 only clients send requests",
@@ -27,19 +29,23 @@ fn sent(cx: &Cx, Sent { from, message }: &Sent) -> Verdict {
         ))
         .into();
     }
-    require(message.method != Method::Log || cx.call?.wants_logs, || {
+    if message.method != Method::Log {
+        return Pass;
+    }
+    let Some(call) = cx.call else { return NotChecked };
+    require(call.wants_logs, || {
         Finding::new("The server sent a log message for a request that set no log level")
             .fix("Send notifications/message only for requests that have io.modelcontextprotocol/logLevel in _meta.")
     })
 }
 
 fn response(cx: &Cx, responded: &Responded) -> Verdict {
-    only_if(
-        responded.from == Server
-            && cx.revision.is_legacy()
-            && cx.facts.transport == Transport::Streamable
-            && cx.facts.is_served(),
-    )?;
+    if responded.from != Server || !cx.revision.is_legacy() {
+        return NotChecked;
+    }
+    if cx.facts.transport != Transport::Streamable || !cx.facts.is_served() {
+        return NotChecked;
+    }
     require(!cx.facts.is_get() || cx.facts.is_resumption(), || {
         Finding::new("A response came on a GET stream that resumes nothing")
             .fix("Send each response in the answer to the POST that carried its request.")
@@ -58,17 +64,25 @@ pub static DEPRECATED: Rule = Rule {
     spec: Some("2026-07-28/deprecated"),
     explained_by: &["message-not-allowed", "subscription-invalid"],
     once: true,
-    hooks: &[
-        Hook::Sent(|_, sent| {
-            only_if(sent.from == Server).and_then(|()| deprecated(sent.message.method)).and_then(Verdict::from)
-        }),
-        Hook::Answer(|_, answer| verdict(answer.input_requests().find_map(|(method, _)| deprecated(method)))),
-    ],
+    hooks: &[Hook::Sent(sends_deprecated), Hook::Answer(asks_for_deprecated)],
     ..Rule::of(&CHECK)
 };
 
+fn sends_deprecated(_: &Cx, sent: &Sent) -> Verdict {
+    if sent.from != Server {
+        return NotChecked;
+    }
+    let Some(finding) = deprecated(sent.message.method) else { return NotChecked };
+    finding.into()
+}
+
+fn asks_for_deprecated(_: &Cx, answer: &Answer) -> Verdict {
+    verdict(answer.input_requests().find_map(|(method, _)| deprecated(method)))
+}
+
 fn deprecated(method: Method) -> Option<Finding> {
-    matches!(method, Method::ListRoots | Method::Sample | Method::Log).then(|| {
-        Finding::new(format!("The server uses {}, which 2026-07-28 deprecates", method.name())).about(method as u64)
-    })
+    if !matches!(method, Method::ListRoots | Method::Sample | Method::Log) {
+        return None;
+    }
+    Some(Finding::new(format!("The server uses {}, which 2026-07-28 deprecates", method.name())).about(method as u64))
 }

@@ -20,8 +20,10 @@ pub static VERSION_MISSING: Rule = Rule {
 };
 
 fn version_missing(cx: &Cx, (): &()) -> Verdict {
-    let negotiated = cx.facts.session.revision?;
-    only_if(cx.facts.is_from_mcp_client() && cx.call.is_none_or(|call| call.method != Method::Initialize))?;
+    let Some(negotiated) = cx.facts.session.revision else { return NotChecked };
+    if cx.call.is_some_and(|call| call.method == Method::Initialize) || !cx.facts.is_from_mcp_client() {
+        return NotChecked;
+    }
     require(cx.facts.request.headers.contains_key(headers::VERSION), || {
         Finding::new(format!(
             "A {} has no MCP-Protocol-Version, in a session that negotiated {}",
@@ -47,8 +49,12 @@ pub static MISMATCH: Rule = Rule {
 };
 
 fn mismatch(cx: &Cx, (): &()) -> Verdict {
-    let call = cx.call.filter(|call| !call.lacks_meta)?;
-    verdict(call.mismatch.as_ref().map(|mismatch| Finding::new(format!("In this request {mismatch}"))))
+    let Some(call) = cx.call else { return NotChecked };
+    if call.lacks_meta {
+        return NotChecked;
+    }
+    let Some(mismatch) = &call.mismatch else { return Pass };
+    Finding::new(format!("In this request {mismatch}")).into()
 }
 
 pub static ACCEPTED: Rule = Rule {
@@ -65,22 +71,32 @@ pub static ACCEPTED: Rule = Rule {
 };
 
 fn accepted(cx: &Cx, answer: &Answer) -> Verdict {
-    only_if(answer.call.method != Method::Initialize && !cx.facts.was_turned_away())?;
-    let fault = match &answer.call.mismatch {
-        _ if answer.call.lacks_meta && cx.revision.is_modern() => {
-            "it lacks the protocol version or client capabilities in _meta".into()
-        }
-        Some(mismatch) if cx.revision.is_modern() => mismatch.clone(),
-        _ => version_fault(cx, answer.call)?,
-    };
+    if answer.call.method == Method::Initialize || cx.facts.was_turned_away() {
+        return NotChecked;
+    }
+    let Some(fault) = request_fault(cx, answer.call) else { return NotChecked };
     require(answer.body.is_err(), || Finding::new(format!("The server served a request that it must refuse: {fault}")))
+}
+
+/// Why the server must refuse the request.
+fn request_fault(cx: &Cx, call: &Call) -> Option<String> {
+    if cx.revision.is_modern() {
+        if call.lacks_meta {
+            return Some("it lacks the protocol version or client capabilities in _meta".into());
+        }
+        if let Some(mismatch) = &call.mismatch {
+            return Some(mismatch.clone());
+        }
+    }
+    version_fault(cx, call)
 }
 
 fn version_fault(cx: &Cx, call: &Call) -> Option<String> {
     let version = match &call.odd_version {
         Some(version) => (**version).into(),
         None if call.revision.is_modern() => call.revision.name().into(),
-        None => cx.facts.header(headers::VERSION).filter(|_| cx.facts.transport == Transport::Streamable)?,
+        None if cx.facts.transport == Transport::Streamable => cx.facts.header(headers::VERSION)?,
+        None => return None,
     };
     let server = &cx.memory.server;
     if !is_date(&version) {
@@ -88,7 +104,9 @@ fn version_fault(cx: &Cx, call: &Call) -> Option<String> {
             server.is_modern(cx.now) || cx.facts.session.revision.is_some_and(|negotiated| negotiated >= V2025_06_18);
         return must_check.then(|| format!("its version {} is malformed", quoted(&version)));
     }
-    let is_modern = matches!(Revision::parse(&version), V2026_07_28 | Later) && !call.revision.is_legacy();
-    (is_modern && server.is_modern(cx.now) && server.omits(&version))
-        .then(|| format!("its version {version} is not among those that the server lists"))
+    let is_modern = !call.revision.is_legacy() && matches!(Revision::parse(&version), V2026_07_28 | Later);
+    if is_modern && server.is_modern(cx.now) && server.omits(&version) {
+        return Some(format!("its version {version} is not among those that the server lists"));
+    }
+    None
 }

@@ -15,26 +15,29 @@ pub static RULE: Rule = Rule {
     needs: "a message of a core method in a known revision",
     spec: Some("2026-07-28/schema"),
     explained_by: &["tool-schema-invalid", "message-not-allowed", "subscription-invalid"],
-    hooks: &[
-        Hook::Sent(|cx, sent| judge(cx, sent.message.method, shape::check_params(sent.message, cx.revision)?)),
-        Hook::Response(response),
-    ],
+    hooks: &[Hook::Sent(sent), Hook::Response(response)],
     ..Rule::of(&CHECK)
 };
 
-fn response(cx: &Cx, responded: &Responded) -> Verdict {
-    let method = responded.method?;
-    match responded.response.body {
-        Ok(result) => judge(cx, method, shape::check_result(method, result, cx.revision, responded.from)?),
-        Err(failure) => judge(cx, method, shape::check_error(failure, cx.revision)?),
-    }
+fn sent(cx: &Cx, sent: &Sent) -> Verdict {
+    judge(cx, sent.message.method, shape::check_params(sent.message, cx.revision))
 }
 
-fn judge(cx: &Cx, method: Method, checked: Checked) -> Verdict {
-    verdict(checked.err().map(|departure| {
-        let (pointer, problem) = (departure.pointer, departure.problem);
-        Finding::new(format!("In {} under {}, {pointer} {problem}", method.name(), cx.revision.name()))
-            .evidence(pointer)
-            .about(method as u64)
-    }))
+fn response(cx: &Cx, responded: &Responded) -> Verdict {
+    let Some(method) = responded.method else { return NotChecked };
+    let checked = match responded.response.body {
+        Ok(result) => shape::check_result(method, result, cx.revision, responded.from),
+        Err(failure) => shape::check_error(failure, cx.revision),
+    };
+    judge(cx, method, checked)
+}
+
+fn judge(cx: &Cx, method: Method, checked: Option<Checked>) -> Verdict {
+    let Some(checked) = checked else { return NotChecked };
+    let Err(departure) = checked else { return Pass };
+    let pointer = departure.pointer;
+    Finding::new(format!("In {} under {}, {pointer} {}", method.name(), cx.revision.name(), departure.problem))
+        .evidence(pointer)
+        .about(method as u64)
+        .into()
 }

@@ -20,25 +20,37 @@ pub static RULE: Rule = Rule {
 };
 
 fn sent(cx: &Cx, Sent { from, message }: &Sent) -> Verdict {
-    only_if(*from == Server && message.id.is_none() && message.method != Method::Cancelled)?;
+    if *from != Server || message.id.is_some() || message.method == Method::Cancelled {
+        return NotChecked;
+    }
     let is_unattributed = cx.call.is_none() && !cx.facts.is_http() && message.method.announces_list_change();
     let listen = cx.call.filter(|call| call.method == Method::Listen);
-    only_if(listen.is_some() || is_unattributed)?;
-    let id = Id::read(message.params.get("_meta").get(meta::SUBSCRIPTION));
-    let problem = match listen {
-        Some(listen) if !listen.is_acknowledged && message.method != Method::Acknowledged => {
-            "came before the acknowledgement"
-        }
-        _ if id.is_none() => "has no subscription id in _meta",
-        Some(listen) if id.as_ref() != Some(&listen.id) => "has a subscription id that is not the listen request's id",
-        Some(listen) if !listen.subscription.allows(message.method) => "was not asked for",
-        _ => return listen.and(PASS),
+    if listen.is_none() && !is_unattributed {
+        return NotChecked;
+    }
+    let fail = |problem: &str| -> Verdict {
+        Finding::new(format!("The subscription's {} {problem}", quoted(&message.method_name))).into()
     };
-    Finding::new(format!("The subscription's {} {problem}", quoted(&message.method_name))).into()
+    if listen.is_some_and(|listen| !listen.is_acknowledged) && message.method != Method::Acknowledged {
+        return fail("came before the acknowledgement");
+    }
+    let Some(id) = Id::read(message.params.get("_meta").get(meta::SUBSCRIPTION)) else {
+        return fail("has no subscription id in _meta");
+    };
+    let Some(listen) = listen else { return NotChecked };
+    if id != listen.id {
+        return fail("has a subscription id that is not the listen request's id");
+    }
+    if !listen.subscription.allows(message.method) {
+        return fail("was not asked for");
+    }
+    Pass
 }
 
 fn closed(_: &Cx, answer: &Answer) -> Verdict {
-    only_if(answer.call.method == Method::Listen && answer.body.is_ok())?;
+    if answer.call.method != Method::Listen || answer.body.is_err() {
+        return NotChecked;
+    }
     require(answer.call.is_acknowledged, || {
         Finding::new("The subscription was closed with a result, but never acknowledged")
     })

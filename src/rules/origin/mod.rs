@@ -27,18 +27,25 @@ static NOT_REJECTED: Rule = Rule {
 };
 
 fn judge(cx: &Cx, reply: &Reply) -> Verdict {
-    let (origin, allowed) = (cx.facts.header(header::ORIGIN)?, &cx.settings.allowed_origins);
+    let Some(origin) = cx.facts.header(header::ORIGIN) else { return NotChecked };
+    let allowed = &cx.settings.allowed_origins;
     let is_unlisted =
         !allowed.is_empty() && !allowed.iter().any(|known| known.eq_ignore_ascii_case(origin.trim_end_matches('/')));
-    only_if((is_unlisted || origin == FOREIGN_ORIGIN) && cx.facts.is_from_mcp_client())?;
-    let body = reply.body.unwrap_or_default();
+    let is_foreign = is_unlisted || origin == FOREIGN_ORIGIN;
+    if !is_foreign || !cx.facts.is_from_mcp_client() {
+        return NotChecked;
+    }
     if reply.status.is_success() {
         return Finding::new(format!("A request from the foreign origin {} was served; expected 403", quoted(&origin)))
             .into();
     }
+    let body = reply.body.unwrap_or_default();
     if reply.status == StatusCode::FORBIDDEN {
-        return only_if(!refusal::mentions_host(body) && !reply.headers.contains_key(header::WWW_AUTHENTICATE))
-            .and(PASS);
+        let has_other_reason = refusal::mentions_host(body) || reply.headers.contains_key(header::WWW_AUTHENTICATE);
+        return if has_other_reason { NotChecked } else { Pass };
+    }
+    if cx.facts.was_turned_away() {
+        return NotChecked;
     }
     let is_about_origin = refusal::mentions_origin(body);
     let has_other_reason = reply.disowns_session
@@ -47,9 +54,11 @@ fn judge(cx: &Cx, reply: &Reply) -> Verdict {
         || reply
             .failure
             .is_some_and(|failure| failure.code == jsonrpc::METHOD_NOT_FOUND || jsonrpc::is_modern_code(failure.code));
-    only_if(!cx.facts.was_turned_away() && (is_about_origin || !has_other_reason))?;
+    if has_other_reason && !is_about_origin {
+        return NotChecked;
+    }
     if !(V2025_11_25..=Later).contains(&cx.revision) || cx.facts.transport == Transport::HttpSse {
-        return only_if(is_about_origin).and(PASS);
+        return if is_about_origin { Pass } else { NotChecked };
     }
     Finding::new(format!("A request from the foreign origin {} got {}; expected 403", quoted(&origin), reply.status))
         .evidence(excerpt(body))

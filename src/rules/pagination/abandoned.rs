@@ -14,14 +14,16 @@ pub static RULE: Rule = Rule {
     spec: Some("2026-07-28/server/utilities/pagination#implementation-guidelines"),
     limits: Limits::after(30),
     absence: true,
-    hooks: &[Hook::Page(handed_out), Hook::Sent(|cx, _| only_if(cx.withdraw(cx.call?.cursor.as_ref()?.key)).and(PASS))],
+    hooks: &[Hook::Page(handed_out), Hook::Sent(followed)],
     ..Rule::of(&CHECK)
 };
 
 fn handed_out(cx: &Cx, page: &Paged) -> Verdict {
     // Read late, the page may have been followed already.
-    only_if(page.call.method == Method::ListTools && !page.is_loop && !cx.facts.is_late)?;
-    let next = page.next?;
+    if page.call.method != Method::ListTools || page.is_loop || cx.facts.is_late {
+        return NotChecked;
+    }
+    let Some(next) = page.next else { return NotChecked };
     Finding::new(format!(
         "A page of {} tools had a nextCursor that nobody followed within {}",
         page.items,
@@ -29,4 +31,10 @@ fn handed_out(cx: &Cx, page: &Paged) -> Verdict {
     ))
     .unless(next)
     .into()
+}
+
+fn followed(cx: &Cx, _: &Sent) -> Verdict {
+    let Some(call) = cx.call else { return NotChecked };
+    let Some(cursor) = &call.cursor else { return NotChecked };
+    if cx.withdraw(cursor.key) { Pass } else { NotChecked }
 }

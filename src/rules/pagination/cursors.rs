@@ -16,7 +16,10 @@ pub static LOOP: Rule = Rule {
 };
 
 fn looping(_: &Cx, page: &Paged) -> Verdict {
-    only_if(!page.call.cursor.as_ref()?.is_invented)?;
+    let Some(cursor) = &page.call.cursor else { return NotChecked };
+    if cursor.is_invented {
+        return NotChecked;
+    }
     require(!page.is_loop, || {
         Finding::new(format!(
             "A page of {} hands back a cursor that this walk has already used",
@@ -41,8 +44,11 @@ pub static SCOPE: Rule = Rule {
 };
 
 fn scope(_: &Cx, page: &Paged) -> Verdict {
-    let [was, is] = [page.was_public?, page.is_public?].map(|is_public| if is_public { "public" } else { "private" });
-    require(was == is, || {
+    let Some(was_public) = page.was_public else { return NotChecked };
+    let Some(is_public) = page.is_public else { return NotChecked };
+    require(was_public == is_public, || {
+        let was = if was_public { "public" } else { "private" };
+        let is = if is_public { "public" } else { "private" };
         Finding::new(format!("A page of {} has cacheScope {is}, but the one before had {was}", page.call.method.name()))
     })
 }
@@ -60,16 +66,22 @@ pub static MISHANDLED: Rule = Rule {
 };
 
 fn mishandled(cx: &Cx, answer: &Answer) -> Verdict {
-    let (cursor, method) = (answer.call.cursor.as_ref()?, answer.call.method.name());
+    let Some(cursor) = &answer.call.cursor else { return NotChecked };
+    let method = answer.call.method.name();
     let Err(failure) = answer.body else {
-        only_if(cursor.is_invented)?;
+        if !cursor.is_invented {
+            return NotChecked;
+        }
         return Finding::new(format!("{method} served a cursor that the server never issued; expected error -32602"))
             .into();
     };
+    if !answer.is_own_failure(cx) {
+        return NotChecked;
+    }
     // A cursor that we saw handed out was valid, so the failure is probably about something else.
-    only_if(
-        answer.is_own_failure(cx) && (cursor.walk.is_none() || refusal::mentions_cursor(failure.message().as_bytes())),
-    )?;
+    if cursor.walk.is_some() && !refusal::mentions_cursor(failure.message().as_bytes()) {
+        return NotChecked;
+    }
     require(failure.code == jsonrpc::INVALID_PARAMS, || {
         Finding::new(format!("{method} refused a cursor with error {}; expected -32602", failure.code))
             .evidence(quoted(&failure.message()))

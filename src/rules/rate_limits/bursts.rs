@@ -23,7 +23,9 @@ pub static UNTHROTTLED: Rule = Rule {
 };
 
 fn unthrottled(cx: &Cx, fate: &Fate) -> Verdict {
-    only_if(fate.is_throttled || matches!(fate.outcome, Outcome::Ok | Outcome::Unfinished | Outcome::ToolError))?;
+    if !fate.is_throttled && !matches!(fate.outcome, Outcome::Ok | Outcome::Unfinished | Outcome::ToolError) {
+        return NotChecked;
+    }
     count(cx, fate, false, |_| {
         Finding::new(format!("{} were all served, and none throttled", burst(cx, fate.call))).into()
     })
@@ -49,10 +51,12 @@ fn collapse(cx: &Cx, fate: &Fate) -> Verdict {
     count(cx, fate, has_failed, |window| {
         let failures = window.bad_marks();
         if failures < COLLAPSE_FAILURES {
-            return only_if(failures == 0).and(PASS);
+            return if failures == 0 { Pass } else { NotChecked };
         }
         // A server that none of them reached was down before the burst.
-        only_if(failures < cx.limits.count || fate.call.is_open() || cx.facts.response.is_some())?;
+        if failures >= cx.limits.count && !fate.call.is_open() && cx.facts.response.is_none() {
+            return NotChecked;
+        }
         Finding::new(format!("Of {}, none was throttled and {failures} failed or stalled", burst(cx, fate.call))).into()
     })
 }
@@ -68,15 +72,18 @@ fn count(
     is_bad: bool,
     when_full: impl FnOnce(&Window) -> Verdict,
 ) -> Verdict {
-    only_if(call.cursor.is_none() && !call.is_follow_up && !call.method.polls_task() && call.method != Method::Listen)?;
+    if call.cursor.is_some() || call.is_follow_up || call.method.polls_task() || call.method == Method::Listen {
+        return NotChecked;
+    }
     cx.window(cx.facts.caller(), call.method_name(), |window| {
-        only_if(*is_throttled || cx.now >= window.until)?;
         let verdict = if *is_throttled {
-            PASS
+            Pass
+        } else if cx.now >= window.until && window.mark(call.sent, is_bad, cx.limits) {
+            when_full(window)
         } else {
-            only_if(window.mark(call.sent, is_bad, cx.limits)).and_then(|()| when_full(window))
+            NotChecked
         };
-        if *is_throttled || matches!(verdict, Some(Err(_))) {
+        if *is_throttled || matches!(verdict, Fail(_)) {
             window.clear();
             window.until = cx.now + cx.limits.within;
         }

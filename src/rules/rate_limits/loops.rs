@@ -19,13 +19,20 @@ pub static RETRY: Rule = Rule {
 };
 
 fn retry(cx: &Cx, Fate { call, outcome, is_throttled }: &Fate) -> Verdict {
-    only_if(call.digest != 0 && !is_throttled)?;
+    if call.digest == 0 || *is_throttled {
+        return NotChecked;
+    }
     let topic = (call.method, call.digest, &call.client);
     match outcome {
-        Outcome::Ok => cx.existing_window(cx.facts.caller(), topic, |window| window.clear()).and(PASS),
+        Outcome::Ok => match cx.existing_window(cx.facts.caller(), topic, |window| window.clear()) {
+            Some(()) => Pass,
+            None => NotChecked,
+        },
         Outcome::ToolError | Outcome::ProtocolError | Outcome::HttpError => {
             cx.window(cx.facts.caller(), topic, |window| {
-                only_if(window.mark(cx.now, true, cx.limits))?;
+                if !window.mark(cx.now, true, cx.limits) {
+                    return NotChecked;
+                }
                 window.clear();
                 Finding::new(format!(
                     "The same call with the same arguments failed {} times within {}",
@@ -35,7 +42,7 @@ fn retry(cx: &Cx, Fate { call, outcome, is_throttled }: &Fate) -> Verdict {
                 .into()
             })
         }
-        _ => None,
+        _ => NotChecked,
     }
 }
 
@@ -64,22 +71,30 @@ fn stream_ended(cx: &Cx, ended: &Ended) -> Verdict {
         Some(_) => cx.facts.is_long_lived() && !cx.facts.is_resumption(),
         None => cx.facts.is_long_lived() || timeline.retry.is_some(),
     };
-    only_if(will_reopen && !cx.facts.was_cancelled && !matches!(ended.ending, Ending::Aborted))?;
+    if !will_reopen || cx.facts.was_cancelled || matches!(ended.ending, Ending::Aborted) {
+        return NotChecked;
+    }
     // Without a session, a client that leaves cannot be told from the next one that comes.
     let is_in_session = cx.facts.session_key.is_some() && cx.facts.transport == Transport::Streamable;
-    only_if(is_in_session || !matches!(ended.ending, Ending::ClientGone))?;
+    if !is_in_session && matches!(ended.ending, Ending::ClientGone) {
+        return NotChecked;
+    }
     cx.window(stream_owner(cx), (), |window| {
         (window.is_armed, window.delay) = (true, timeline.retry.or(window.delay));
         // A tenth is allowed for timers that fire early and for our own delay.
         window.until = cx.now + window.delay.unwrap_or_default().mul_f32(0.9);
     });
-    None
+    NotChecked
 }
 
 fn reopened(cx: &Cx, _: &Reply) -> Verdict {
-    only_if(cx.facts.is_long_lived())?;
+    if !cx.facts.is_long_lived() {
+        return NotChecked;
+    }
     cx.existing_window(stream_owner(cx), (), |window| {
-        only_if(std::mem::take(&mut window.is_armed))?;
+        if !std::mem::take(&mut window.is_armed) {
+            return NotChecked;
+        }
         let is_as_asked = window.delay.is_some() && cx.now >= window.until;
         require(is_as_asked || !window.mark(cx.now, true, cx.limits), || {
             window.clear();
@@ -89,7 +104,8 @@ fn reopened(cx: &Cx, _: &Reply) -> Verdict {
                 duration(cx.limits.within)
             ))
         })
-    })?
+    })
+    .unwrap_or(NotChecked)
 }
 
 pub static FLOOD: Rule = Rule {
@@ -106,7 +122,9 @@ pub static FLOOD: Rule = Rule {
 };
 
 fn flood(cx: &Cx, sent: &Sent) -> Verdict {
-    only_if(sent.from == Server && sent.message.method.announces_list_change())?;
+    if sent.from != Server || !sent.message.method.announces_list_change() {
+        return NotChecked;
+    }
     cx.window(Key::default(), cx.facts.id, |window| {
         require(!window.mark(cx.now, true, cx.limits), || {
             window.clear();

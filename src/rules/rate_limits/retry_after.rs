@@ -15,7 +15,9 @@ pub static MISSING: Rule = Rule {
 };
 
 fn missing(cx: &Cx, reply: &Reply) -> Verdict {
-    only_if(reply.status == StatusCode::TOO_MANY_REQUESTS)?;
+    if reply.status != StatusCode::TOO_MANY_REQUESTS {
+        return NotChecked;
+    }
     require(headers::retry_after(reply.headers, cx.now.into()).is_some(), || {
         match cx.facts.response_header(header::RETRY_AFTER) {
             Some(value) => Finding::new(format!(
@@ -41,20 +43,28 @@ pub static IGNORED: Rule = Rule {
 };
 
 fn asked_to_wait(cx: &Cx, reply: &Reply) -> Verdict {
-    only_if(cx.facts.is_throttled())?;
-    let wait = headers::retry_after(reply.headers, cx.now.into())?;
+    if !cx.facts.is_throttled() {
+        return NotChecked;
+    }
+    let Some(wait) = headers::retry_after(reply.headers, cx.now.into()) else { return NotChecked };
     cx.window(cx.facts.caller(), (), |window| {
         (window.is_armed, window.until) = (true, window.until.max(cx.now + wait))
     });
-    None
+    NotChecked
 }
 
 fn ignored(cx: &Cx, (): &()) -> Verdict {
-    only_if(cx.facts.content == Content::Requests && !cx.facts.is_late)?;
+    if cx.facts.content != Content::Requests || cx.facts.is_late {
+        return NotChecked;
+    }
     cx.existing_window(cx.facts.caller(), (), |window| {
-        only_if(window.is_armed)?;
+        if !window.is_armed {
+            return NotChecked;
+        }
         let left = window.until - cx.now;
-        only_if(left.is_zero() || window.mark(cx.now, true, cx.limits))?;
+        if !left.is_zero() && !window.mark(cx.now, true, cx.limits) {
+            return NotChecked;
+        }
         window.clear();
         window.is_armed = !left.is_zero();
         require(left.is_zero(), || {
@@ -64,5 +74,6 @@ fn ignored(cx: &Cx, (): &()) -> Verdict {
                 duration(left)
             ))
         })
-    })?
+    })
+    .unwrap_or(NotChecked)
 }

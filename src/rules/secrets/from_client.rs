@@ -21,18 +21,17 @@ pub static IN_URL: Rule = Rule {
 };
 
 fn in_url(cx: &Cx, (): &()) -> Verdict {
-    let Some(query) = cx.facts.request.uri.query() else { return PASS };
-    let named = url::form_urlencoded::parse(query.as_bytes())
+    let Some(query) = cx.facts.request.uri.query() else { return Pass };
+    for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
         // A short name such as `auth` may also take a word, such as `oauth`.
-        .find(|(name, value)| {
-            is_credential_name(name) && value.len() >= if name.len() > "secret".len() { 4 } else { 8 }
-        });
-    let named = named.map(|(name, _)| format!("a credential in the parameter {}", quoted(&name)));
-    verdict(
-        named
-            .or_else(|| search::any_secret(cx, query).map(String::from))
-            .map(|secret| Finding::new(format!("The URL's query holds {secret}"))),
-    )
+        let shortest = if name.len() > "secret".len() { 4 } else { 8 };
+        if value.len() >= shortest && is_credential_name(&name) {
+            return Finding::new(format!("The URL's query holds a credential in the parameter {}", quoted(&name)))
+                .into();
+        }
+    }
+    let Some(secret) = search::any_secret(cx, query) else { return Pass };
+    Finding::new(format!("The URL's query holds {secret}")).into()
 }
 
 pub static IN_ARGUMENTS: Rule = Rule {
@@ -50,23 +49,33 @@ pub static IN_ARGUMENTS: Rule = Rule {
 };
 
 fn in_arguments(cx: &Cx, text: &Text) -> Verdict {
-    only_if(text.from == Client)?;
-    if !text.glance.may_hold_secret && !search::holds_credential(cx, text) {
-        return PASS;
+    if text.from != Client {
+        return NotChecked;
     }
-    let document = Document::parse(text.raw).ok()?;
-    let mut arguments = document.root().one_or_many().map(|message| message.get("params").get("arguments"));
-    let found = arguments
-        .find_map(|arguments| arguments.find_text(&search::is_opaque, &mut |text| search::any_secret(cx, text)));
-    verdict(found.map(|(pointer, secret)| {
-        Finding::new(format!("The arguments hold {secret}")).evidence(format!("/params/arguments{pointer}"))
-    }))
+    if !text.glance.may_hold_secret && !search::holds_credential(cx, text) {
+        return Pass;
+    }
+    let Ok(document) = Document::parse(text.raw) else { return NotChecked };
+    for message in document.root().one_or_many() {
+        let arguments = message.get("params").get("arguments");
+        let found = arguments.find_text(&search::is_opaque, &mut |text| search::any_secret(cx, text));
+        if let Some((pointer, secret)) = found {
+            return Finding::new(format!("The arguments hold {secret}"))
+                .evidence(format!("/params/arguments{pointer}"))
+                .into();
+        }
+    }
+    Pass
 }
 
 fn in_headers(cx: &Cx, (): &()) -> Verdict {
-    let mut mirrored =
-        cx.facts.request.headers.iter().filter(|(name, _)| name.as_str().starts_with(headers::PARAM_PREFIX));
-    let (name, secret) =
-        mirrored.find_map(|(name, value)| Some((name, search::any_secret(cx, &mirror::decode(value)?)?)))?;
-    Finding::new(format!("The header {} holds {secret}", quoted(name.as_str()))).into()
+    for (name, value) in &cx.facts.request.headers {
+        if name.as_str().starts_with(headers::PARAM_PREFIX)
+            && let Some(argument) = mirror::decode(value)
+            && let Some(secret) = search::any_secret(cx, &argument)
+        {
+            return Finding::new(format!("The header {} holds {secret}", quoted(name.as_str()))).into();
+        }
+    }
+    NotChecked
 }

@@ -2,7 +2,7 @@
 
 use super::CHECK;
 use super::search;
-use crate::protocol::{credential::Credential, json::Document, secrets::unescape};
+use crate::protocol::{json::Document, secrets::unescape};
 use crate::rules::prelude::*;
 
 pub static ECHOED: Rule = Rule {
@@ -20,21 +20,32 @@ pub static ECHOED: Rule = Rule {
 };
 
 fn echoed(cx: &Cx, text: &Text) -> Verdict {
-    only_if(text.from == Server && !cx.facts.own_credentials.is_empty())?;
+    if text.from != Server || cx.facts.own_credentials.is_empty() {
+        return NotChecked;
+    }
     require(!search::holds_credential(cx, text), || {
-        let mut is_in = |text: &str| only_if(search::is_own_credential_in(cx, text));
-        let pointer =
-            Document::parse(text.raw).ok().and_then(|document| document.root().find_text(&|_, _| false, &mut is_in));
-        Finding::new("The caller's own credential came back in the response's body")
-            .evidence(pointer.map_or_else(|| excerpt(text.raw), |(pointer, ())| pointer))
+        let evidence = pointer_to_credential(cx, text.raw).unwrap_or_else(|| excerpt(text.raw));
+        Finding::new("The caller's own credential came back in the response's body").evidence(evidence)
     })
 }
 
+fn pointer_to_credential(cx: &Cx, raw: &[u8]) -> Option<String> {
+    let document = Document::parse(raw).ok()?;
+    let mut holds_it = |text: &str| search::is_own_credential_in(cx, text).then_some(());
+    let (pointer, ()) = document.root().find_text(&|_, _| false, &mut holds_it)?;
+    Some(pointer)
+}
+
 fn echoed_in_header(cx: &Cx, reply: &Reply) -> Verdict {
-    let holder =
-        |credential: &Credential| reply.headers.iter().find(|(_, value)| credential.is_in(value.as_bytes(), false));
-    let (name, _) = cx.facts.own_credentials.iter().find_map(holder)?;
-    Finding::new(format!("The caller's own credential came back in the header {}", quoted(name.as_str()))).into()
+    for credential in &cx.facts.own_credentials {
+        for (name, value) in reply.headers {
+            if credential.is_in(value.as_bytes(), false) {
+                let name = quoted(name.as_str());
+                return Finding::new(format!("The caller's own credential came back in the header {name}")).into();
+            }
+        }
+    }
+    NotChecked
 }
 
 pub static IN_RESPONSE: Rule = Rule {
@@ -52,15 +63,18 @@ pub static IN_RESPONSE: Rule = Rule {
 };
 
 fn in_response(cx: &Cx, text: &Text) -> Verdict {
-    only_if(text.from == Server)?;
+    if text.from != Server {
+        return NotChecked;
+    }
     if !text.glance.may_hold_secret {
-        return PASS;
+        return Pass;
     }
     let found = match Document::parse(text.raw) {
         Ok(document) => document.root().find_text(&search::is_opaque, &mut |text| search::known_secret(cx, text)),
         Err(_) => search::known_secret(cx, &String::from_utf8_lossy(text.raw)).map(|secret| (String::new(), secret)),
     };
-    verdict(found.map(|(pointer, secret)| Finding::new(format!("The server sent {secret}")).evidence(pointer)))
+    let Some((pointer, secret)) = found else { return Pass };
+    Finding::new(format!("The server sent {secret}")).evidence(pointer).into()
 }
 
 pub static IN_LOG: Rule = Rule {
@@ -78,7 +92,9 @@ pub static IN_LOG: Rule = Rule {
 
 fn in_log(cx: &Cx, LogLine { file, line }: &LogLine) -> Verdict {
     let seen = &cx.memory.credentials;
-    only_if(!seen.is_empty())?;
+    if seen.is_empty() {
+        return NotChecked;
+    }
     let plain = unescape(line);
     require(seen.find(line).is_empty() && (plain == *line || seen.find(&plain).is_empty()), || {
         Finding::new(format!("A credential seen in traffic was written to {}", quoted(file)))

@@ -20,12 +20,15 @@ pub static NOT_404: Rule = Rule {
 };
 
 fn not_404(cx: &Cx, reply: &Reply) -> Verdict {
-    only_if(cx.facts.session.has_ended || reply.disowns_session)?;
-    only_if(
-        cx.facts.is_from_mcp_client()
-            && !cx.facts.was_turned_away()
-            && cx.call.is_none_or(|call| call.method != Method::Initialize),
-    )?;
+    if !cx.facts.session.has_ended && !reply.disowns_session {
+        return NotChecked;
+    }
+    if cx.call.is_some_and(|call| call.method == Method::Initialize) {
+        return NotChecked;
+    }
+    if cx.facts.was_turned_away() || !cx.facts.is_from_mcp_client() {
+        return NotChecked;
+    }
     require(reply.status == StatusCode::NOT_FOUND, || {
         let session = if cx.facts.session.has_ended {
             "a session that was deleted"
@@ -51,16 +54,21 @@ pub static FLAPPING: Rule = Rule {
 };
 
 fn flapping(cx: &Cx, reply: &Reply) -> Verdict {
-    only_if(
-        reply.status.is_success() && cx.facts.session_key.is_some() && (cx.facts.is_post() || cx.facts.is_long_lived()),
-    )?;
-    only_if(cx.call.is_none_or(|call| call.method != Method::Initialize))?;
-    verdict(cx.facts.session.refused.map(|(at, _)| {
-        Finding::new(format!(
-            "A session that was refused as unknown {} ago is served again: replicas do not share sessions",
-            duration(cx.now - at)
-        ))
-    }))
+    if !reply.status.is_success() || cx.facts.session_key.is_none() {
+        return NotChecked;
+    }
+    if !cx.facts.is_post() && !cx.facts.is_long_lived() {
+        return NotChecked;
+    }
+    if cx.call.is_some_and(|call| call.method == Method::Initialize) {
+        return NotChecked;
+    }
+    let Some((refused, _)) = cx.facts.session.refused else { return Pass };
+    Finding::new(format!(
+        "A session that was refused as unknown {} ago is served again: replicas do not share sessions",
+        duration(cx.now - refused)
+    ))
+    .into()
 }
 
 pub static REUSED: Rule = Rule {
@@ -80,13 +88,17 @@ pub static REUSED: Rule = Rule {
 };
 
 fn reused(cx: &Cx, (): &()) -> Verdict {
-    let (refused, posts) =
-        (cx.facts.session.refused.filter(|(_, is_404)| *is_404)?.0, cx.facts.session.posts_since_refusal);
-    only_if(cx.facts.is_post())?;
-    if cx.memory.handshakes.peek(cx.facts.principal(), |latest| *latest > refused) == Some(true) {
-        return PASS;
+    let Some((refused, is_404)) = cx.facts.session.refused else { return NotChecked };
+    if !is_404 || !cx.facts.is_post() {
+        return NotChecked;
     }
-    only_if(posts as usize >= cx.limits.count)?;
+    if cx.memory.handshakes.peek(cx.facts.principal(), |latest| *latest > refused) == Some(true) {
+        return Pass;
+    }
+    let posts = cx.facts.session.posts_since_refusal as usize;
+    if posts < cx.limits.count {
+        return NotChecked;
+    }
     Finding::new(format!(
         "The client has POSTed {posts} times in a session that got 404 {} ago, without a new initialize",
         duration(cx.now - refused)

@@ -12,15 +12,26 @@ pub static SLOW: Rule = Rule {
     needs: "a handshake",
     spec: Some("2025-11-25/basic/lifecycle#timeouts"),
     limits: Limits::after(5),
-    hooks: &[
-        Hook::Waiting(|cx, call| judge(cx, call, "has waited").filter(Result::is_err)),
-        Hook::Answer(|cx, answer| judge(cx, answer.call, "took")),
-    ],
+    hooks: &[Hook::Waiting(waiting), Hook::Answer(answered)],
     ..Rule::of(&CHECK)
 };
 
+fn waiting(cx: &Cx, call: &Call) -> Verdict {
+    match judge(cx, call, "has waited") {
+        Fail(finding) => Fail(finding),
+        // A handshake that is in time so far may still be late.
+        Pass | NotChecked => NotChecked,
+    }
+}
+
+fn answered(cx: &Cx, answer: &Answer) -> Verdict {
+    judge(cx, answer.call, "took")
+}
+
 fn judge(cx: &Cx, call: &Call, verb: &str) -> Verdict {
-    only_if(call.method.is_handshake() && call.cancelled.is_none())?;
+    if !call.method.is_handshake() || call.cancelled.is_some() {
+        return NotChecked;
+    }
     let waited = cx.facts.timeline.since(call.sent, cx.now);
     require(waited <= cx.limits.after, || {
         Finding::new(format!(

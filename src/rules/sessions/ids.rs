@@ -23,8 +23,11 @@ pub static ON_STATELESS: Rule = Rule {
 };
 
 fn on_stateless(cx: &Cx, answer: &Answer) -> Verdict {
-    only_if(answer.body.is_ok())?;
-    require(!cx.facts.response.as_ref()?.headers.contains_key(headers::SESSION), || {
+    if answer.body.is_err() {
+        return NotChecked;
+    }
+    let Some(response) = &cx.facts.response else { return NotChecked };
+    require(!response.headers.contains_key(headers::SESSION), || {
         Finding::new("The response to a 2026-07-28 request carries Mcp-Session-Id, but that revision has no sessions")
     })
 }
@@ -44,14 +47,19 @@ pub static INVALID: Rule = Rule {
 };
 
 fn invalid(_: &Cx, reply: &Reply) -> Verdict {
+    if !reply.status.is_success() {
+        return NotChecked;
+    }
     let mut ids = reply.headers.get_all(headers::SESSION).into_iter();
-    let id = ids.next().filter(|_| reply.status.is_success())?.as_bytes();
-    verdict(match id.iter().find(|byte| !byte.is_ascii_graphic()) {
-        _ if ids.next().is_some() => Some(Finding::new("The response has more than one Mcp-Session-Id header")),
-        _ if id.is_empty() => Some(Finding::new("The session id is empty")),
-        odd => odd
-            .map(|byte| Finding::new(format!("The session id holds the byte {byte:#04x}, which is not visible ASCII"))),
-    })
+    let Some(id) = ids.next() else { return NotChecked };
+    if ids.next().is_some() {
+        return Finding::new("The response has more than one Mcp-Session-Id header").into();
+    }
+    if id.is_empty() {
+        return Finding::new("The session id is empty").into();
+    }
+    let Some(byte) = id.as_bytes().iter().find(|byte| !byte.is_ascii_graphic()) else { return Pass };
+    Finding::new(format!("The session id holds the byte {byte:#04x}, which is not visible ASCII")).into()
 }
 
 pub static GUESSABLE: Rule = Rule {
@@ -70,8 +78,11 @@ pub static GUESSABLE: Rule = Rule {
 };
 
 fn guessable(cx: &Cx, reply: &Reply) -> Verdict {
-    only_if(cx.call?.method == Method::Initialize && reply.status.is_success())?;
-    let id = reply.headers.get(headers::SESSION)?.to_str().ok()?;
+    if cx.call.is_none_or(|call| call.method != Method::Initialize) || !reply.status.is_success() {
+        return NotChecked;
+    }
+    let Some(id) = reply.headers.get(headers::SESSION) else { return NotChecked };
+    let Ok(id) = id.to_str() else { return NotChecked };
     let digits = id.bytes().rev().take_while(u8::is_ascii_hexdigit).take(COUNTER_DIGITS).count();
     let (stem, counter) = id.split_at(id.len() - digits);
     let this = u32::from_str_radix(counter, 16).ok().map(|counter| (cx.memory.key.of(stem.as_bytes()), counter));
@@ -113,15 +124,21 @@ pub static MISSING: Rule = Rule {
 
 fn missing(cx: &Cx, reply: &Reply) -> Verdict {
     if cx.facts.session_key.is_some() {
-        return cx.facts.request.headers.contains_key(headers::SESSION).then_some(Ok(()));
+        return if cx.facts.request.headers.contains_key(headers::SESSION) { Pass } else { NotChecked };
     }
-    let is_known = !cx.facts.is_post() || matches!(cx.facts.content, Content::Requests | Content::Notices);
-    only_if(
-        reply.status.is_client_error() && is_known && cx.facts.is_from_mcp_client() && !cx.facts.was_turned_away(),
-    )?;
-    only_if(cx.call.is_none_or(|call| !call.method.is_handshake()) && cx.memory.server.shown().issues_sessions)?;
+    if !reply.status.is_client_error() || cx.facts.was_turned_away() || !cx.facts.is_from_mcp_client() {
+        return NotChecked;
+    }
+    if cx.facts.is_post() && !matches!(cx.facts.content, Content::Requests | Content::Notices) {
+        return NotChecked;
+    }
+    if cx.call.is_some_and(|call| call.method.is_handshake()) || !cx.memory.server.shown().issues_sessions {
+        return NotChecked;
+    }
     let body = reply.body.unwrap_or_default();
-    only_if(reply.status == StatusCode::BAD_REQUEST || refusal::mentions_session(body))?;
+    if reply.status != StatusCode::BAD_REQUEST && !refusal::mentions_session(body) {
+        return NotChecked;
+    }
     Finding::new(format!(
         "A {} without Mcp-Session-Id got {} from a server that issues session ids",
         cx.facts.request.method, reply.status

@@ -18,20 +18,22 @@ pub static RULE: Rule = Rule {
 };
 
 fn judge(_: &Cx, ended: &Ended) -> Verdict {
-    let Ending::Exited(exit) = ended.ending else { return PASS };
-    require(ended.unanswered.is_empty(), || {
-        let (count, uptime) = (ended.unanswered.len(), duration(exit.uptime));
-        let requests = if count == 1 { "a request".into() } else { format!("{count} requests") };
-        let stderr = if exit.stderr.trim().is_empty() {
-            "nothing on stderr".into()
-        } else {
-            format!("stderr ends: {}", exit.stderr.trim())
-        };
-        Finding::new(format!(
-            "The server {} after {uptime} with {requests} unanswered, in {}",
-            exit.status,
-            quoted(&exit.directory)
-        ))
-        .evidence(stderr)
-    })
+    let Ending::Exited(exit) = ended.ending else { return Pass };
+    let requests = match ended.unanswered.len() {
+        0 => return Pass,
+        1 => "a request".into(),
+        count => format!("{count} requests"),
+    };
+    let stderr = match exit.stderr.trim() {
+        "" => "nothing on stderr".into(),
+        last_lines => format!("stderr ends: {last_lines}"),
+    };
+    Finding::new(format!(
+        "The server {} after {} with {requests} unanswered, in {}",
+        exit.status,
+        duration(exit.uptime),
+        quoted(&exit.directory)
+    ))
+    .evidence(stderr)
+    .into()
 }

@@ -18,8 +18,9 @@ pub static RULE: Rule = Rule {
 };
 
 fn judge(_: &Cx, read: &Read) -> Verdict {
-    only_if(read.from == Server)?;
-    verdict(read.problem.map(|problem| {
-        Finding::new(format!("A line on stdout is no JSON-RPC message: {problem}")).evidence(excerpt(read.raw))
-    }))
+    if read.from != Server {
+        return NotChecked;
+    }
+    let Some(problem) = read.problem else { return Pass };
+    Finding::new(format!("A line on stdout is no JSON-RPC message: {problem}")).evidence(excerpt(read.raw)).into()
 }

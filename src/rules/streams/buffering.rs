@@ -21,16 +21,12 @@ pub static BUFFERED: Rule = Rule {
 };
 
 fn buffered(cx: &Cx, answer: &Answer) -> Verdict {
-    let (progress, timeline, together) = (&answer.call.progress, &cx.facts.timeline, cx.limits.within);
-    let first = progress.first?;
-    let is_burst = progress.before_latest.is_some_and(|second_last| cx.now - second_last <= together);
-    let silence =
-        timeline.gap.filter(|(end, _)| is_burst && cx.now - *end <= together && progress.before_latest >= Some(*end));
-    // On a shared stream, silence from before the call is no evidence.
-    let silence =
-        silence.map(|(end, length)| length.min(end - answer.call.sent)).filter(|length| *length >= cx.limits.after);
-    let Some(silence) = silence else { return only_if(cx.now - first > together).and(PASS) };
-    let head = cx.facts.response.as_ref()?;
+    let progress = &answer.call.progress;
+    let Some(first) = progress.first else { return NotChecked };
+    let Some(silence) = silence_before_burst(cx, answer.call) else {
+        return if cx.now - first > cx.limits.within { Pass } else { NotChecked };
+    };
+    let Some(head) = &cx.facts.response else { return NotChecked };
     let (cause, fix) = likely_cause(cx, &head.headers);
     let since_start = |moment| duration(moment - answer.call.sent);
     let finding = Finding::new(format!(
@@ -47,22 +43,32 @@ fn buffered(cx: &Cx, answer: &Answer) -> Verdict {
     Finding { fix, ..finding }.into()
 }
 
+/// The long silence after which the call's last two progress events and its result came together, if they did.
+fn silence_before_burst(cx: &Cx, call: &Call) -> Option<Duration> {
+    let second_last = call.progress.before_latest?;
+    let (gap_end, gap_length) = cx.facts.timeline.gap?;
+    if second_last < gap_end || cx.now - gap_end > cx.limits.within {
+        return None;
+    }
+    // On a shared stream, silence from before the call is no evidence.
+    let silence = gap_length.min(gap_end - call.sent);
+    (silence >= cx.limits.after).then_some(silence)
+}
+
 fn likely_cause(cx: &Cx, all: &http::HeaderMap) -> (String, Option<&'static str>) {
-    let hop = cx.facts.response_header(header::VIA).or(cx.facts.response_header(header::SERVER));
-    match hop {
-        _ if Encoding::of(all) != Encoding::Identity => (
-            "the stream is compressed".into(),
-            Some("Exclude text/event-stream from compression, or flush the compressor after each event."),
-        ),
-        _ if came_through_nginx(cx) => (
-            "it came through nginx".into(),
-            Some(
-                "In nginx set `proxy_buffering off` and `proxy_http_version 1.1`, or let it honour X-Accel-Buffering: no.",
-            ),
-        ),
-        _ if all.contains_key(header::CONTENT_LENGTH) => {
-            ("it has a Content-Length, so something held all of it".into(), None)
-        }
+    if Encoding::of(all) != Encoding::Identity {
+        let fix = "Exclude text/event-stream from compression, or flush the compressor after each event.";
+        return ("the stream is compressed".into(), Some(fix));
+    }
+    if came_through_nginx(cx) {
+        let fix =
+            "In nginx set `proxy_buffering off` and `proxy_http_version 1.1`, or let it honour X-Accel-Buffering: no.";
+        return ("it came through nginx".into(), Some(fix));
+    }
+    if all.contains_key(header::CONTENT_LENGTH) {
+        return ("it has a Content-Length, so something held all of it".into(), None);
+    }
+    match cx.facts.response_header(header::VIA).or_else(|| cx.facts.response_header(header::SERVER)) {
         Some(hop) => (format!("it was held in or behind {}", quoted(&hop)), None),
         None => ("the server does not flush, or a hop before it buffers".into(), None),
     }
@@ -91,10 +97,14 @@ pub static HEADER_MISSING: Rule = Rule {
 };
 
 fn header_missing(cx: &Cx, reply: &Reply) -> Verdict {
-    cx.facts.stream?;
-    if headers::list(reply.headers, headers::ACCEL_BUFFERING).any(|value| value.eq_ignore_ascii_case("no")) {
-        return PASS;
+    if cx.facts.stream.is_none() {
+        return NotChecked;
     }
-    only_if(!came_through_nginx(cx))?;
+    if headers::list(reply.headers, headers::ACCEL_BUFFERING).any(|value| value.eq_ignore_ascii_case("no")) {
+        return Pass;
+    }
+    if came_through_nginx(cx) {
+        return NotChecked;
+    }
     Finding::new("An SSE response lacks X-Accel-Buffering: no, so an nginx in front would buffer it").into()
 }

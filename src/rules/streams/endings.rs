@@ -24,16 +24,20 @@ pub static MALFORMED: Rule = Rule {
 fn unfinished(cx: &Cx, (): &()) -> Verdict {
     let timeline = &cx.facts.timeline;
     let waited = timeline.since(timeline.last_byte, cx.now);
-    only_if(timeline.is_mid_event && waited >= cx.limits.after)?;
+    if !timeline.is_mid_event || waited < cx.limits.after {
+        return NotChecked;
+    }
     Finding::new(format!("An event has lacked its closing blank line for {}", duration(waited))).into()
 }
 
 fn ended_mid_event(cx: &Cx, ended: &Ended) -> Verdict {
-    let timeline = &cx.facts.timeline;
-    only_if(matches!(ended.ending, Ending::Complete) && (timeline.is_mid_event || timeline.messages > 0))?;
-    require(!timeline.is_mid_event, || {
-        Finding::new("The stream ended inside an event, without the blank line that delivers it")
-    })
+    if !matches!(ended.ending, Ending::Complete) {
+        return NotChecked;
+    }
+    if cx.facts.timeline.is_mid_event {
+        return Finding::new("The stream ended inside an event, without the blank line that delivers it").into();
+    }
+    if cx.facts.timeline.messages > 0 { Pass } else { NotChecked }
 }
 
 pub static WITHOUT_RESPONSE: Rule = Rule {
@@ -51,20 +55,27 @@ pub static WITHOUT_RESPONSE: Rule = Rule {
 };
 
 fn without_response(cx: &Cx, ended: &Ended) -> Verdict {
-    only_if(matches!(ended.ending, Ending::Complete) && !cx.facts.has_gap)?;
+    if !matches!(ended.ending, Ending::Complete) || cx.facts.has_gap {
+        return NotChecked;
+    }
     let is_stream = cx.facts.stream == Some(StreamKind::Request);
     let Some(call) = ended.unanswered.first() else {
-        return only_if(is_stream).and(cx.facts.timeline.answered).and(PASS);
+        return if is_stream && cx.facts.timeline.answered.is_some() { Pass } else { NotChecked };
     };
-    only_if(!cx.facts.was_cancelled && cx.sees_cancellations(call))?;
-    if !is_stream {
-        only_if(cx.facts.is_served() && cx.facts.response.as_ref()?.media == Media::Json)?;
-        return Finding::new(format!("The JSON body holds no response to request {}", call.id)).into();
+    if cx.facts.was_cancelled || !cx.sees_cancellations(call) {
+        return NotChecked;
     }
-    let (age, messages) = (duration(cx.now - call.sent), cx.facts.timeline.messages);
-    Finding::new(format!("The stream ended after {age} without a response to the request"))
-        .evidence(format!("other messages on it: {messages}"))
-        .into()
+    if is_stream {
+        let age = duration(cx.now - call.sent);
+        return Finding::new(format!("The stream ended after {age} without a response to the request"))
+            .evidence(format!("other messages on it: {}", cx.facts.timeline.messages))
+            .into();
+    }
+    let Some(response) = &cx.facts.response else { return NotChecked };
+    if !cx.facts.is_served() || response.media != Media::Json {
+        return NotChecked;
+    }
+    Finding::new(format!("The JSON body holds no response to request {}", call.id)).into()
 }
 
 pub static CUT: Rule = Rule {
@@ -79,12 +90,19 @@ pub static CUT: Rule = Rule {
 };
 
 fn cut(cx: &Cx, ended: &Ended) -> Verdict {
-    let (facts, timeline) = (cx.facts, &cx.facts.timeline);
-    let Ending::Cut(cause) = ended.ending else { return only_if(matches!(ended.ending, Ending::Complete)).and(PASS) };
+    let cause = match ended.ending {
+        Ending::Cut(cause) => cause,
+        Ending::Complete => return Pass,
+        _ => return NotChecked,
+    };
+    let timeline = &cx.facts.timeline;
     // A legacy server may drop the connection once it has told the client how to resume.
     let is_polling = cx.revision.is_legacy() && timeline.is_resumable && timeline.retry.is_some();
-    only_if(!facts.was_cancelled && !is_polling)?;
-    let (age, silence) = (duration(cx.now - facts.opened), duration(cx.now - timeline.last_byte));
+    if cx.facts.was_cancelled || is_polling {
+        return NotChecked;
+    }
+    let age = duration(cx.now - cx.facts.opened);
+    let silence = duration(cx.now - timeline.last_byte);
     Finding::new(format!(
         "The upstream broke the connection mid-body, {age} after the request and after {silence} of silence"
     ))
@@ -103,20 +121,20 @@ pub static LEFT_OPEN: Rule = Rule {
     limits: Limits::after(5),
     once: true,
     timing: true,
-    hooks: &[
-        Hook::Tick(left_open),
-        Hook::End(|cx, ended| {
-            only_if(matches!(ended.ending, Ending::Complete))
-                .and(cx.facts.stream)
-                .and(cx.facts.timeline.answered)
-                .and(PASS)
-        }),
-    ],
+    hooks: &[Hook::Tick(left_open), Hook::End(closed_after_response)],
     ..Rule::streamable(&CHECK)
 };
 
 fn left_open(cx: &Cx, (): &()) -> Verdict {
-    let waited = cx.facts.timeline.since(cx.facts.timeline.answered?, cx.now);
-    only_if(cx.facts.stream == Some(StreamKind::Request) && waited >= cx.limits.after)?;
+    let Some(answered) = cx.facts.timeline.answered else { return NotChecked };
+    let waited = cx.facts.timeline.since(answered, cx.now);
+    if cx.facts.stream != Some(StreamKind::Request) || waited < cx.limits.after {
+        return NotChecked;
+    }
     Finding::new(format!("The stream is still open {} after its response", duration(waited))).into()
+}
+
+fn closed_after_response(cx: &Cx, ended: &Ended) -> Verdict {
+    let is_answered_stream = cx.facts.stream.is_some() && cx.facts.timeline.answered.is_some();
+    if is_answered_stream && matches!(ended.ending, Ending::Complete) { Pass } else { NotChecked }
 }

@@ -16,8 +16,13 @@ pub static RULE: Rule = Rule {
 };
 
 fn judge(cx: &Cx, answer: &Answer) -> Verdict {
-    only_if(answer.call.method == Method::CallTool && matches!(answer.outcome, Outcome::Ok | Outcome::ToolError))?;
-    let bytes = if answer.size <= cx.limits.bytes { 0 } else { answer.texts().map(|text| text.len()).sum() };
+    if answer.call.method != Method::CallTool || !matches!(answer.outcome, Outcome::Ok | Outcome::ToolError) {
+        return NotChecked;
+    }
+    if answer.size <= cx.limits.bytes {
+        return Pass;
+    }
+    let bytes: usize = answer.texts().map(|text| text.len()).sum();
     require(bytes <= cx.limits.bytes, || {
         Finding::new(format!("The result has {bytes} bytes of text; expected at most {}", cx.limits.bytes))
     })

@@ -21,19 +21,19 @@ pub static RULE: Rule = Rule {
 
 fn judge(_: &Cx, progress: &Progress) -> Verdict {
     match progress.standing {
-        Standing::Doubtful => None,
+        Standing::Doubtful => NotChecked,
         Standing::Unknown => Finding::new(format!(
             "Progress came for {}, which no active request gave as its progressToken",
             progress.token
         ))
         .into(),
         Standing::Active { previous } => {
-            let value = progress.value?;
-            verdict(
-                previous.filter(|previous| value <= *previous).map(|previous| {
-                    Finding::new(format!("Progress went from {previous} to {value}; it must increase"))
-                }),
-            )
+            let Some(value) = progress.value else { return NotChecked };
+            let Some(previous) = previous else { return Pass };
+            if value <= previous {
+                return Finding::new(format!("Progress went from {previous} to {value}; it must increase")).into();
+            }
+            Pass
         }
     }
 }

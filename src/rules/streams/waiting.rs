@@ -20,13 +20,16 @@ pub static SILENT: Rule = Rule {
 };
 
 fn silent(cx: &Cx, (): &()) -> Verdict {
-    let timeline = &cx.facts.timeline;
-    only_if(cx.facts.is_long_lived())?;
-    let silence = timeline.since(timeline.last_byte, cx.now);
-    if silence < cx.limits.after {
-        return only_if(timeline.last_byte - cx.facts.opened >= cx.limits.after).and(PASS);
+    if !cx.facts.is_long_lived() {
+        return NotChecked;
     }
-    Finding::new(format!("A long-lived stream has carried no byte for {}", duration(silence))).into()
+    let timeline = &cx.facts.timeline;
+    let silence = timeline.since(timeline.last_byte, cx.now);
+    if silence >= cx.limits.after {
+        return Finding::new(format!("A long-lived stream has carried no byte for {}", duration(silence))).into();
+    }
+    let was_kept_alive = timeline.last_byte - cx.facts.opened >= cx.limits.after;
+    if was_kept_alive { Pass } else { NotChecked }
 }
 
 pub static STALLED: Rule = Rule {
@@ -46,25 +49,34 @@ pub static STALLED: Rule = Rule {
         "body-label-mismatch",
     ],
     timing: true,
-    hooks: &[Hook::Waiting(stalled), Hook::Closed(|_, closed| only_if(closed.has_response).and(PASS))],
+    hooks: &[Hook::Waiting(stalled), Hook::Closed(answered)],
     ..Rule::of(&CHECK)
 };
 
 fn stalled(cx: &Cx, call: &Call) -> Verdict {
+    if !call.is_awaited() || call.awaits_client || call.method.polls_task() || !call.overdue.is_empty() {
+        return NotChecked;
+    }
     let facts = cx.facts;
-    only_if(call.is_awaited() && !call.awaits_client && !call.method.polls_task() && call.overdue.is_empty())?;
     // A large response that is still arriving is no stall.
     let is_arriving = facts.is_http() && (facts.stream.is_none() || facts.timeline.is_mid_event);
-    let silence =
-        facts.timeline.since(if is_arriving { call.heard.max(facts.timeline.last_byte) } else { call.heard }, cx.now);
-    only_if(silence >= cx.limits.after && cx.sees_cancellations(call))?;
-    let stage = match facts.response {
-        None if facts.is_http() => "no response headers yet".into(),
-        _ => format!("progress events so far: {}", call.progress.count),
+    let last_heard = if is_arriving { call.heard.max(facts.timeline.last_byte) } else { call.heard };
+    let silence = facts.timeline.since(last_heard, cx.now);
+    if silence < cx.limits.after || !cx.sees_cancellations(call) {
+        return NotChecked;
+    }
+    let stage = if facts.is_http() && facts.response.is_none() {
+        "no response headers yet".into()
+    } else {
+        format!("progress events so far: {}", call.progress.count)
     };
     Finding::new(format!("The request has had neither response nor progress for {}", duration(silence)))
         .evidence(stage)
         .into()
+}
+
+fn answered(_: &Cx, closed: &Closed) -> Verdict {
+    if closed.has_response { Pass } else { NotChecked }
 }
 
 pub static GAVE_UP: Rule = Rule {
@@ -82,20 +94,25 @@ pub static GAVE_UP: Rule = Rule {
 };
 
 fn gave_up(cx: &Cx, Closed { call, outcome, has_response }: &Closed) -> Verdict {
-    only_if(call.method != Method::Listen && (*has_response || *outcome == Outcome::Abandoned))?;
-    require(*outcome != Outcome::Abandoned, || {
-        let Some(cancelled) = call.cancelled else {
-            let rest =
-                if cx.revision.is_legacy() { ", without a cancellation, so the server may go on working" } else { "" };
-            return Finding::new(format!("The client left after waiting {}{rest}", duration(cx.now - call.sent)));
-        };
-        let rest = match call.progress.latest {
-            _ if *has_response => format!("; the server still answered {} later", duration(cx.now - cancelled)),
-            Some(latest) if latest > cancelled => {
-                format!("; the server still reported progress {} later", duration(latest - cancelled))
-            }
-            _ => "; no more work was seen".into(),
-        };
-        Finding::new(format!("The client cancelled after waiting {}{rest}", duration(cancelled - call.sent)))
-    })
+    if call.method == Method::Listen {
+        return NotChecked;
+    }
+    if *outcome != Outcome::Abandoned {
+        return if *has_response { Pass } else { NotChecked };
+    }
+    let Some(cancelled) = call.cancelled else {
+        let rest =
+            if cx.revision.is_legacy() { ", without a cancellation, so the server may go on working" } else { "" };
+        return Finding::new(format!("The client left after waiting {}{rest}", duration(cx.now - call.sent))).into();
+    };
+    let rest = if *has_response {
+        format!("; the server still answered {} later", duration(cx.now - cancelled))
+    } else if let Some(latest) = call.progress.latest
+        && latest > cancelled
+    {
+        format!("; the server still reported progress {} later", duration(latest - cancelled))
+    } else {
+        "; no more work was seen".into()
+    };
+    Finding::new(format!("The client cancelled after waiting {}{rest}", duration(cancelled - call.sent))).into()
 }

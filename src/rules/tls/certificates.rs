@@ -12,16 +12,17 @@ pub static INVALID: Rule = Rule {
     expected: "A valid certificate with its whole chain",
     fix: "Serve a current certificate for this name with its intermediates, or pass a private root with --upstream-ca.",
     needs: "an https upstream",
-    hooks: &[
-        Hook::End(handshake_failed),
-        Hook::Certificate(|_, seen| only_if(seen.which == Certificate::Upstream).and(PASS)),
-    ],
+    hooks: &[Hook::End(handshake_failed), Hook::Certificate(accepted)],
     ..Rule::over_http(&CHECK)
 };
 
 fn handshake_failed(_: &Cx, ended: &Ended) -> Verdict {
-    let Ending::TlsInvalid(cause) = ended.ending else { return None };
+    let Ending::TlsInvalid(cause) = ended.ending else { return NotChecked };
     Finding::new(format!("The upstream's certificate was refused: {cause}")).into()
+}
+
+fn accepted(_: &Cx, seen: &Expiry) -> Verdict {
+    if seen.which == Certificate::Upstream { Pass } else { NotChecked }
 }
 
 pub static EXPIRING: Rule = Rule {
@@ -38,19 +39,24 @@ pub static EXPIRING: Rule = Rule {
 
 fn expiring(cx: &Cx, seen: &Expiry) -> Verdict {
     let left = seen.not_after - cx.now.date();
-    require(left >= cx.limits.within, || {
-        let whose = if seen.which == Certificate::Upstream {
-            "The upstream's certificate"
-        } else {
-            "The certificate in --tls-cert"
-        };
-        let when = match left.as_secs() / 3600 {
-            _ if left.is_zero() => "has expired".into(),
-            hours @ ..48 => format!("expires in {hours} h"),
-            hours => format!("expires in {} days", hours / 24),
-        };
-        Finding::new(format!("{whose} {when}"))
-            .evidence(format!("valid until {}", seen.not_after))
-            .about(seen.which as u64)
-    })
+    if left >= cx.limits.within {
+        return Pass;
+    }
+    let whose = if seen.which == Certificate::Upstream {
+        "The upstream's certificate"
+    } else {
+        "The certificate in --tls-cert"
+    };
+    let hours = left.as_secs() / 3600;
+    let when = if left.is_zero() {
+        "has expired".into()
+    } else if hours < 48 {
+        format!("expires in {hours} h")
+    } else {
+        format!("expires in {} days", hours / 24)
+    };
+    Finding::new(format!("{whose} {when}"))
+        .evidence(format!("valid until {}", seen.not_after))
+        .about(seen.which as u64)
+        .into()
 }

@@ -11,7 +11,7 @@ pub static REDIRECTS: Rule = Rule {
     expected: "The endpoint answers at its own URL",
     fix: "Serve the endpoint with and without a final slash, or give clients the URL that it redirects to.",
     needs: "a response from the endpoint",
-    hooks: &[Hook::Reply(|cx, reply| judge(cx, reply, true))],
+    hooks: &[Hook::Reply(within_origin)],
     ..Rule::over_http(&CHECK)
 };
 
@@ -23,25 +23,39 @@ pub static UNSAFE: Rule = Rule {
     expected: "No redirect to another origin",
     fix: "Do not redirect the endpoint. Behind a gateway, make the server trust X-Forwarded-Proto and X-Forwarded-Host.",
     needs: "a response from the endpoint",
-    hooks: &[Hook::Reply(|cx, reply| judge(cx, reply, false))],
+    hooks: &[Hook::Reply(to_another_origin)],
     ..Rule::over_http(&CHECK)
 };
 
+fn within_origin(cx: &Cx, reply: &Reply) -> Verdict {
+    judge(cx, reply, true)
+}
+
+fn to_another_origin(cx: &Cx, reply: &Reply) -> Verdict {
+    judge(cx, reply, false)
+}
+
 fn judge(cx: &Cx, reply: &Reply, is_about_safe: bool) -> Verdict {
     if !reply.status.is_redirection() {
-        return PASS;
+        return Pass;
     }
-    only_if(cx.facts.is_from_mcp_client())?;
-    let (location, asked) = (cx.facts.response_header(header::LOCATION)?, cx.facts.url(cx.settings)?);
-    let target = asked.join(&location).ok()?;
+    if !cx.facts.is_from_mcp_client() {
+        return NotChecked;
+    }
+    let Some(location) = cx.facts.response_header(header::LOCATION) else { return NotChecked };
+    let Some(asked) = cx.facts.url(cx.settings) else { return NotChecked };
+    let Ok(target) = asked.join(&location) else { return NotChecked };
     let is_ours = |own: &Url| own.origin() == target.origin();
     let is_upgrade = (asked.scheme(), target.scheme()) == ("http", "https") && asked.host() == target.host();
     let is_downgrade = (asked.scheme(), target.scheme()) == ("https", "http")
         && asked.host() == target.host()
         && asked.port() == target.port();
     let is_known = [&cx.settings.public_url, &cx.settings.upstream_url].into_iter().flatten().any(is_ours);
-    only_if(is_about_safe == (is_ours(&asked) || is_upgrade || (is_known && !is_downgrade)))?;
-    let harm = match (is_about_safe, is_downgrade) {
+    let is_safe = is_ours(&asked) || is_upgrade || (is_known && !is_downgrade);
+    if is_safe != is_about_safe {
+        return NotChecked;
+    }
+    let harm = match (is_safe, is_downgrade) {
         (true, _) => "instead of serving the request",
         (false, true) => "and so from https to plain http",
         (false, false) => "which is another origin",

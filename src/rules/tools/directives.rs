@@ -18,12 +18,15 @@ pub static RULE: Rule = Rule {
 
 fn judge(_: &Cx, definition: &Definition) -> Verdict {
     // Giving the agent guidance is what a server's instructions are for.
-    only_if(definition.what != Defined::Instructions)?;
-    let found = definition
-        .json
-        .find_text(&|_, _| false, &mut |text| Some((orders::find(text)?, whole_words(text, 300).into_owned())));
-    verdict(found.map(|(pointer, (order, text))| {
-        Finding::new(format!("{} tells the agent {}: {}", definition.name(), order.asks, quoted(&order.phrase)))
-            .evidence(format!("{pointer}: {text}"))
-    }))
+    if definition.what == Defined::Instructions {
+        return NotChecked;
+    }
+    let found = definition.json.find_text(&|_, _| false, &mut |text| {
+        let order = orders::find(text)?;
+        Some((order, whole_words(text, 300).into_owned()))
+    });
+    let Some((pointer, (order, text))) = found else { return Pass };
+    Finding::new(format!("{} tells the agent {}: {}", definition.name(), order.asks, quoted(&order.phrase)))
+        .evidence(format!("{pointer}: {text}"))
+        .into()
 }

@@ -22,22 +22,35 @@ pub static RULE: Rule = Rule {
 };
 
 fn judge(_: &Cx, tool: &Definition) -> Verdict {
-    only_if(tool.what == Defined::Tool)?;
+    if tool.what != Defined::Tool {
+        return NotChecked;
+    }
     let mut names = HashSet::new();
     let found = subschemas::find(tool.json.get("inputSchema"), &mut |schema, reach| {
-        let annotation = Some(schema.get("x-mcp-header")).filter(|annotation| annotation.exists())?;
-        let mut types = schema.get("type").one_or_many().filter_map(Json::str);
-        match annotation.str().and_then(|name| name.parse::<http::HeaderName>().ok()).map(|name| names.insert(name)) {
-            None => Some(format!("is {}, not a header name", annotation.describe())),
-            Some(false) => Some(format!("repeats the name {}", annotation.describe())),
-            _ if reach != Reach::Property => Some("is not reached through properties alone".into()),
-            _ => types
-                .find(|kind| matches!(&**kind, "number" | "object" | "array"))
-                .map(|kind| format!("is on a parameter of type {kind}")),
-        }
+        annotation_fault(schema, reach, &mut names)
     });
-    verdict(found.map(|(pointer, fault)| {
-        Finding::new(format!("{} has an x-mcp-header that {fault}", tool.name()))
-            .evidence(format!("/inputSchema{pointer}"))
-    }))
+    let Some((pointer, fault)) = found else { return Pass };
+    Finding::new(format!("{} has an x-mcp-header that {fault}", tool.name()))
+        .evidence(format!("/inputSchema{pointer}"))
+        .into()
+}
+
+/// `names` gathers the header names that the tool has used so far.
+fn annotation_fault(schema: Json, reach: Reach, names: &mut HashSet<http::HeaderName>) -> Option<String> {
+    let annotation = schema.get("x-mcp-header");
+    if !annotation.exists() {
+        return None;
+    }
+    let Some(name) = annotation.str().and_then(|name| name.parse().ok()) else {
+        return Some(format!("is {}, not a header name", annotation.describe()));
+    };
+    if !names.insert(name) {
+        return Some(format!("repeats the name {}", annotation.describe()));
+    }
+    if reach != Reach::Property {
+        return Some("is not reached through properties alone".into());
+    }
+    let mut types = schema.get("type").one_or_many().filter_map(Json::str);
+    let kind = types.find(|kind| matches!(&**kind, "number" | "object" | "array"))?;
+    Some(format!("is on a parameter of type {kind}"))
 }

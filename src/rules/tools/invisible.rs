@@ -20,20 +20,16 @@ pub static RULE: Rule = Rule {
 
 fn judge(_: &Cx, definition: &Definition) -> Verdict {
     let found = definition.json.find_text(&|_, _| false, &mut |text| {
-        Some((first_needless(text)?, whole_words(text, 300).into_owned(), spelled_by_tags(text)))
+        let character = first_needless(text)?;
+        Some((character, whole_words(text, 300).into_owned(), spelled_by_tags(text)))
     });
-    verdict(found.map(|(pointer, (character, text, hidden))| {
-        let hidden =
-            if hidden.is_empty() { hidden } else { format!(", and its tag characters spell {}", quoted(&hidden)) };
-        // Without the invisible characters, which could split a secret so that redaction misses it.
-        let visible = text.replace(is_invisible, "");
-        Finding::new(format!(
-            "{} holds the invisible character U+{:04X}{hidden}",
-            definition.name(),
-            u32::from(character)
-        ))
+    let Some((pointer, (character, text, hidden))) = found else { return Pass };
+    let hidden = if hidden.is_empty() { hidden } else { format!(", and its tag characters spell {}", quoted(&hidden)) };
+    // Without the invisible characters, which could split a secret so that redaction misses it.
+    let visible = text.replace(is_invisible, "");
+    Finding::new(format!("{} holds the invisible character U+{:04X}{hidden}", definition.name(), u32::from(character)))
         .evidence(format!("{pointer}: {visible}"))
-    }))
+        .into()
 }
 
 fn spelled_by_tags(text: &str) -> String {
@@ -44,10 +40,13 @@ fn spelled_by_tags(text: &str) -> String {
 }
 
 fn first_needless(text: &str) -> Option<char> {
-    only_if(text.contains(is_invisible))?;
+    if !text.contains(is_invisible) {
+        return None;
+    }
     let is_right_to_left =
         text.contains(|c| matches!(c, '\u{590}'..='\u{61b}' | '\u{61d}'..='\u{8ff}' | '\u{fb1d}'..='\u{fefc}'));
-    let (mut rest, mut before) = (text.chars(), ' ');
+    let mut rest = text.chars();
+    let mut before = ' ';
     while let Some(character) = rest.next() {
         let is_needed = match character {
             BLACK_FLAG => {
@@ -77,5 +76,9 @@ fn is_emoji(character: char) -> bool {
 /// The flags of England, Scotland and Wales are a black flag, a short region code in tags, and a closing tag.
 fn after_region_tags(text: &str) -> &str {
     let rest = text.trim_start_matches(|c| matches!(c, '\u{e0030}'..='\u{e0039}' | '\u{e0061}'..='\u{e007a}'));
-    rest.strip_prefix('\u{e007f}').filter(|_| text[..text.len() - rest.len()].chars().count() <= 6).unwrap_or(text)
+    let region = &text[..text.len() - rest.len()];
+    match rest.strip_prefix('\u{e007f}') {
+        Some(after) if region.chars().count() <= 6 => after,
+        _ => text,
+    }
 }

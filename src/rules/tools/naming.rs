@@ -16,8 +16,13 @@ pub static DESCRIPTION_MISSING: Rule = Rule {
 };
 
 fn description_missing(_: &Cx, tool: &Definition) -> Verdict {
+    if tool.what != Defined::Tool {
+        return NotChecked;
+    }
     let description = tool.json.get("description");
-    only_if(tool.what == Defined::Tool && (description.is_string() || !description.exists()))?;
+    if description.exists() && !description.is_string() {
+        return NotChecked;
+    }
     require(!description.str().unwrap_or_default().trim().is_empty(), || {
         Finding::new(format!("{} has no description", tool.name()))
     })
@@ -37,19 +42,24 @@ pub static NAME_INVALID: Rule = Rule {
 };
 
 fn name_invalid(cx: &Cx, tool: &Definition) -> Verdict {
-    let name = tool.json.get("name").str().filter(|_| tool.what == Defined::Tool)?;
-    verdict(match name.chars().find(|c| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '-' | '.')) {
-        Some(odd) => Some(Finding::new(format!("{} has {odd:?} in its name", tool.name()))),
-        None if (1..=cx.limits.length).contains(&name.len()) => None,
-        None => Some(Finding::new(format!(
+    if tool.what != Defined::Tool {
+        return NotChecked;
+    }
+    let Some(name) = tool.json.get("name").str() else { return NotChecked };
+    if let Some(odd) = name.chars().find(|c| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '-' | '.')) {
+        return Finding::new(format!("{} has {odd:?} in its name", tool.name())).into();
+    }
+    require((1..=cx.limits.length).contains(&name.len()), || {
+        Finding::new(format!(
             "{} has a name of {} characters; expected 1 to {}",
             tool.name(),
             name.len(),
             cx.limits.length
-        ))),
+        ))
     })
 }
 
 fn duplicate(_: &Cx, listing: &Listing) -> Verdict {
-    Finding::new(format!("Two tools are named {}", quoted(listing.toolset.duplicate.as_ref()?))).into()
+    let Some(name) = &listing.toolset.duplicate else { return NotChecked };
+    Finding::new(format!("Two tools are named {}", quoted(name))).into()
 }

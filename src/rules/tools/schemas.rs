@@ -23,20 +23,29 @@ pub static INVALID: Rule = Rule {
 };
 
 fn invalid(cx: &Cx, tool: &Definition) -> Verdict {
-    only_if(tool.what == Defined::Tool)?;
-    let (input, output) = (tool.json.get("inputSchema"), tool.json.get("outputSchema"));
-    let fault = match input.get("type") {
-        _ if !input.is_object() => {
-            Some(format!("an inputSchema that is {}; expected a schema of type object", input.describe()))
-        }
-        kind if !kind.is("object") => {
-            Some(format!("an inputSchema whose type is {}; expected \"object\"", kind.describe()))
-        }
-        _ => fault_in(input, cx)?.map(|fault| format!("an invalid inputSchema: {fault}")),
-    };
-    let of_output =
-        || Some(format!("an invalid outputSchema: {}", fault_in(Some(output).filter(|json| json.is_object())?, cx)??));
-    verdict(fault.or_else(of_output).map(|fault| Finding::new(format!("{} has {fault}", tool.name()))))
+    if tool.what != Defined::Tool {
+        return NotChecked;
+    }
+    let fail = |fault: String| -> Verdict { Finding::new(format!("{} has {fault}", tool.name())).into() };
+    let input = tool.json.get("inputSchema");
+    if !input.is_object() {
+        return fail(format!("an inputSchema that is {}; expected a schema of type object", input.describe()));
+    }
+    let kind = input.get("type");
+    if !kind.is("object") {
+        return fail(format!("an inputSchema whose type is {}; expected \"object\"", kind.describe()));
+    }
+    let Some(input_fault) = fault_in(input, cx) else { return NotChecked };
+    if let Some(fault) = input_fault {
+        return fail(format!("an invalid inputSchema: {fault}"));
+    }
+    let output = tool.json.get("outputSchema");
+    if output.is_object()
+        && let Some(fault) = fault_in(output, cx).flatten()
+    {
+        return fail(format!("an invalid outputSchema: {fault}"));
+    }
+    Pass
 }
 
 /// `None` when it cannot be told.
@@ -46,8 +55,10 @@ fn fault_in(schema: Json, cx: &Cx) -> Option<Option<String>> {
 
 fn dangling_reference(root: Json) -> Option<String> {
     // Under an `$id` of its own, a pointer starts elsewhere.
-    let mut has_own_id = |schema: Json, reach| only_if(reach != Reach::Root && schema.get("$id").exists());
-    only_if(subschemas::find(root, &mut has_own_id).is_none())?;
+    let mut has_own_id = |schema: Json, reach| (reach != Reach::Root && schema.get("$id").exists()).then_some(());
+    if subschemas::find(root, &mut has_own_id).is_some() {
+        return None;
+    }
     let whole = LazyCell::new(|| root.to_value());
     let (place, reference) = subschemas::find(root, &mut |schema, _| {
         let reference = schema.get("$ref").str().filter(|reference| reference.starts_with("#/"))?;
@@ -71,23 +82,33 @@ pub static UNPORTABLE: Rule = Rule {
 };
 
 fn unportable(cx: &Cx, tool: &Definition) -> Verdict {
-    let (name, schema) =
-        (tool.json.get("name").str().filter(|_| tool.what == Defined::Tool)?, tool.json.get("inputSchema"));
+    if tool.what != Defined::Tool {
+        return NotChecked;
+    }
+    let Some(name) = tool.json.get("name").str() else { return NotChecked };
+    let schema = tool.json.get("inputSchema");
     let combinator = ["oneOf", "anyOf", "allOf"].into_iter().find(|keyword| schema.get(keyword).exists());
-    let nested = subschemas::find(schema, &mut |schema, _| {
-        let is_array = schema.get("type").one_or_many().any(|kind| kind.is("array"));
-        let is_remote = schema.get("$ref").str().is_some_and(|reference| !reference.starts_with('#'));
-        (is_array && !schema.get("items").exists())
-            .then_some("an array without items")
-            .or(is_remote.then_some("a remote $ref"))
-    });
-    let fault = (combinator.map(|keyword| format!("{keyword} at the top of its inputSchema")))
-        .or(nested.map(|(pointer, fault)| format!("{fault} at /inputSchema{pointer}")))
-        .or(name.contains('.').then(|| "a dot in its name".into()))
-        .or((name.len() > cx.limits.length).then(|| format!("a name of over {} characters", cx.limits.length)));
-    verdict(
-        fault.map(|fault| {
-            Finding::new(format!("{} has {fault}, which some clients and model APIs refuse", tool.name()))
-        }),
-    )
+    let fault = if let Some(keyword) = combinator {
+        format!("{keyword} at the top of its inputSchema")
+    } else if let Some((pointer, fault)) = subschemas::find(schema, &mut |schema, _| unportable_part(schema)) {
+        format!("{fault} at /inputSchema{pointer}")
+    } else if name.contains('.') {
+        "a dot in its name".into()
+    } else if name.len() > cx.limits.length {
+        format!("a name of over {} characters", cx.limits.length)
+    } else {
+        return Pass;
+    };
+    Finding::new(format!("{} has {fault}, which some clients and model APIs refuse", tool.name())).into()
+}
+
+fn unportable_part(schema: Json) -> Option<&'static str> {
+    let is_array = schema.get("type").one_or_many().any(|kind| kind.is("array"));
+    if is_array && !schema.get("items").exists() {
+        return Some("an array without items");
+    }
+    if schema.get("$ref").str().is_some_and(|reference| !reference.starts_with('#')) {
+        return Some("a remote $ref");
+    }
+    None
 }

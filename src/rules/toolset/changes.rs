@@ -22,12 +22,10 @@ pub static CHANGED: Rule = Rule {
 };
 
 fn changed(_: &Cx, listing: &Listing) -> Verdict {
-    require(!listing.relisting?.is_changed, || {
-        describe(
-            if listing.is_announced { "The tool list changed, as announced" } else { "The tool list changed" },
-            listing,
-            listing.differences,
-        )
+    let Some(relisting) = listing.relisting else { return NotChecked };
+    require(!relisting.is_changed, || {
+        let lead = if listing.is_announced { "The tool list changed, as announced" } else { "The tool list changed" };
+        describe(lead, listing, listing.differences)
     })
 }
 
@@ -45,7 +43,8 @@ pub static FLAPPING: Rule = Rule {
 };
 
 fn flapping(cx: &Cx, listing: &Listing) -> Verdict {
-    require((listing.relisting?.returns as usize) < cx.limits.count, || {
+    let Some(relisting) = listing.relisting else { return NotChecked };
+    require((relisting.returns as usize) < cx.limits.count, || {
         describe("The tool list goes back and forth, so replicas disagree", listing, listing.differences).about(0)
     })
 }
@@ -63,7 +62,8 @@ pub static DIFFERS_FROM_PIN: Rule = Rule {
 };
 
 fn differs_from_pin(cx: &Cx, listing: &Listing) -> Verdict {
-    let differences = listing.toolset.differences_from_pin(cx.settings.pin.as_ref()?);
+    let Some(pin) = &cx.settings.pin else { return NotChecked };
+    let differences = listing.toolset.differences_from_pin(pin);
     require(differences.is_empty(), || describe("The tool list differs from the pin", listing, &differences))
 }
 
@@ -77,11 +77,14 @@ pub static ORDER_UNSTABLE: Rule = Rule {
     fix: "Sort the tools, for instance by name.",
     needs: "two complete modern lists for the same caller",
     spec: SPEC,
-    hooks: &[Hook::Toolset(|_, listing| {
-        require(!listing.relisting?.is_reordered, || Finding::new("The same tools came in another order"))
-    })],
+    hooks: &[Hook::Toolset(order_unstable)],
     ..Rule::of(&CHECK)
 };
+
+fn order_unstable(_: &Cx, listing: &Listing) -> Verdict {
+    let Some(relisting) = listing.relisting else { return NotChecked };
+    require(!relisting.is_reordered, || Finding::new("The same tools came in another order"))
+}
 
 fn describe(lead: &str, listing: &Listing, differences: &[Difference]) -> Finding {
     let list = |most: usize| {

@@ -15,14 +15,24 @@ pub static RULE: Rule = Rule {
 };
 
 fn judge(cx: &Cx, reply: &Reply) -> Verdict {
-    let origin = cx.facts.header(header::ORIGIN)?;
-    let admitted = cx.facts.response_header(header::ACCESS_CONTROL_ALLOW_ORIGIN)?;
+    let is_preflight = cx.facts.request.method == http::Method::OPTIONS;
+    let is_initialize = cx.call.is_some_and(|call| call.method == Method::Initialize);
+    if !reply.status.is_success() || (!is_preflight && !is_initialize) {
+        return NotChecked;
+    }
+    let Some(origin) = cx.facts.header(header::ORIGIN) else { return NotChecked };
+    let Some(admitted) = cx.facts.response_header(header::ACCESS_CONTROL_ALLOW_ORIGIN) else { return NotChecked };
+    if admitted != "*" && admitted != origin {
+        return NotChecked;
+    }
     let is_same_origin = cx.facts.url(cx.settings).is_some_and(|url| url.origin().ascii_serialization() == origin);
-    only_if(reply.status.is_success() && (admitted == "*" || admitted == origin) && !is_same_origin)?;
+    if is_same_origin {
+        return NotChecked;
+    }
     let lists = |list, name: &str| {
         headers::list(reply.headers, list).any(|item| item == "*" || item.eq_ignore_ascii_case(name))
     };
-    if cx.facts.request.method == http::Method::OPTIONS {
+    if is_preflight {
         let asked = headers::list(&cx.facts.request.headers, header::ACCESS_CONTROL_REQUEST_HEADERS)
             .map(str::to_ascii_lowercase);
         let needed = asked.filter(|name| {
@@ -38,7 +48,9 @@ fn judge(cx: &Cx, reply: &Reply) -> Verdict {
             ))
         });
     }
-    only_if(cx.call?.method == Method::Initialize && reply.headers.contains_key(headers::SESSION))?;
+    if !reply.headers.contains_key(headers::SESSION) {
+        return NotChecked;
+    }
     require(lists(header::ACCESS_CONTROL_EXPOSE_HEADERS, headers::SESSION.as_str()), || {
         Finding::new(format!(
             "A session was issued to a page of {}, which is not allowed to read Mcp-Session-Id",

@@ -16,12 +16,15 @@ pub static RULE: Rule = Rule {
 };
 
 fn judge(cx: &Cx, reply: &Reply) -> Verdict {
-    let is_old = cx.facts.transport == Transport::HttpSse;
-    only_if(reply.status.is_success() && (!is_old || cx.facts.is_get()))?;
-    require(!is_old, || {
-        Finding::new(format!(
-            "GET {} opened a stream of the deprecated HTTP+SSE transport",
-            quoted(cx.facts.request.uri.path())
-        ))
-    })
+    if !reply.status.is_success() {
+        return NotChecked;
+    }
+    if cx.facts.transport != Transport::HttpSse {
+        return Pass;
+    }
+    if !cx.facts.is_get() {
+        return NotChecked;
+    }
+    let path = quoted(cx.facts.request.uri.path());
+    Finding::new(format!("GET {path} opened a stream of the deprecated HTTP+SSE transport")).into()
 }

@@ -16,7 +16,9 @@ pub static UNREACHABLE: Rule = Rule {
 };
 
 fn unreachable(cx: &Cx, ended: &Ended) -> Verdict {
-    let Ending::Unreachable(cause) = ended.ending else { return cx.facts.status().and(PASS) };
+    let Ending::Unreachable(cause) = ended.ending else {
+        return if cx.facts.status().is_some() { Pass } else { NotChecked };
+    };
     Finding::new(format!("No response came from the upstream, after {}: {cause}", duration(cx.now - cx.facts.opened)))
         .into()
 }
@@ -42,18 +44,27 @@ pub static SERVER_ERROR: Rule = Rule {
 };
 
 fn server_error(cx: &Cx, reply: &Reply) -> Verdict {
-    only_if(cx.facts.is_from_mcp_client() && !cx.facts.is_throttled())?;
-    require(!reply.status.is_server_error(), || {
-        let (status, by) = (reply.status, cx.facts.response_header(header::SERVER));
-        let by = by.map(|name| format!(" (Server: {})", quoted(&name))).unwrap_or_default();
-        let finding = match (reply.failure, status.as_u16()) {
-            (Some(failure), _) => Finding::new(format!("The server itself answered {status}, with JSON-RPC error {}", failure.code)),
-            (None, 502..=504 | 520..) => Finding::new(format!("A gateway{by} answered {status} in the server's place"))
-                .fix("Check that the server behind the gateway is up, and that the gateway's timeout outlasts the slowest tool."),
-            (None, _) => Finding::new(format!("The server or its framework{by} answered {status}, with no JSON-RPC error")),
-        };
-        finding.evidence(excerpt(reply.body.unwrap_or_default())).about(status.as_u16().into())
-    })
+    if !cx.facts.is_from_mcp_client() || cx.facts.is_throttled() {
+        return NotChecked;
+    }
+    let status = reply.status;
+    if !status.is_server_error() {
+        return Pass;
+    }
+    let by = match cx.facts.response_header(header::SERVER) {
+        Some(name) => format!(" (Server: {})", quoted(&name)),
+        None => String::new(),
+    };
+    let finding = if let Some(failure) = reply.failure {
+        Finding::new(format!("The server itself answered {status}, with JSON-RPC error {}", failure.code))
+    } else if matches!(status.as_u16(), 502..=504 | 520..) {
+        Finding::new(format!("A gateway{by} answered {status} in the server's place")).fix(
+            "Check that the server behind the gateway is up, and that the gateway's timeout outlasts the slowest tool.",
+        )
+    } else {
+        Finding::new(format!("The server or its framework{by} answered {status}, with no JSON-RPC error"))
+    };
+    finding.evidence(excerpt(reply.body.unwrap_or_default())).about(status.as_u16().into()).into()
 }
 
 pub static HOST_REJECTED: Rule = Rule {
@@ -68,13 +79,16 @@ pub static HOST_REJECTED: Rule = Rule {
 };
 
 fn host_rejected(cx: &Cx, reply: &Reply) -> Verdict {
+    if reply.status.is_success() {
+        return Pass;
+    }
     let body = reply.body.unwrap_or_default();
     match reply.status {
         StatusCode::MISDIRECTED_REQUEST => {}
         StatusCode::FORBIDDEN if refusal::mentions_host(body) => {}
         // With a JSON-RPC error, the host may be one of a tool's arguments.
         StatusCode::BAD_REQUEST if reply.failure.is_none() && refusal::mentions_host(body) => {}
-        status => return only_if(status.is_success()).and(PASS),
+        _ => return NotChecked,
     }
     let host = quoted(&cx.facts.host().unwrap_or_default());
     Finding::new(format!("The server refused the Host of a request for {host} with {}", reply.status))

@@ -17,7 +17,9 @@ pub static NOTIFICATION: Rule = Rule {
 };
 
 fn notification(cx: &Cx, reply: &Reply) -> Verdict {
-    only_if(cx.facts.content == Content::Notices && reply.status.is_success())?;
+    if cx.facts.content != Content::Notices || !reply.status.is_success() {
+        return NotChecked;
+    }
     let body = reply.body.unwrap_or_default();
     require(reply.status == StatusCode::ACCEPTED && body.is_empty(), || {
         let extra = if body.is_empty() { "" } else { " and a body" };
@@ -45,7 +47,9 @@ pub static GET: Rule = Rule {
 };
 
 fn get(cx: &Cx, reply: &Reply) -> Verdict {
-    only_if(cx.facts.asks_for_stream())?;
+    if !cx.facts.asks_for_stream() {
+        return NotChecked;
+    }
     if reply.status.is_success() && reply.media != Media::Sse {
         let label =
             cx.facts.response_header(header::CONTENT_TYPE).map_or("no content type".into(), |label| quoted(&label));
@@ -56,7 +60,7 @@ fn get(cx: &Cx, reply: &Reply) -> Verdict {
         .into();
     }
     if reply.status == StatusCode::METHOD_NOT_ALLOWED {
-        return PASS;
+        return Pass;
     }
     if cx.memory.server.shown().is_modern_only && !cx.facts.was_turned_away() && !reply.status.is_server_error() {
         return Finding::new(format!(
@@ -67,5 +71,5 @@ fn get(cx: &Cx, reply: &Reply) -> Verdict {
         .fix("Answer GET on the endpoint with 405, which tells older clients that there is no stream.")
         .into();
     }
-    only_if(reply.status.is_success()).and(PASS)
+    if reply.status.is_success() { Pass } else { NotChecked }
 }
