@@ -45,7 +45,7 @@ impl HttpClient {
         mut headers: HeaderMap,
         body: Bytes,
     ) -> Result<Reply, Failure> {
-        let link = self.connector.connect(false).await?;
+        let link = self.connector.connect().await?;
         let named = headers.remove(HOST);
         let authority = named.as_ref().and_then(|host| host.to_str().ok()).unwrap_or(&self.authority);
         let request = if link.is_http2 {

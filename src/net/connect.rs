@@ -12,6 +12,7 @@ use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 use url::{Host, Url};
 
+use super::dial::Dialer;
 use super::socket::Socket;
 use super::{tcp, tls};
 
@@ -28,7 +29,7 @@ pub enum Protocol {
 pub enum Failure {
     Unreachable(String),
     TlsInvalid(String),
-    /// This machine ran out of descriptors or memory.
+    /// This machine ran out of descriptors, ports or memory.
     Exhausted(String),
 }
 
@@ -48,7 +49,7 @@ impl Failure {
         cause
     }
 
-    fn during(step: &str, error: &io::Error) -> Self {
+    pub(super) fn during(step: &str, error: &io::Error) -> Self {
         match error.get_ref().and_then(|inner| inner.downcast_ref()) {
             Some(rustls::Error::InvalidCertificate(fault)) => Self::TlsInvalid(tls::diagnose(fault)),
             Some(rustls::Error::InvalidMessage(_)) => {
@@ -82,8 +83,7 @@ struct Tls {
 
 #[derive(Clone)]
 pub struct Connector {
-    host: String,
-    port: u16,
+    dialer: Arc<Dialer>,
     tls: Option<Tls>,
     protocol: Protocol,
     timeout: Duration,
@@ -102,9 +102,9 @@ impl Connector {
             Host::Ipv6(address) => address.to_string(),
             host => host.to_string(),
         };
+        let port = url.port_or_known_default().context("the URL has no port")?;
         let mut connector = Self {
-            host,
-            port: url.port_or_known_default().context("the URL has no port")?,
+            dialer: Arc::new(Dialer::new(host.clone(), port)),
             tls: None,
             protocol,
             timeout,
@@ -118,7 +118,7 @@ impl Connector {
                 Protocol::Http2 => &[tls::HTTP2],
             };
             connector.tls = Some(Tls {
-                name: connector.host.clone().try_into().context("the URL's host cannot be named in TLS")?,
+                name: host.try_into().context("the URL's host cannot be named in TLS")?,
                 usual: tls::connector(roots.clone(), offered)?,
                 http1: tls::connector(roots, &[tls::HTTP1])?,
             });
@@ -130,9 +130,13 @@ impl Connector {
         Self { has_small_buffer, ..self }
     }
 
-    /// `needs_http1` is for upgrades, which HTTP/2 cannot carry.
-    pub async fn connect(&self, needs_http1: bool) -> Result<Link, Failure> {
-        self.in_time(self.open(needs_http1)).await
+    pub async fn connect(&self) -> Result<Link, Failure> {
+        self.in_time(self.open(false)).await
+    }
+
+    /// Opens a TCP connection and closes it again, to learn whether the server still listens.
+    pub async fn check(&self) -> Result<(), Failure> {
+        self.in_time(self.dialer.connect()).await.map(drop)
     }
 
     pub async fn in_time<T>(&self, step: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
@@ -147,8 +151,9 @@ impl Connector {
         Failure::Unreachable(format!("connecting timed out after {}", humantime::format_duration(self.timeout)))
     }
 
-    async fn open(&self, needs_http1: bool) -> Result<Link, Failure> {
-        let stream = self.tcp().await?;
+    /// `connect` without its deadline. `needs_http1` is for upgrades, which HTTP/2 cannot carry.
+    pub async fn open(&self, needs_http1: bool) -> Result<Link, Failure> {
+        let stream = self.dialer.connect().await?;
         let insists_on_http2 = self.protocol == Protocol::Http2 && !needs_http1;
         let Some(tls) = &self.tls else {
             self.limit_buffer(&stream, insists_on_http2)?;
@@ -167,22 +172,6 @@ impl Connector {
             not_after: session.peer_certificates().and_then(<[_]>::first).and_then(tls::not_after),
             socket: Socket::new(stream),
         })
-    }
-
-    async fn tcp(&self) -> Result<TcpStream, Failure> {
-        let found = tokio::net::lookup_host((self.host.as_str(), self.port)).await;
-        let addresses: Vec<_> = found.map_err(|error| Failure::during("resolving the host name", &error))?.collect();
-        // An address that swallows packets must leave time for the next.
-        let share = self.timeout / addresses.len().clamp(1, 4) as u32;
-        let mut failure = Failure::Unreachable("the host name has no address".into());
-        for address in addresses {
-            failure = match timeout(share, tcp::connect(address)).await {
-                Ok(Ok(stream)) => return Ok(stream),
-                Ok(Err(error)) => Failure::during("connecting", &error),
-                Err(_) => self.timed_out(),
-            };
-        }
-        Err(failure)
     }
 
     /// HTTP/2 is bounded by its streams' windows, and one limit for all of them would let a large result delay the rest.
@@ -204,7 +193,7 @@ mod tests {
         let url = format!("http://{}", server.local_addr().unwrap()).parse().unwrap();
         for (is_asked, is_http2, is_limited) in [(true, false, true), (true, true, false), (false, false, false)] {
             let connector = Connector::new(&url, None, Protocol::Auto, Duration::from_secs(60)).unwrap();
-            let stream = connector.tcp().await.ok().unwrap();
+            let stream = connector.dialer.connect().await.ok().unwrap();
             let size = || socket2::SockRef::from(&stream).recv_buffer_size().unwrap();
             let system = size();
             assert!(connector.with_small_buffer(is_asked).limit_buffer(&stream, is_http2).is_ok());

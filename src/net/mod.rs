@@ -2,6 +2,7 @@
 
 pub mod client;
 pub mod connect;
+mod dial;
 pub mod identity;
 pub mod socket;
 pub mod tcp;

@@ -2,14 +2,38 @@
 
 use std::io::{self, ErrorKind, IoSlice};
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Waker, ready};
+use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
 
-pub trait Transport: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Transport for T {}
+pub trait Transport: AsyncRead + AsyncWrite + Send + Unpin {
+    fn tcp(&self) -> &TcpStream;
+}
+
+impl Transport for TcpStream {
+    fn tcp(&self) -> &TcpStream {
+        self
+    }
+}
+
+impl Transport for tokio_rustls::client::TlsStream<TcpStream> {
+    fn tcp(&self) -> &TcpStream {
+        self.get_ref().0
+    }
+}
+
+impl Transport for tokio_rustls::server::TlsStream<TcpStream> {
+    fn tcp(&self) -> &TcpStream {
+        self.get_ref().0
+    }
+}
 
 pub trait Watcher: Unpin {
+    /// Whether a shutdown is passed on. If not, it only flushes.
+    const SHUTS_DOWN: bool = true;
+
     fn received_bytes(&self) {}
 
     /// Holds a write back until it is ready.
@@ -17,9 +41,15 @@ pub trait Watcher: Unpin {
         Poll::Ready(())
     }
 
-    fn wrote<T>(&self, outcome: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
-        outcome
+    /// The outcome of a write that finds the connection reset. `success` is what it would have returned otherwise.
+    fn write_was_reset<T>(&self, error: io::Error, _success: T) -> Poll<io::Result<T>> {
+        Poll::Ready(Err(error))
     }
+}
+
+/// Whether the peer's TCP has answered with a reset.
+pub fn is_reset(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset)
 }
 
 impl Watcher for () {}
@@ -33,9 +63,41 @@ impl Socket {
     pub fn new(transport: impl Transport + 'static) -> Self {
         Self { transport: Box::new(transport), watcher: () }
     }
+
+    /// Closes in good order, as far as that takes no waiting.
+    pub fn close(mut self) {
+        self.shut_down_at_once();
+    }
+
+    /// The same, followed by a reset, which frees the local port at once instead of after TIME_WAIT.
+    /// The peer still reads an orderly end, but what has not reached it yet is lost.
+    pub fn close_and_reset(mut self) {
+        self.shut_down_at_once();
+        let _ = socket2::SockRef::from(self.transport.tcp()).set_linger(Some(Duration::ZERO));
+    }
+
+    fn shut_down_at_once(&mut self) {
+        let _ = Pin::new(&mut self.transport).poll_shutdown(&mut Context::from_waker(Waker::noop()));
+    }
+
+    /// Whether a reset has come that no read or write has reported.
+    pub fn has_pending_reset(&self) -> bool {
+        matches!(self.transport.tcp().take_error(), Ok(Some(error)) if is_reset(&error))
+    }
 }
 
-impl<W> Socket<W> {
+impl<W: Watcher> Socket<W> {
+    pub fn watcher(&self) -> &W {
+        &self.watcher
+    }
+
+    fn after_write<T>(&self, outcome: Poll<io::Result<T>>, success: impl FnOnce() -> T) -> Poll<io::Result<T>> {
+        match outcome {
+            Poll::Ready(Err(error)) if is_reset(&error) => self.watcher.write_was_reset(error, success()),
+            outcome => outcome,
+        }
+    }
+
     pub fn watched_by<V>(self, watcher: V) -> Socket<V> {
         Socket { transport: self.transport, watcher }
     }
@@ -59,7 +121,7 @@ impl<W: Watcher> AsyncRead for Socket<W> {
 impl<W: Watcher> AsyncWrite for Socket<W> {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         let outcome = Pin::new(&mut self.transport).poll_write(cx, bytes);
-        self.watcher.wrote(outcome)
+        self.after_write(outcome, || bytes.len())
     }
 
     fn poll_write_vectored(
@@ -69,7 +131,7 @@ impl<W: Watcher> AsyncWrite for Socket<W> {
     ) -> Poll<io::Result<usize>> {
         ready!(self.watcher.poll_may_write(cx));
         let outcome = Pin::new(&mut self.transport).poll_write_vectored(cx, slices);
-        self.watcher.wrote(outcome)
+        self.after_write(outcome, || slices.iter().map(|slice| slice.len()).sum())
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -78,10 +140,10 @@ impl<W: Watcher> AsyncWrite for Socket<W> {
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         let outcome = Pin::new(&mut self.transport).poll_flush(cx);
-        self.watcher.wrote(outcome)
+        self.after_write(outcome, || ())
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.transport).poll_shutdown(cx)
+        if W::SHUTS_DOWN { Pin::new(&mut self.transport).poll_shutdown(cx) } else { self.poll_flush(cx) }
     }
 }

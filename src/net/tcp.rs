@@ -1,7 +1,7 @@
 //! Opens TCP sockets, with the options that all of ours share.
 
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, UdpSocket};
 use std::os::fd::AsFd;
 use std::time::Duration;
 
@@ -50,6 +50,17 @@ fn open(address: SocketAddr) -> io::Result<Socket> {
 /// The failure is this machine's, not the peer's.
 pub fn is_out_of_resources(error: &io::Error) -> bool {
     matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::ENOBUFS | libc::ENOMEM))
+}
+
+/// The error, if this machine can open no more sockets at present.
+pub fn shortage() -> Option<io::Error> {
+    Socket::new(Domain::IPV4, Type::STREAM, None).err().filter(is_out_of_resources)
+}
+
+/// Connecting a UDP socket only chooses a route and a source address; it sends nothing.
+pub fn has_route_to(address: SocketAddr) -> bool {
+    let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None);
+    socket.and_then(|socket| UdpSocket::from(socket).connect(address)).is_ok()
 }
 
 /// A listener on every address is reached on loopback.

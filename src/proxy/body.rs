@@ -13,7 +13,8 @@ use hyper::body::Incoming;
 
 use super::delivery::{Chunk, Delivery};
 use super::exchange::Exchange;
-use super::pool::{ConnectionPool, Lease};
+use super::keep_alive;
+use super::pool::Lease;
 use crate::audit::{Ending, Event};
 use crate::net::connect::cause;
 
@@ -41,6 +42,8 @@ impl RequestBody {
         let mut body = Self { incoming, exchange, has_ended: false };
         if body.incoming.is_end_stream() {
             body.end();
+        } else {
+            body.exchange.client.left_input_unread.set(true);
         }
         body
     }
@@ -52,6 +55,7 @@ impl RequestBody {
 
     fn end(&mut self) {
         if !std::mem::replace(&mut self.has_ended, true) {
+            self.exchange.client.left_input_unread.set(false);
             self.exchange.observe(Event::RequestEnd);
         }
     }
@@ -86,41 +90,20 @@ impl Body for RequestBody {
     }
 }
 
-impl Drop for RequestBody {
-    fn drop(&mut self) {
-        if !self.has_ended {
-            self.exchange.client.left_input_unread.set(true);
-        }
-    }
-}
-
 /// The upstream's response body on its way to the client.
 pub struct Relay {
     incoming: Incoming,
     exchange: Rc<Exchange>,
-    pool: Rc<ConnectionPool>,
     /// Until the body ends.
     lease: Option<Lease>,
-    announced_idle_timeout: Option<Duration>,
+    /// How long an HTTP/1 connection may then wait for the client's next request.
+    reuse_time: Duration,
     delivery: Delivery,
 }
 
 impl Relay {
-    pub fn new(
-        incoming: Incoming,
-        exchange: Rc<Exchange>,
-        pool: Rc<ConnectionPool>,
-        lease: Lease,
-        announced_idle_timeout: Option<Duration>,
-    ) -> Self {
-        let mut relay = Self {
-            incoming,
-            exchange,
-            pool,
-            lease: Some(lease),
-            announced_idle_timeout,
-            delivery: Delivery::default(),
-        };
+    pub fn new(incoming: Incoming, exchange: Rc<Exchange>, lease: Lease, reuse_time: Duration) -> Self {
+        let mut relay = Self { incoming, exchange, lease: Some(lease), reuse_time, delivery: Delivery::default() };
         if relay.incoming.is_end_stream() {
             relay.complete();
         }
@@ -129,8 +112,8 @@ impl Relay {
 
     fn complete(&mut self) {
         self.exchange.end(Ending::Complete);
-        if let Some(lease) = self.lease.take() {
-            self.pool.release(lease, self.announced_idle_timeout);
+        if let Some(Lease::Http1(connection)) = self.lease.take() {
+            keep_alive::release(connection, &self.exchange.client, self.reuse_time);
         }
     }
 

@@ -1,11 +1,12 @@
 //! What a worker knows about one client connection, and when that connection has waited too long.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use super::forwarded::Peer;
+use super::keep_alive::IdleConnections;
 use super::refusal::Reason;
 use super::worker::Worker;
 use super::{tunnel, turns};
@@ -30,11 +31,12 @@ pub struct Downstream {
     pub worker: Rc<Worker>,
     pub listener: usize,
     pub peer: Peer,
+    pub idle_upstreams: IdleConnections,
     /// Accepted past the connection limit.
     pub is_surplus: bool,
     /// The upstream's side of a tunnel, once it has answered 101.
     pub tunnel: Cell<Option<tunnel::End>>,
-    /// Closing over unread input resets the connection, which can destroy our response.
+    /// The request has not been read to its end. Closing over it resets the connection, which can destroy our response.
     pub left_input_unread: Cell<bool>,
     pub is_http2: Cell<bool>,
     /// After a 101 or a cut, hyper tries only once more to write what it holds.
@@ -44,7 +46,7 @@ pub struct Downstream {
     /// Time with no open exchange, summed by the sweep so that no exchange reads the clock for it.
     waited: Cell<Duration>,
     order: Cell<Order>,
-    task: Cell<Option<Waker>>,
+    task: OnceCell<Waker>,
 }
 
 impl Downstream {
@@ -53,6 +55,7 @@ impl Downstream {
             worker,
             listener,
             peer,
+            idle_upstreams: IdleConnections::default(),
             is_surplus,
             tunnel: Cell::new(None),
             left_input_unread: Cell::new(false),
@@ -62,13 +65,13 @@ impl Downstream {
             owes_head: Cell::new(true),
             waited: Cell::default(),
             order: Cell::new(Order::Serve),
-            task: Cell::new(None),
+            task: OnceCell::new(),
         }
     }
 
     /// `task` is woken whenever the order changes.
     pub fn report_to(&self, task: Waker) {
-        self.task.set(Some(task));
+        self.task.get_or_init(|| task);
     }
 
     pub fn order(&self) -> Order {
@@ -78,9 +81,9 @@ impl Downstream {
     fn give(&self, order: Order) {
         if order > self.order.get() {
             self.order.set(order);
-            let task = self.task.take();
-            task.iter().for_each(Waker::wake_by_ref);
-            self.task.set(task);
+            if let Some(task) = self.task.get() {
+                task.wake_by_ref();
+            }
         }
     }
 

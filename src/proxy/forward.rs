@@ -3,20 +3,22 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use http::header::HOST;
+use http::header::{CONNECTION, HOST};
 use http::uri::Authority;
-use http::{Method, Request, Response, StatusCode, Version};
+use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Version};
 use http_body::Body;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 
-use super::body::{Relay, RequestBody, ResponseBody};
+use super::body::{Broken, Relay, RequestBody, ResponseBody};
 use super::downstream::Downstream;
 use super::exchange::Exchange;
 use super::headers::{self, Hop};
-use super::host;
-use super::pool::{ConnectionPool, Lease, SendError};
+use super::pool::{ConnectionPool, Lease};
 use super::refusal::{self, Reason};
+use super::resend::UpstreamBody;
+use super::send::{SendError, send};
+use super::{host, keep_alive};
 use crate::audit::{Ending, Event, RequestHead};
 use crate::config::HostHeader;
 use crate::net::connect::Failure;
@@ -38,10 +40,11 @@ struct Forwarding {
     replaced_origin: Option<(&'static str, Authority)>,
 }
 
+/// An error ends the client's connection, or its HTTP/2 stream, with no response.
 pub fn forward(
     client: &Rc<Downstream>,
     request: Request<Incoming>,
-) -> impl Future<Output = Result<Response<ResponseBody>, std::convert::Infallible>> + use<> {
+) -> impl Future<Output = Result<Response<ResponseBody>, Broken>> + use<> {
     client.request_arrived();
     let has_body = !request.body().is_end_stream();
     // Boxed because hyper keeps room for this future for as long as the connection lives.
@@ -51,14 +54,17 @@ pub fn forward(
         client.refused(*reason);
     }
     async move {
-        Ok(match prepared {
+        match prepared {
             Ok(sending) => sending.await,
-            Err(Refusal(_, status, why)) => refusal::response(status, None, why),
-        })
+            Err(Refusal(_, status, why)) => Ok(refusal::response(status, None, why)),
+        }
     }
 }
 
-fn prepare(client: &Rc<Downstream>, request: Request<Incoming>) -> Result<(Forwarding, Request<RequestBody>), Refusal> {
+fn prepare(
+    client: &Rc<Downstream>,
+    request: Request<Incoming>,
+) -> Result<(Forwarding, Request<UpstreamBody>), Refusal> {
     let (mut parts, incoming) = request.into_parts();
     if client.is_surplus {
         return Err(Refusal(
@@ -112,18 +118,23 @@ fn prepare(client: &Rc<Downstream>, request: Request<Incoming>) -> Result<(Forwa
         ));
     }
     let is_upgrade = hop.upgrade.is_some() && parts.version == Version::HTTP_11;
-    hop.upgrade.take_if(|_| !is_upgrade);
+    if !is_upgrade {
+        hop.upgrade = None;
+    }
     hop.pass_on(&mut parts.headers);
 
-    let keeps_host = route.upstream.host_header == HostHeader::Preserve && host.is_some();
-    let replaced_host = if keeps_host { None } else { parts.headers.insert(HOST, route.authority.clone()) };
-    let replaced_origin = host.filter(|_| !keeps_host).map(|host| (client.peer.scheme(&parts.headers, trusted), host));
+    let mut replaced_host = None;
+    let mut replaced_origin = None;
+    if route.upstream.host_header == HostHeader::Upstream || host.is_none() {
+        replaced_host = parts.headers.insert(HOST, route.authority.clone());
+        replaced_origin = host.map(|host| (client.peer.scheme(&parts.headers, trusted), host));
+    }
     if route.upstream.forwarded_headers {
         client.peer.announce(&mut parts.headers, replaced_host.as_ref());
     }
 
     let exchange = Exchange::open(client.worker.taps.open(&route.engine, head), client.clone());
-    let body = RequestBody::new(incoming, exchange.clone());
+    let body = UpstreamBody::Once(RequestBody::new(incoming, exchange.clone()));
     Ok((
         Forwarding { exchange, pool, client_version: parts.version, is_upgrade, replaced_origin },
         Request::from_parts(parts, body),
@@ -131,17 +142,13 @@ fn prepare(client: &Rc<Downstream>, request: Request<Incoming>) -> Result<(Forwa
 }
 
 impl Forwarding {
-    async fn send(self, request: Request<RequestBody>) -> Response<ResponseBody> {
-        match self.pool.send(request, self.is_upgrade).await {
+    async fn send(self, request: Request<UpstreamBody>) -> Result<Response<ResponseBody>, Broken> {
+        match send(&self.pool, &self.exchange.client, request, self.is_upgrade).await {
             Ok((response, lease)) if response.status() == StatusCode::SWITCHING_PROTOCOLS => {
-                Box::pin(self.switch(response, lease)).await
+                Ok(Box::pin(self.switch(response, lease)).await)
             }
-            Ok((response, lease)) => self.relay(response, lease),
-            Err(SendError::Upstream { failure, unsent }) => Box::pin(self.fail(failure, unsent)).await,
-            Err(SendError::Client) => {
-                self.exchange.client.refused(Reason::Malformed);
-                refusal::response(StatusCode::BAD_REQUEST, None, "the request's body is malformed or incomplete")
-            }
+            Ok((response, lease)) => Ok(self.relay(response, lease)),
+            Err(error) => Box::pin(self.fail(error)).await,
         }
     }
 
@@ -157,17 +164,19 @@ impl Forwarding {
     fn relay(self, response: Response<Incoming>, lease: Lease) -> Response<ResponseBody> {
         let (mut head, incoming) = response.into_parts();
         self.observe_head(&mut head);
-        let Hop { other_codings, idle_timeout, .. } = Hop::take(&mut head.headers);
+        let Hop { other_codings, idle_timeout, closes, .. } = Hop::take(&mut head.headers);
+        // An HTTP/2 server refuses the rest of an upload by a reset that comes after the head.
+        if closes || head.version != Version::HTTP_11 {
+            self.close_if_uploading(&mut head.headers);
+        }
+        let reuse_time = keep_alive::reuse_time(&self.pool.route, self.client_version, head.status, idle_timeout);
         Hop { other_codings, ..Hop::default() }.pass_on(&mut head.headers);
         if head.version == Version::HTTP_2 && self.client_version == Version::HTTP_11 {
             headers::frame_for_http1(&mut head.headers, &incoming);
         }
         // hyper lowers it for an HTTP/1.0 client; an HTTP/1.0 upstream must not.
         head.version = Version::HTTP_11;
-        Response::from_parts(
-            head,
-            ResponseBody::Relayed(Relay::new(incoming, self.exchange, self.pool, lease, idle_timeout)),
-        )
+        Response::from_parts(head, ResponseBody::Relayed(Relay::new(incoming, self.exchange, lease, reuse_time)))
     }
 
     async fn switch(self, response: Response<Incoming>, lease: Lease) -> Response<ResponseBody> {
@@ -176,7 +185,7 @@ impl Forwarding {
             _ => None,
         };
         let Some(upstream) = upstream else {
-            return self.fail(Failure::Unreachable("it switched protocols without being asked".into()), None).await;
+            return self.report(Failure::Unreachable("it switched protocols without being asked".into()));
         };
         // Its Connection and Upgrade headers hold for the client's hop too.
         let (mut head, _) = response.into_parts();
@@ -187,12 +196,38 @@ impl Forwarding {
         Response::from_parts(head, ResponseBody::Own(Default::default()))
     }
 
-    async fn fail(self, failure: Failure, unsent: Option<RequestBody>) -> Response<ResponseBody> {
-        if let Some(body) = unsent {
-            let mut body = http_body_util::Limited::new(body, UNSENT_BYTES);
-            let read_all = async { while let Some(Ok(_)) = body.frame().await {} };
-            let _ = tokio::time::timeout(UNSENT_PATIENCE, read_all).await;
+    async fn fail(self, error: SendError) -> Result<Response<ResponseBody>, Broken> {
+        let client = &self.exchange.client;
+        match error {
+            SendError::Upstream { failure, unsent } => {
+                if let Some(body) = unsent {
+                    let mut body = http_body_util::Limited::new(body, UNSENT_BYTES);
+                    let read_all = async { while let Some(Ok(_)) = body.frame().await {} };
+                    let _ = tokio::time::timeout(UNSENT_PATIENCE, read_all).await;
+                }
+                Ok(self.report(failure))
+            }
+            // Clients know what to do when a kept connection closes, and many repeat the request. None repeats on a 502.
+            SendError::ReusedConnection { failure } => {
+                self.exchange.end(failure.map_or(Ending::Aborted, ending));
+                Err(Broken)
+            }
+            SendError::HeadTooLarge(failure) => {
+                client.refused(Reason::HeaderSize);
+                Ok(self.answer(StatusCode::BAD_GATEWAY, failure.cause(), Ending::Aborted))
+            }
+            SendError::TooLargeToResend => {
+                let why = "the upstream did not process this request, which is too large to be sent again; repeat it";
+                Ok(self.answer(StatusCode::SERVICE_UNAVAILABLE, why, Ending::Aborted))
+            }
+            SendError::Client => {
+                client.refused(Reason::Malformed);
+                Ok(refusal::response(StatusCode::BAD_REQUEST, None, "the request's body is malformed or incomplete"))
+            }
         }
+    }
+
+    fn report(&self, failure: Failure) -> Response<ResponseBody> {
         let (status, what) = match failure {
             Failure::Exhausted(_) => {
                 self.exchange.client.refused(Reason::Descriptors);
@@ -200,13 +235,29 @@ impl Forwarding {
             }
             _ => (StatusCode::BAD_GATEWAY, "no response from the upstream MCP server"),
         };
-        let response =
-            refusal::response(status, self.exchange.request_id().as_deref(), &format!("{what}: {}", failure.cause()));
-        self.exchange.end(match failure {
-            Failure::Unreachable(cause) => Ending::Unreachable(cause),
-            Failure::TlsInvalid(cause) => Ending::TlsInvalid(cause),
-            Failure::Exhausted(_) => Ending::Aborted,
-        });
+        self.answer(status, &format!("{what}: {}", failure.cause()), ending(failure))
+    }
+
+    /// Ends the exchange with a response of our own.
+    fn answer(&self, status: StatusCode, why: &str, ending: Ending) -> Response<ResponseBody> {
+        let mut response = refusal::response(status, self.exchange.request_id().as_deref(), why);
+        self.close_if_uploading(response.headers_mut());
+        self.exchange.end(ending);
         response
+    }
+
+    /// For when nobody may read the rest of the request. Its connection then closes, so the client must not keep it.
+    fn close_if_uploading(&self, headers: &mut HeaderMap) {
+        if self.client_version != Version::HTTP_2 && self.exchange.client.left_input_unread.get() {
+            headers.insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+    }
+}
+
+fn ending(failure: Failure) -> Ending {
+    match failure {
+        Failure::Unreachable(cause) => Ending::Unreachable(cause),
+        Failure::TlsInvalid(cause) => Ending::TlsInvalid(cause),
+        Failure::Exhausted(_) => Ending::Aborted,
     }
 }

@@ -45,6 +45,8 @@ pub struct Hop {
     pub accepts_trailers: bool,
     /// A `Transfer-Encoding` with more than `chunked`. hyper undoes only that one.
     pub other_codings: Option<HeaderValue>,
+    /// From `Connection: close`.
+    pub closes: bool,
     /// From `Keep-Alive: timeout=5`.
     pub idle_timeout: Option<Duration>,
 }
@@ -71,8 +73,15 @@ impl Hop {
             }
         }
         if doomed.contains(&CONNECTION) {
-            let named = items(headers, &CONNECTION).filter(|item| !item.eq_ignore_ascii_case(b"keep-alive"));
-            doomed.extend(named.filter_map(|item| HeaderName::from_bytes(item).ok()).filter(|name| name != HOST));
+            for item in items(headers, &CONNECTION) {
+                hop.closes |= item.eq_ignore_ascii_case(b"close");
+                if !item.eq_ignore_ascii_case(b"keep-alive")
+                    && let Ok(name) = HeaderName::from_bytes(item)
+                    && name != HOST
+                {
+                    doomed.push(name);
+                }
+            }
         }
         for name in doomed {
             headers.remove(name);

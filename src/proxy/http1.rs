@@ -3,10 +3,14 @@
 //! It has no task of its own: the exchange that holds it polls it. So events that arrive in one
 //! read leave in one write, and dropping the exchange closes the socket at once.
 
+use std::cell::Cell;
+use std::error::Error;
 use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
-use std::task::{Context, Poll, Waker};
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker, ready};
+use std::time::Instant;
 
 use bytes::Bytes;
 use http::{Request, Response};
@@ -16,52 +20,106 @@ use hyper::client::conn::TrySendError;
 use hyper::client::conn::http1::{Builder, Connection, SendRequest};
 use hyper_util::rt::TokioIo;
 
-use super::body::RequestBody;
+use super::race::Opening;
+use super::resend::UpstreamBody;
+use super::routes::Route;
 use super::tunnel::End;
 use super::turns;
-use crate::net::socket::{Socket, Watcher};
+use crate::net::socket::{self, Socket, Watcher};
 
-/// A server may answer, say 413, and close while we still write. The read side finds that answer,
-/// or else the same failure.
-struct ReadSideDecides;
+#[derive(Default)]
+struct WriteWatcher {
+    wrote_since_read: Cell<bool>,
+    saw_reset: Cell<bool>,
+}
 
-impl Watcher for ReadSideDecides {
+impl Watcher for WriteWatcher {
+    /// TLS's farewell would draw a reset from a server that has closed, as if it had left our request unread.
+    const SHUTS_DOWN: bool = false;
+
     fn poll_may_write(&self, cx: &Context<'_>) -> Poll<()> {
-        turns::poll_turn(cx)
+        ready!(turns::poll_turn(cx));
+        self.wrote_since_read.set(true);
+        Poll::Ready(())
     }
 
-    fn wrote<T>(&self, outcome: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
-        match outcome {
-            Poll::Ready(Err(error))
-                if matches!(error.kind(), io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset) =>
-            {
-                Poll::Pending
-            }
-            outcome => outcome,
-        }
+    fn received_bytes(&self) {
+        self.wrote_since_read.set(false);
+    }
+
+    /// A server may answer, say 413, and close while we still write. The read side finds that answer,
+    /// or else the same failure.
+    fn write_was_reset<T>(&self, _error: io::Error, _success: T) -> Poll<io::Result<T>> {
+        self.saw_reset.set(true);
+        Poll::Pending
     }
 }
 
 pub struct Http1 {
-    sender: SendRequest<RequestBody>,
-    connection: Option<Connection<TokioIo<Socket<ReadSideDecides>>, RequestBody>>,
-    /// What is left once HTTP is over, which matters after a 101.
+    pub route: Arc<Route>,
+    pub opening: Opening,
+    sender: SendRequest<UpstreamBody>,
+    connection: Option<Connection<TokioIo<Socket<WriteWatcher>>, UpstreamBody>>,
+    /// What is left once HTTP is over, which matters after a 101 or a failure.
     remains: Option<End>,
+    /// The last request was not written, or its writing met a reset.
+    was_undelivered: bool,
 }
 
 impl Http1 {
-    pub async fn handshake(builder: Builder, socket: Socket) -> hyper::Result<Box<Self>> {
-        let (sender, connection) = builder.handshake(TokioIo::new(socket.watched_by(ReadSideDecides))).await?;
-        Ok(Box::new(Self { sender, connection: Some(connection), remains: None }))
+    pub async fn handshake(
+        builder: Builder,
+        socket: Socket,
+        route: Arc<Route>,
+        opening: Opening,
+    ) -> hyper::Result<Box<Self>> {
+        let (sender, connection) = builder.handshake(TokioIo::new(socket.watched_by(WriteWatcher::default()))).await?;
+        Ok(Box::new(Self {
+            route,
+            opening,
+            sender,
+            connection: Some(connection),
+            remains: None,
+            was_undelivered: false,
+        }))
     }
 
     /// Reads and writes whatever the socket allows.
     pub fn drive(&mut self, cx: &mut Context<'_>) {
-        // Its errors reach the response or its body; taking it apart fails whatever still waits.
-        if let Some(finished) = self.connection.take_if(|connection| Pin::new(connection).poll(cx).is_ready()) {
-            let parts = finished.into_parts();
-            self.remains = Some(End { socket: parts.io.into_inner().watched_by(()), unread: parts.read_buf });
+        // Its errors reach the response or its body.
+        if let Some(connection) = &mut self.connection
+            && Pin::new(connection).poll(cx).is_ready()
+        {
+            self.end_http();
         }
+    }
+
+    /// The same, for a connection that no task waits for.
+    pub fn refresh(&mut self) {
+        self.drive(&mut Context::from_waker(Waker::noop()));
+    }
+
+    /// Takes hyper's connection apart, which fails whatever still waits for it.
+    fn end_http(&mut self) {
+        let Some(connection) = self.connection.take() else { return };
+        let parts = connection.into_parts();
+        let socket = parts.io.into_inner();
+        self.was_undelivered = socket.watcher().saw_reset.get() || !socket.watcher().wrote_since_read.get();
+        self.remains = Some(End { socket: socket.watched_by(()), unread: parts.read_buf });
+    }
+
+    /// After `send` has failed: whether the connection ended with no byte of a response.
+    pub fn ended_silently(&mut self, error: &hyper::Error) -> bool {
+        self.end_http();
+        !error.is_parse() && self.remains.as_ref().is_some_and(|remains| remains.unread.is_empty())
+    }
+
+    /// After `send` has failed: whether the request seems to have gone unread. TCP answers unread bytes with a reset.
+    pub fn went_unread(&self, error: &hyper::Error) -> bool {
+        let read_failure = error.source().and_then(|source| source.downcast_ref());
+        self.was_undelivered
+            || read_failure.is_some_and(socket::is_reset)
+            || self.remains.as_ref().is_some_and(|remains| remains.socket.has_pending_reset())
     }
 
     pub fn is_open(&self) -> bool {
@@ -75,8 +133,8 @@ impl Http1 {
     /// Not `async`, which would keep room for the request in every exchange's future.
     pub fn send(
         &mut self,
-        request: Request<RequestBody>,
-    ) -> impl Future<Output = Result<Response<Incoming>, TrySendError<Request<RequestBody>>>> {
+        request: Request<UpstreamBody>,
+    ) -> impl Future<Output = Result<Response<Incoming>, TrySendError<Request<UpstreamBody>>>> {
         let response = self.sender.try_send_request(request);
         async move {
             let mut response = pin!(response);
@@ -113,6 +171,18 @@ impl Http1 {
 
     pub async fn into_tunnel_end(mut self: Box<Self>) -> Option<End> {
         self.settle().await;
-        self.remains
+        self.remains.take()
+    }
+}
+
+impl Drop for Http1 {
+    fn drop(&mut self) {
+        self.end_http();
+        let Some(End { socket, .. }) = self.remains.take() else { return };
+        if self.route.time_wait.has_room(Instant::now()) {
+            socket.close();
+        } else {
+            socket.close_and_reset();
+        }
     }
 }

@@ -1,14 +1,16 @@
-//! The proxy's own metrics. None is touched per exchange.
+//! The proxy's own metrics. An ordinary exchange touches none.
 
 use anyhow::Result;
 use prometheus::{IntCounterVec, IntGauge, Opts, Registry};
 
+use super::race::Resolution;
 use super::refusal::Reason;
 
 #[derive(Clone)]
 pub struct Meters {
     pub open_connections: IntGauge,
     refused: IntCounterVec,
+    races: IntCounterVec,
     reloads: IntCounterVec,
 }
 
@@ -32,6 +34,12 @@ impl Meters {
                 "reason",
                 &Reason::ALL.map(Reason::label),
             )?,
+            races: counters(
+                "upstream_races_total",
+                "Requests that met an upstream's connection as it was closing.",
+                "result",
+                &Resolution::ALL.map(Resolution::label),
+            )?,
             reloads: counters(
                 "config_reloads_total",
                 "Attempts to reload the configuration.",
@@ -43,6 +51,10 @@ impl Meters {
 
     pub fn refused(&self, reason: Reason) {
         self.refused.with_label_values(&[reason.label()]).inc();
+    }
+
+    pub fn raced(&self, resolution: Resolution) {
+        self.races.with_label_values(&[resolution.label()]).inc();
     }
 
     pub fn reloaded(&self, is_ok: bool) {

@@ -1,7 +1,7 @@
 //! The reverse proxy: listeners, workers, upstream pools and the tap that feeds the audit.
 //!
-//! A connection goes from `accept` to a `worker`, which `serve`s it. `forward` sends each request
-//! through the worker's `pool`, and `body` shows every frame to the audit on its way.
+//! A connection goes from `accept` to a `worker`, which `serve`s it. `forward` prepares each request,
+//! `send` takes it to the upstream on a connection from the `pool`, and `body` shows every frame to the audit on its way.
 
 mod accept;
 mod auditors;
@@ -15,12 +15,17 @@ mod headers;
 mod host;
 mod http1;
 mod http2;
+mod keep_alive;
 mod meters;
 mod pool;
 mod postponed;
+mod race;
 mod refusal;
+mod resend;
 mod routes;
+mod send;
 mod serve;
+mod time_wait;
 mod tuning;
 mod tunnel;
 mod turns;

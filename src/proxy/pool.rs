@@ -1,212 +1,130 @@
-//! One worker's connections to one upstream.
+//! Finds or opens the connection for a request. Each worker has a pool for each upstream.
+//!
+//! Clients share HTTP/2 connections, on which a server says which requests it did not process. An HTTP/1 connection
+//! stays with its client: see `keep_alive`.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::task::{Context, Waker};
 use std::time::{Duration, Instant};
 
-use http::{Request, Response};
-use hyper::body::Incoming;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
-use super::body::RequestBody;
+use super::downstream::Downstream;
 use super::http1::Http1;
-use super::http2::Http2;
+use super::http2::{Http2, Stream};
+use super::race::{Opening, Reuse, ReuseHistory};
 use super::routes::Route;
-use super::{headers, tuning};
+use super::tuning;
 use crate::audit::Certificate;
 use crate::config::Limits;
 use crate::live;
 use crate::net::connect::Failure;
 
-const MAX_IDLE: usize = 512;
-/// Under the minute after which many load balancers close.
-const HTTP2_IDLE_TIMEOUT: Duration = Duration::from_secs(50);
-/// How long an upload may go on after its response has ended.
-const UPLOAD_PATIENCE: Duration = Duration::from_secs(60);
 /// How long a request waits for another's new HTTP/2 connection before it opens its own.
 const SHARING_PATIENCE: Duration = Duration::from_secs(1);
 
 /// The connection that carries an exchange.
 pub enum Lease {
     Http1(Box<Http1>),
-    /// The reference count is the number of open streams, plus one for the pool.
-    Http2(Rc<Http2>),
-}
-
-pub enum SendError {
-    Upstream {
-        failure: Failure,
-        /// The body of a request that was never written.
-        unsent: Option<RequestBody>,
-    },
-    /// The client broke its request's body.
-    Client,
-}
-
-struct Pooled<C> {
-    connection: C,
-    expires: Instant,
+    Http2(Stream),
 }
 
 pub struct ConnectionPool {
     pub route: Arc<Route>,
+    pub history: ReuseHistory,
     limits: Limits,
-    /// The newest is last and is used first: it is the least likely to be closing.
-    http1: RefCell<Vec<Pooled<Box<Http1>>>>,
-    http2: RefCell<Vec<Pooled<Rc<Http2>>>>,
+    http2: RefCell<Vec<Rc<Http2>>>,
     expects_http2: Cell<bool>,
     connecting: Mutex<()>,
 }
 
 impl ConnectionPool {
     pub fn new(route: Arc<Route>, limits: Limits) -> Self {
-        let expects_http2 = Cell::new(route.upstream.connector.offers_http2());
         Self {
+            expects_http2: Cell::new(route.upstream.connector.offers_http2()),
             route,
+            history: ReuseHistory::default(),
             limits,
-            http1: RefCell::default(),
             http2: RefCell::default(),
-            expects_http2,
             connecting: Mutex::new(()),
         }
     }
 
-    /// Tries another connection only when hyper hands the request back unwritten.
-    pub async fn send(
-        &self,
-        mut request: Request<RequestBody>,
-        is_upgrade: bool,
-    ) -> Result<(Response<Incoming>, Lease), SendError> {
-        loop {
-            let pooled = self.checkout(is_upgrade);
-            let was_pooled = pooled.is_some();
-            let mut lease = match pooled {
-                Some(lease) => lease,
-                // Boxed, or every exchange would carry the room for a TLS handshake.
-                None => match Box::pin(self.connect_or_share(is_upgrade)).await {
-                    Ok(lease) => lease,
-                    Err(failure) => return Err(SendError::Upstream { failure, unsent: Some(request.into_body()) }),
-                },
-            };
-            let outcome = match &mut lease {
-                Lease::Http1(connection) => {
-                    headers::for_http1(&mut request);
-                    connection.send(request).await
-                }
-                Lease::Http2(connection) => {
-                    headers::for_http2(&mut request, &self.route.scheme);
-                    connection.send(request).await
-                }
-            };
-            let mut error = match outcome {
-                Ok(response) => return Ok((response, lease)),
-                Err(error) => error,
-            };
-            if let Lease::Http2(failed) = &lease
-                && error.message().is_some()
-            {
-                self.http2.borrow_mut().retain(|pooled| !Rc::ptr_eq(&pooled.connection, failed));
-            }
-            match error.take_message() {
-                Some(unsent) if was_pooled => request = unsent,
-                None if RequestBody::caused(error.error()) => return Err(SendError::Client),
-                unsent => {
-                    return Err(SendError::Upstream {
-                        failure: Failure::no_response(error.error()),
-                        unsent: unsent.map(Request::into_body),
-                    });
-                }
-            }
+    /// An open connection. It comes with a `Reuse` if it has been idle since this client's last request.
+    pub fn checkout(&self, client: &Rc<Downstream>, needs_http1: bool) -> Option<(Lease, Option<Reuse>)> {
+        if !needs_http1 && let Some(found) = self.checkout_http2(client) {
+            return Some(found);
         }
+        let (connection, reuse) = client.idle_upstreams.take(&self.route)?;
+        Some((Lease::Http1(connection), Some(reuse)))
     }
 
-    fn checkout(&self, needs_http1: bool) -> Option<Lease> {
-        let has_room = |connection: &Rc<Http2>| Rc::strong_count(connection) <= connection.capacity();
-        if !needs_http1
-            && let Some(pooled) = self.http2.borrow_mut().iter_mut().find(|pooled| has_room(&pooled.connection))
-        {
-            pooled.expires = Instant::now() + HTTP2_IDLE_TIMEOUT;
-            return Some(Lease::Http2(pooled.connection.clone()));
+    fn checkout_http2(&self, client: &Rc<Downstream>) -> Option<(Lease, Option<Reuse>)> {
+        let connections = self.http2.borrow();
+        if connections.is_empty() {
+            return None;
         }
-        let newest = self.http1.borrow_mut().pop()?;
-        (newest.expires > Instant::now()).then_some(Lease::Http1(newest.connection))
+        let now = Instant::now();
+        let connection = connections.iter().find(|connection| connection.has_room_for(client, now))?;
+        let idle = connection.idle_time(now);
+        let mut reuse = None;
+        if !idle.is_zero() && connection.was_last_used_by(client) {
+            reuse = Some(Reuse { opening: connection.opening, idle, sent: now });
+        }
+        Some((Lease::Http2(Stream::open(connection.clone(), client)), reuse))
     }
 
     /// A burst shares one new HTTP/2 connection, instead of opening one for each request.
-    async fn connect_or_share(&self, needs_http1: bool) -> Result<Lease, Failure> {
+    pub async fn connect_or_share(&self, client: &Rc<Downstream>, needs_http1: bool) -> Result<Lease, Failure> {
         if needs_http1 || !self.expects_http2.get() {
-            return self.connect(needs_http1).await;
+            return self.connect(client, needs_http1).await;
         }
-        let turn = timeout(SHARING_PATIENCE, self.connecting.lock()).await.ok();
-        let _turn = turn.filter(|_| self.expects_http2.get());
-        match self.checkout(false) {
-            Some(lease) => Ok(lease),
-            None => self.connect(false).await,
+        let turn = timeout(SHARING_PATIENCE, self.connecting.lock()).await;
+        if let Some((lease, _)) = self.checkout_http2(client) {
+            return Ok(lease);
         }
+        // The server turned out to speak HTTP/1, so nobody gains by waiting for us.
+        if !self.expects_http2.get() {
+            drop(turn);
+        }
+        self.connect(client, false).await
     }
 
-    async fn connect(&self, needs_http1: bool) -> Result<Lease, Failure> {
-        let lease = self.route.upstream.connector.in_time(self.open(needs_http1)).await;
+    /// A new connection, on which this request is the first.
+    pub async fn connect(&self, client: &Rc<Downstream>, needs_http1: bool) -> Result<Lease, Failure> {
+        let lease = self.route.upstream.connector.in_time(self.open(client, needs_http1)).await;
         if !needs_http1 {
             self.expects_http2.set(matches!(lease, Ok(Lease::Http2(_))));
         }
         lease
     }
 
-    async fn open(&self, needs_http1: bool) -> Result<Lease, Failure> {
-        let link = self.route.upstream.connector.connect(needs_http1).await?;
+    async fn open(&self, client: &Rc<Downstream>, needs_http1: bool) -> Result<Lease, Failure> {
+        let began = Instant::now();
+        let link = self.route.upstream.connector.open(needs_http1).await?;
+        let opening = Opening { began, took: began.elapsed() };
         if let Some(not_after) = link.not_after {
             self.route.engine.certificate(Certificate::Upstream, not_after.into(), live::now());
         }
         if !link.is_http2 {
-            let connection = Http1::handshake(tuning::http1_client(&self.limits), link.socket).await;
+            let builder = tuning::http1_client(&self.limits);
+            let connection = Http1::handshake(builder, link.socket, self.route.clone(), opening).await;
             return connection.map(Lease::Http1).map_err(|error| Failure::no_response(&error));
         }
-        let connection = Http2::handshake(tuning::http2_client(&self.limits), link.socket).await?;
-        let pooled = Pooled { connection: connection.clone(), expires: Instant::now() + HTTP2_IDLE_TIMEOUT };
-        self.http2.borrow_mut().push(pooled);
-        Ok(Lease::Http2(connection))
+        let connection = Http2::handshake(tuning::http2_client(&self.limits), link.socket, opening).await?;
+        self.http2.borrow_mut().push(connection.clone());
+        Ok(Lease::Http2(Stream::open(connection, client)))
     }
 
-    /// Takes back a connection whose response has ended. `announced` is the server's own idle timeout.
-    pub fn release(self: &Rc<Self>, lease: Lease, announced: Option<Duration>) {
-        let Lease::Http1(mut connection) = lease else { return };
-        if !connection.is_idle() {
-            connection.drive(&mut Context::from_waker(Waker::noop()));
-        }
-        if connection.is_idle() {
-            self.keep(connection, announced);
-        } else if connection.is_open() {
-            // The response came before the request's end, and the server may want the rest.
-            let pool = self.clone();
-            tokio::task::spawn_local(async move {
-                if timeout(UPLOAD_PATIENCE, connection.settle()).await.is_ok() && connection.is_idle() {
-                    pool.keep(connection, announced);
-                }
-            });
-        }
+    /// Gives the connection no more requests. Its open streams go on.
+    pub fn retire(&self, connection: &Rc<Http2>) {
+        self.http2.borrow_mut().retain(|pooled| !Rc::ptr_eq(pooled, connection));
     }
 
-    fn keep(&self, connection: Box<Http1>, announced: Option<Duration>) {
-        // A request that meets the server's close on the wire is lost, as it must not be repeated.
-        let safe = announced.map_or(Duration::MAX, |timeout| timeout.mul_f32(0.8));
-        let mut idle = self.http1.borrow_mut();
-        if idle.len() < MAX_IDLE {
-            idle.push(Pooled { connection, expires: Instant::now() + self.route.upstream.idle_timeout.min(safe) });
-        }
-    }
-
-    /// Closes connections that have expired or that the upstream has closed.
+    /// Lets go of connections that have expired or that the upstream has closed.
     pub fn sweep(&self, now: Instant) {
-        self.http1.borrow_mut().retain_mut(|pooled| {
-            pooled.connection.drive(&mut Context::from_waker(Waker::noop()));
-            pooled.connection.is_idle() && pooled.expires > now
-        });
-        self.http2.borrow_mut().retain(|pooled| {
-            pooled.connection.is_open() && (Rc::strong_count(&pooled.connection) > 1 || pooled.expires > now)
-        });
+        self.http2.borrow_mut().retain(|connection| connection.is_usable(now));
     }
 }

@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::Result;
 use http::HeaderValue;
@@ -9,6 +10,7 @@ use http::uri::{Authority, Scheme};
 use ipnet::IpNet;
 use tokio_rustls::TlsAcceptor;
 
+use super::time_wait::TimeWaitBudget;
 use crate::audit::Engine;
 use crate::config::{Config, HostHeader, Limits, Upstream};
 use crate::net::{self, identity};
@@ -19,6 +21,7 @@ pub struct Route {
     pub scheme: Scheme,
     /// The upstream's own name as a Host.
     pub authority: HeaderValue,
+    pub time_wait: TimeWaitBudget,
 }
 
 impl Route {
@@ -72,8 +75,13 @@ impl Routes {
     pub fn new<'a>(config: &Config, engines: impl Iterator<Item = &'a Arc<Engine>>) -> Result<Self> {
         let upstreams = &config.upstreams;
         let routes = upstreams.iter().zip(engines).map(|(upstream, engine)| {
-            let (scheme, authority) = (upstream.url.scheme().parse()?, upstream.url.authority().parse()?);
-            Ok(Arc::new(Route { upstream: upstream.clone(), engine: engine.clone(), scheme, authority }))
+            Ok(Arc::new(Route {
+                upstream: upstream.clone(),
+                engine: engine.clone(),
+                scheme: upstream.url.scheme().parse()?,
+                authority: upstream.url.authority().parse()?,
+                time_wait: TimeWaitBudget::new(Instant::now()),
+            }))
         });
         let frontends = listen_addresses(config).into_iter().map(|address| {
             let mut routes: Vec<_> = (0..upstreams.len()).filter(|index| upstreams[*index].listen == address).collect();

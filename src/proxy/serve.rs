@@ -50,17 +50,16 @@ async fn open(client: &Downstream, stream: TcpStream, tls: Option<TlsAcceptor>) 
 
 /// Polls a hyper connection to its end, asking it to finish when the worker says so.
 async fn drive<C: Future>(client: &Downstream, mut connection: Pin<&mut C>, finish: fn(Pin<&mut C>)) -> C::Output {
-    let mut finish = Some(finish);
+    let mut was_asked = false;
     poll_fn(|cx| {
         // First, so that a request that has already arrived is served.
         let outcome = connection.as_mut().poll(cx);
-        match finish.take_if(|_| outcome.is_pending() && client.order() == Order::Finish) {
-            Some(finish) => {
-                finish(connection.as_mut());
-                connection.as_mut().poll(cx)
-            }
-            None => outcome,
+        if outcome.is_ready() || was_asked || client.order() != Order::Finish {
+            return outcome;
         }
+        was_asked = true;
+        finish(connection.as_mut());
+        connection.as_mut().poll(cx)
     })
     .await
 }
@@ -70,6 +69,7 @@ async fn http1(client: &Rc<Downstream>, socket: Socket) {
     let io = TokioIo::new(socket.watched_by(client.clone()));
     let mut connection = tuning::http1_server(&client.worker.view().routes.limits).serve_connection(io, service);
     let outcome = drive(client, Pin::new(&mut connection), |connection| connection.graceful_shutdown()).await;
+    client.idle_upstreams.clear();
     let parts = connection.into_parts();
     let mut socket = parts.io.into_inner().watched_by(());
 
@@ -84,7 +84,7 @@ async fn http1(client: &Rc<Downstream>, socket: Socket) {
             client.refused(if error.is_parse_too_large() { Reason::HeaderSize } else { Reason::Malformed });
             client.left_input_unread.set(true);
         }
-        // A cut response: TLS may still hold its last bytes. No close_notify follows them.
+        // A cut or missing response: TLS may still hold its last bytes. No close_notify follows them.
         (Err(_), _) => return drop(socket.flush().await),
         (Ok(()), None) => {}
     }

@@ -27,7 +27,9 @@ pub fn poll_turn(cx: &Context<'_>) -> Poll<()> {
         if !writers.last().is_some_and(|last| last.will_wake(cx.waker())) {
             writers.push(cx.waker().clone());
         }
-        turns.scheduler.take().into_iter().for_each(Waker::wake);
+        if let Some(scheduler) = turns.scheduler.take() {
+            scheduler.wake();
+        }
         Poll::Pending
     })
 }

@@ -1,5 +1,5 @@
 //! A worker: one thread with its own runtime, client connections and upstream pools.
-//! An exchange never leaves its worker, so workers share no lock.
+//! An exchange never leaves its worker.
 
 use std::cell::{Cell, RefCell};
 use std::net::SocketAddr;
@@ -76,7 +76,7 @@ pub struct Worker {
     pub is_stopping: Cell<bool>,
     pub is_draining: Cell<bool>,
     view: RefCell<Rc<View>>,
-    /// From before a reload. An open stream keeps its pool alive, whose idle connections must still expire.
+    /// From before a reload. A call that awaits its response keeps its pool alive, whose idle connections must still expire.
     retired_pools: RefCell<Vec<Weak<ConnectionPool>>>,
     clients: RefCell<HashMap<*const Downstream, Rc<Downstream>>>,
     drained: RefCell<Option<oneshot::Sender<()>>>,
@@ -185,15 +185,26 @@ impl Worker {
     }
 
     fn sweep(&self, elapsed: Duration) {
-        let (view, now) = (self.view(), Instant::now());
-        view.pools.iter().for_each(|pool| pool.sweep(now));
-        self.retired_pools.borrow_mut().retain(|pool| pool.upgrade().inspect(|pool| pool.sweep(now)).is_some());
-        self.clients.borrow().values().for_each(|client| client.sweep(elapsed, &view.routes.limits));
+        let view = self.view();
+        let now = Instant::now();
+        for pool in &view.pools {
+            pool.sweep(now);
+        }
+        self.retired_pools.borrow_mut().retain(|pool| pool.strong_count() > 0);
+        for pool in self.retired_pools.borrow().iter().filter_map(Weak::upgrade) {
+            pool.sweep(now);
+        }
+        for client in self.clients.borrow().values() {
+            client.idle_upstreams.sweep(now);
+            client.sweep(elapsed, &view.routes.limits);
+        }
         self.report_if_drained();
     }
 
     fn report_if_drained(&self) {
-        self.drained.borrow_mut().take_if(|_| self.clients.borrow().is_empty());
+        if self.clients.borrow().is_empty() {
+            self.drained.take();
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::process::Stdio;
 
 use tokio::process::Command;
 
+use super::frames::*;
 use crate::support::*;
 
 /// `mcp-lookout proxy`, allowed 64 open files.
@@ -28,16 +29,10 @@ pub const RESET_STREAMS: usize = 1000;
 
 /// An HTTP/2 connection that opens streams and resets each at once. Their paths are numbers from `first` on.
 pub fn reset_flood(first: usize) -> Vec<u8> {
-    const HEADERS: u8 = 1;
-    const RESET: u8 = 3;
-    const SETTINGS: u8 = 4;
     const COMPLETE: u8 = 5;
     const GET_PATH_OF_NINE_BYTES: &[u8] = b"\x82\x86\x01\x09localhost\x04\x09";
     const CANCEL: &[u8] = &[0, 0, 0, 8];
-    let frame = |kind: u8, flags: u8, stream: u32, payload: &[u8]| {
-        [&(payload.len() as u32).to_be_bytes()[1..], &[kind, flags], &stream.to_be_bytes(), payload].concat()
-    };
-    let mut flood = [b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n".to_vec(), frame(SETTINGS, 0, 0, &[])].concat();
+    let mut flood = [PREFACE.to_vec(), frame(SETTINGS, 0, 0, &[])].concat();
     for (path, id) in (first..first + RESET_STREAMS).zip((1..).step_by(2)) {
         let head = [GET_PATH_OF_NINE_BYTES, format!("/{path:08}").as_bytes()].concat();
         flood.extend([frame(HEADERS, COMPLETE, id, &head), frame(RESET, 0, id, CANCEL)].concat());

@@ -76,7 +76,9 @@ async fn an_idle_connection_is_closed_and_a_silent_exchange_is_not() {
 #[tokio::test]
 async fn running_out_of_descriptors_spares_open_streams_and_blames_nobody() {
     let (upstream, mut calls) = Upstream::manual(Serving::default()).await;
-    let mut proxy = Proxy::spawn(short_of_descriptors().args(["--threads=1", "--upstream", &upstream.url])).await;
+    // By name, since a look-up needs descriptors too.
+    let url = upstream.url.replace("127.0.0.1", "localhost");
+    let mut proxy = Proxy::spawn(short_of_descriptors().args(["--threads=1", "--upstream", &url])).await;
     let connect = async || Connection::open(proxy.address(), Http::One).await;
     let (mut accepted, mut stream) = (connect().await, Stream::open(connect().await, &proxy.url(), &mut calls).await);
     let mut crowd = Vec::new();
@@ -85,6 +87,8 @@ async fn running_out_of_descriptors_spares_open_streams_and_blames_nobody() {
     }
     proxy.process.says("cannot accept connections").await;
     stream.assert_flows().await;
+    // Until the first look-up has expired.
+    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
     assert_own_error(&accepted.send(post(&proxy.url(), ping(1))).await, 503, "Too many open files");
 
     drop((crowd, accepted));

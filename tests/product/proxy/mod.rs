@@ -5,14 +5,17 @@ mod client_faults;
 mod config;
 mod disconnects;
 mod faults;
+mod frames;
 mod framing;
 mod hosts;
+mod keep_alive;
 mod limits;
 mod pooling;
 #[cfg(target_os = "linux")]
 mod recovery;
 mod reload;
 mod reporting;
+mod resending;
 mod rig;
 mod routing;
 mod sdk;

@@ -1,26 +1,19 @@
-//! Connections to the upstream are reused, and no request is sent twice.
+//! Clients share HTTP/2 connections to the upstream.
 
-use tokio::io::AsyncWriteExt;
+use std::time::Duration;
+
 use tokio::task::JoinSet;
 
 use super::rig::*;
 use crate::support::*;
 
-const ONE_POOL: &[&str] = &["--threads=1", "--upstream-idle-timeout=1h"];
-
-/// Takes a client's `GET` on a new upstream connection, and answers it.
-async fn serve_one(upstream: &RawUpstream, client: &mut Wire, answer: &str) -> Wire {
-    let mut server = upstream.accept().await;
-    assert_has(&server.read_head().await, "GET /health ");
-    server.write(answer).await;
-    assert_status(&client.read_head().await, 204);
-    server
-}
+const ONE_POOL: &[&str] = &["--threads=1"];
 
 #[tokio::test]
 async fn clients_that_come_in_turn_share_one_connection() {
-    for hops in Hops::all() {
+    for hops in Hops::all().filter(|hops| hops.upstream == Http::Two) {
         let mut rig = Rig::start(hops, ONE_POOL).await;
+        let _open = rig.stream().await;
         for _ in 0..5 {
             rig.assert_serves().await;
         }
@@ -29,51 +22,17 @@ async fn clients_that_come_in_turn_share_one_connection() {
 }
 
 #[tokio::test]
-async fn an_idle_connection_that_the_upstream_closed_is_not_used() {
-    let (proxy, upstream) = raw(ONE_POOL).await;
-    let mut client = Wire::connect(proxy.address()).await;
-    for _ in 0..20 {
-        client.write(GET).await;
-        serve_one(&upstream, &mut client, NO_CONTENT).await.0.shutdown().await.unwrap();
-        // A round trip through the worker, so that the close is no longer on its way.
-        sent(&proxy, "?\r\n\r\n").await.read_to_close().await;
+async fn a_connection_that_has_been_idle_is_left_to_the_client_that_used_it() {
+    let upstream = Upstream::start(pong).await;
+    let proxy = Proxy::start(&upstream.url, &["--threads=1", "--upstream-protocol=http2"]).await;
+    let mut owner = Connection::open(proxy.address(), Http::One).await;
+    for _ in 0..2 {
+        assert_eq!(owner.send(post(&proxy.url(), ping(1))).await.status, 200);
+        assert_eq!(upstream.connections(), 1);
+        tokio::time::sleep(Duration::from_millis(600)).await;
     }
-}
-
-#[tokio::test]
-async fn a_request_that_was_written_is_never_repeated() {
-    let (proxy, upstream) = raw(ONE_POOL).await;
-    let mut client = sent(&proxy, GET).await;
-    let mut server = serve_one(&upstream, &mut client, NO_CONTENT).await;
-    client.write("GET /once HTTP/1.1\r\nHost: localhost\r\n\r\n").await;
-    assert_has(&server.read_head().await, "/once");
-    drop(server);
-    assert_status(&client.read_head().await, 502);
-    serve_one(&upstream, &mut sent(&proxy, GET).await, NO_CONTENT).await;
-}
-
-#[tokio::test]
-async fn bytes_after_a_response_never_become_the_next_clients_answer() {
-    let (proxy, upstream) = raw(ONE_POOL).await;
-    let surplus = format!("{NO_CONTENT}HTTP/1.1 500 Stray\r\nContent-Length: 0\r\n\r\n");
-    let _first = serve_one(&upstream, &mut sent(&proxy, GET).await, &surplus).await;
-    serve_one(&upstream, &mut sent(&proxy, GET).await, NO_CONTENT).await;
-}
-
-#[tokio::test]
-async fn the_proxy_closes_first_when_the_upstream_announces_its_idle_timeout() {
-    let (proxy, upstream) = raw(ONE_POOL).await;
-    let answer = "HTTP/1.1 204 No Content\r\nKeep-Alive: timeout=1, max=100\r\n\r\n";
-    assert_eq!(serve_one(&upstream, &mut sent(&proxy, GET).await, answer).await.read_to_close().await, "");
-}
-
-#[tokio::test]
-async fn a_reload_leaves_no_idle_connection_behind_an_open_call() {
-    let (proxy, upstream) = raw(&["--threads=1", "--upstream-idle-timeout=2s"]).await;
-    let _open = (sent(&proxy, GET).await, upstream.accept().await);
-    let mut idle = serve_one(&upstream, &mut sent(&proxy, GET).await, NO_CONTENT).await;
-    proxy.process.signal("HUP");
-    assert_eq!(idle.read_to_close().await, "");
+    assert_eq!(send(post(&proxy.url(), ping(1))).await.status, 200);
+    assert_eq!(upstream.connections(), 2);
 }
 
 #[tokio::test]

@@ -152,6 +152,10 @@ impl Proxy {
         self.metric_becomes("connections_refused_total", &[("reason", reason)], count.into()).await;
     }
 
+    pub async fn races(&self, result: &str) -> f64 {
+        self.metric("upstream_races_total", &[("result", result)]).await
+    }
+
     /// Starts it with this file, and flags for nothing but free ports.
     pub async fn with_config(file: &str) -> Self {
         Self::spawn(&mut lookout(&["proxy", "--config", file])).await

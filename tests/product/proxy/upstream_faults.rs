@@ -83,7 +83,6 @@ async fn broken_http_gives_a_502() {
         ("HTTP/1.1 200 OK\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\n".to_owned(), "not valid HTTP"),
         ("HTTP/1.1 200 OK\r\nno colon\r\n\r\n".to_owned(), "not valid HTTP"),
         ("HTTP/1.1 200 OK\r\nContent-".to_owned(), "ended before a response"),
-        (format!("HTTP/1.1 200 OK\r\nX-Large: {}\r\n\r\n", "x".repeat(66_000)), "max_header_size"),
     ] {
         let serve = async {
             let mut server = upstream.accept().await;
@@ -92,6 +91,19 @@ async fn broken_http_gives_a_502() {
         };
         assert_own_error(&tokio::join!(serve, send(get(&proxy.url()))).1, 502, reason);
     }
+}
+
+#[tokio::test]
+async fn a_head_past_our_limit_gives_a_502_that_is_not_the_servers_fault() {
+    let (mut proxy, upstream) = raw(&[]).await;
+    let serve = async {
+        let mut server = upstream.accept().await;
+        server.read_head().await;
+        server.write(format!("HTTP/1.1 200 OK\r\nX-Large: {}\r\n\r\n", "x".repeat(66_000))).await;
+    };
+    assert_own_error(&tokio::join!(serve, send(get(&proxy.url()))).1, 502, "max_header_size");
+    proxy.has_refused("header_size", 1).await;
+    assert_eq!(proxy.stop().await.stdout, "");
 }
 
 #[tokio::test]
