@@ -5,6 +5,7 @@ use std::{borrow::Cow, sync::Arc, time::Duration};
 use super::{
     Client, Facts, Key, Outcome, Time, facts,
     memory::Walk,
+    rule::RuleSet,
     tools::{Schemas, Tool, Validity},
 };
 use crate::{
@@ -17,7 +18,6 @@ use crate::{
         probing,
         revision::Revision,
     },
-    rules::RuleSet,
     text::whole_words,
 };
 

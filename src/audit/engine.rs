@@ -1,4 +1,4 @@
-//! One server's auditor: its settings, its memory, and what happens outside any exchange.
+//! The audit of one server: its settings, its memory, and what happens outside any exchange.
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
@@ -6,112 +6,84 @@ use std::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
-    time::Duration,
 };
 
 use arc_swap::ArcSwap;
-use parking_lot::Mutex;
 
 use super::{
-    Budget, Certificate, Facts, HashKey, Observation, RequestHead, Secrets, Settings, Sink, Skip, Time,
-    judge::{Scene, Verdicts},
+    Budget, Certificate, Facts, HashKey, Observation, RequestHead, Secrets, Settings, Sink, Skip, Time, Violation,
+    config::Config,
+    judge::{Judge, Scene},
     memory::Memory,
-    selection::Selection,
+    rule::{Catalogue, Cx, Expiry, Hooked, LogLine, RuleTables, Verdict},
 };
-use crate::{
-    protocol::Party,
-    rules::{Expiry, HOOKS, Hooked, LogLine, Verdict},
-};
-
-/// A certificate is judged again this often, so that its state outlives the checklist's window.
-const CERTIFICATE_RECHECK: Duration = Duration::from_secs(60);
-/// The upstream may have renewed its certificate since the last handshake.
-const UPSTREAM_CERTIFICATE_TRUSTED_FOR: Duration = Duration::from_secs(3600);
+use crate::protocol::Party;
 
 pub struct Engine {
-    pub(super) tuned: ArcSwap<Tuned>,
+    pub(super) catalogue: &'static Catalogue,
+    pub(super) config: ArcSwap<Config>,
     pub(super) memory: Memory,
+    pub(super) rule_tables: RuleTables,
     pub(super) sink: Arc<dyn Sink>,
     pub budget: Budget,
     exchanges: AtomicU64,
-    certificates: Mutex<[Option<Sighting>; 2]>,
-}
-
-/// Settings, and the rules that can run under them.
-pub(super) struct Tuned {
-    pub settings: Settings,
-    pub rules: Selection,
-}
-
-#[derive(Clone, Copy)]
-struct Sighting {
-    expiry: Expiry,
-    seen: Time,
-    judged: Time,
-}
-
-impl Tuned {
-    fn new(settings: Settings, sink: &dyn Sink) -> Arc<Self> {
-        sink.observed(Observation::Configured(&settings));
-        Arc::new(Self { rules: Selection::new(&settings), settings })
-    }
 }
 
 impl Engine {
-    pub fn new(settings: Settings, key: HashKey, budget: Budget, sink: Arc<dyn Sink>) -> Arc<Self> {
+    pub fn new(
+        catalogue: &'static Catalogue,
+        settings: Settings,
+        key: HashKey,
+        budget: Budget,
+        sink: Arc<dyn Sink>,
+    ) -> Arc<Self> {
+        sink.observed(Observation::Configured(&settings));
         Arc::new(Self {
-            tuned: Tuned::new(settings, &*sink).into(),
+            catalogue,
+            config: ArcSwap::from_pointee(Config::new(catalogue, settings)),
             memory: Memory::new(key),
+            rule_tables: RuleTables::new(catalogue),
             sink,
             budget,
             exchanges: AtomicU64::new(1),
-            certificates: Mutex::default(),
         })
     }
 
     pub fn reconfigure(&self, settings: Settings) {
-        self.tuned.store(Tuned::new(settings, &*self.sink));
+        self.sink.observed(Observation::Configured(&settings));
+        self.config.store(Config::new(self.catalogue, settings).into());
         self.memory.settings_changed();
     }
 
     /// Expires state, and reports what was waiting for something that did not happen.
     pub fn tick(self: &Arc<Self>, now: Time) {
-        for charge in self.memory.suspicions.take_due(now) {
-            self.guarded(|| self.sink.violated(&charge, &|| self.secrets(&RequestHead::default()), now));
+        for violation in self.memory.suspicions.take_due(now) {
+            self.report(&violation, now);
         }
-        self.memory
-            .expire(now, |name, entries, evicted| self.sink.observed(Observation::Table { name, entries, evicted }));
-        [Certificate::Upstream, Certificate::Listener].into_iter().for_each(|which| self.judge_certificate(which, now));
+        let of_rules = self.rule_tables.iter().map(|table| table.expire(now));
+        for census in self.memory.expire(now).into_iter().chain(of_rules) {
+            self.sink.observed(Observation::Table(census));
+        }
+        self.judge_certificate(Certificate::Upstream, now);
+        self.judge_certificate(Certificate::Listener, now);
     }
 
     /// A certificate that verified, with its expiry.
     pub fn certificate(self: &Arc<Self>, which: Certificate, not_after: Time, now: Time) {
-        {
-            let slot = &mut self.certificates.lock()[which as usize];
-            let judged = slot.filter(|known| known.expiry.not_after == not_after).map(|known| known.judged);
-            *slot =
-                Some(Sighting { expiry: Expiry { which, not_after }, seen: now, judged: judged.unwrap_or_default() });
-        }
+        self.memory.certificates.note(which, not_after, now);
         self.sink.observed(Observation::Certificate { which, not_after });
         self.judge_certificate(which, now);
     }
 
     fn judge_certificate(self: &Arc<Self>, which: Certificate, now: Time) {
-        let due = self.certificates.lock()[which as usize].as_mut().and_then(|known| {
-            let is_current = which == Certificate::Listener || now - known.seen < UPSTREAM_CERTIFICATE_TRUSTED_FOR;
-            (is_current && now - known.judged >= CERTIFICATE_RECHECK).then(|| {
-                known.judged = now;
-                known.expiry
-            })
-        });
-        if let Some(expiry) = due {
-            self.judge(&HOOKS.certificate, &expiry, now);
+        if let Some(not_after) = self.memory.certificates.take_due(which, now) {
+            self.judge(&self.catalogue.hooks.certificate, &Expiry { which, not_after }, now);
         }
     }
 
     /// A line of the server's own log, to be searched for the credentials seen in traffic.
     pub fn server_log_line(self: &Arc<Self>, file: &str, line: &str, now: Time) {
-        self.judge(&HOOKS.log_line, &LogLine { file, line }, now);
+        self.judge(&self.catalogue.hooks.log_line, &LogLine { file, line }, now);
     }
 
     /// What redaction must remove from text about this request.
@@ -123,17 +95,21 @@ impl Engine {
         self.exchanges.fetch_add(1, Relaxed)
     }
 
-    fn judge<T>(self: &Arc<Self>, hooks: &[Hooked<impl Fn(&super::Cx, &T) -> Verdict>], subject: &T, now: Time) {
-        let (tuned, facts, mut verdicts) = (self.tuned.load(), Facts::default(), Verdicts::default());
-        let scene = Scene { engine: self, tuned: &tuned, facts: &facts, call: None, from: Party::Server, now };
-        verdicts.judge(&scene, hooks, subject);
-        self.guarded(|| verdicts.report(self, &|| self.secrets(&facts.request), now));
-        verdicts.report_passes(self, now);
+    fn judge<T>(self: &Arc<Self>, hooks: &[Hooked<impl Fn(&Cx, &T) -> Verdict>], subject: &T, now: Time) {
+        let (config, facts) = (self.config.load(), Facts::default());
+        let scene = Scene { engine: self, config: &config, facts: &facts, call: None, from: Party::Server, now };
+        let mut judge = Judge::default();
+        judge.ask(&scene, hooks, subject);
+        for violation in judge.take_violations(self.catalogue) {
+            self.report(&violation, now);
+        }
+        self.sink.passed(&judge.take_passes(), now);
     }
 
     /// A panic over one finding must not end the thread that ticks or follows a log.
-    fn guarded(&self, work: impl FnOnce()) {
-        if catch_unwind(AssertUnwindSafe(work)).is_err() {
+    fn report(self: &Arc<Self>, violation: &Violation, now: Time) {
+        let report = || self.sink.violated(violation, &|| self.secrets(&RequestHead::default()), now);
+        if catch_unwind(AssertUnwindSafe(report)).is_err() {
             self.sink.observed(Observation::Skipped(Skip::Panic));
         }
     }

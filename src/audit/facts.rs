@@ -54,6 +54,10 @@ pub enum Transport {
     Stdio,
 }
 
+impl Transport {
+    pub const ALL: [Self; 3] = [Self::Streamable, Self::HttpSse, Self::Stdio];
+}
+
 /// What a request's body held.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Content {

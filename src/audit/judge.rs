@@ -1,7 +1,6 @@
-//! Runs the rules of one hook, and decides which of their findings are reported.
+//! Asks the rules of one hook, and decides which of their findings are reported.
 
 use std::{
-    hash::Hash,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
 };
@@ -9,78 +8,21 @@ use std::{
 use http::header;
 
 use super::{
-    Call, Client, Engine, Facts, Key, Observation, Settings, Skip, Time,
-    engine::Tuned,
-    memory::{Memory, Window},
-    sink::LazySecrets,
+    Call, Client, Engine, Facts, Observation, Skip, Time, Violation,
+    config::Config,
+    rule::{Catalogue, Cx, Finding, Hooked, RuleSet, Verdict},
 };
-use crate::{
-    protocol::{Party, headers, revision::Revision},
-    rules::{self, Finding, Hooked, Limits, RuleSet, Severity, Verdict},
-};
-
-/// What a rule may read, beside its hook's subject.
-pub struct Cx<'a> {
-    pub settings: &'a Settings,
-    pub memory: &'a Memory,
-    pub facts: &'a Facts,
-    /// The client's request that the subject belongs to, where that is known.
-    pub call: Option<&'a Call>,
-    /// The revision that the judged party is held to.
-    pub revision: Revision,
-    pub limits: &'a Limits,
-    pub now: Time,
-    rule: usize,
-}
-
-impl Cx<'_> {
-    /// The rule's own count of recent events for `owner` and `topic`.
-    pub fn window<R>(&self, owner: Key, topic: impl Hash, read: impl FnOnce(&mut Window) -> R) -> R {
-        self.memory.windows.upsert(owner.with((self.rule, topic)), self.now, read)
-    }
-
-    /// The same, without starting a count where there is none.
-    pub fn existing_window<R>(&self, owner: Key, topic: impl Hash, read: impl FnOnce(&mut Window) -> R) -> Option<R> {
-        self.memory.windows.update(owner.with((self.rule, topic)), self.now, read)
-    }
-
-    /// A legacy cancellation is a request of its own, which another replica may have carried.
-    pub fn sees_cancellations(&self, call: &Call) -> bool {
-        !self.settings.replicated || !call.revision.is_legacy()
-    }
-
-    /// Withdraws the finding that this rule made with [`Finding::unless`], and tells whether there was one.
-    pub fn withdraw(&self, key: Key) -> bool {
-        self.memory.suspicions.withdraw(key.with(self.rule))
-    }
-}
+use crate::protocol::{Party, headers, revision::Revision};
 
 /// Where a subject was met.
 pub(super) struct Scene<'a> {
     pub engine: &'a Arc<Engine>,
-    pub tuned: &'a Tuned,
+    pub config: &'a Config,
     pub facts: &'a Facts,
     pub call: Option<&'a Call>,
     /// Who sent the subject: the one to blame for a rule that judges either party.
     pub from: Party,
     pub now: Time,
-}
-
-/// A finding with all that a line of the log says about it. Its text is not redacted yet.
-pub struct Charge {
-    pub rule: usize,
-    pub party: Party,
-    pub severity: Severity,
-    pub finding: Arc<Finding>,
-    pub exchange: Option<u64>,
-    pub method: Option<std::borrow::Cow<'static, str>>,
-    pub tool: Option<Arc<str>>,
-    pub request_id: Option<crate::protocol::jsonrpc::Id>,
-    pub status: Option<u16>,
-    pub revision: Option<Revision>,
-    pub client: Option<Client>,
-    pub session: Option<Key>,
-    pub trace_id: Option<Box<str>>,
 }
 
 impl Scene<'_> {
@@ -100,14 +42,14 @@ impl Scene<'_> {
         if server.is_modern(self.now) { asked } else { Revision::V2025_11_25 }
     }
 
-    pub fn charge(&self, rule: usize, finding: Arc<Finding>) -> Charge {
-        let (facts, call, declared) = (self.facts, self.call, rules::ALL[rule]);
+    pub fn violation(&self, rule: usize, finding: Arc<Finding>) -> Violation {
+        let (facts, call, config) = (self.facts, self.call, &self.config.rules[rule]);
         let user_agent = || Some(Client::new(&headers::text(&facts.request.headers, header::USER_AGENT)?, ""));
         let is_exchange = facts.id != 0;
-        Charge {
+        Violation {
             rule,
-            party: declared.party.unwrap_or(self.from),
-            severity: self.tuned.settings.rules[rule].severity.or(finding.severity).unwrap_or(declared.severity),
+            party: config.party(self.from),
+            severity: config.severity.or(finding.severity).unwrap_or(config.rule.severity),
             exchange: is_exchange.then_some(facts.id),
             method: call.map(Call::method_name),
             tool: finding.tool.clone().or_else(|| call?.tool.clone()),
@@ -118,98 +60,126 @@ impl Scene<'_> {
                 .and_then(|call| call.client.clone())
                 .or_else(|| facts.session.client.clone())
                 .or_else(user_agent),
-            session: facts.session_key.filter(|_| facts.is_http()),
+            session: if facts.is_http() { facts.session_key } else { None },
             trace_id: call.and_then(|call| call.trace_id.clone()).or_else(|| facts.trace_id()),
             finding,
         }
     }
 }
 
-/// What the rules have said about one exchange.
+/// Collects what the rules say about one exchange.
 #[derive(Default)]
-pub(super) struct Verdicts {
-    pub passed: RuleSet,
+pub(super) struct Judge {
+    passed: RuleSet,
     /// Against the client and against the server.
-    pub fired: [RuleSet; 2],
-    pub charges: Vec<Charge>,
+    fired: [RuleSet; 2],
+    unreported: Vec<Violation>,
 }
 
-impl Verdicts {
-    pub fn judge<T>(&mut self, scene: &Scene, hooks: &[Hooked<impl Fn(&Cx, &T) -> Verdict>], subject: &T) {
-        let Scene { engine, tuned, facts, call, now, .. } = *scene;
+impl Judge {
+    /// Returns the rules that fired.
+    pub fn ask<T>(&mut self, scene: &Scene, hooks: &[Hooked<impl Fn(&Cx, &T) -> Verdict>], subject: &T) -> RuleSet {
+        let Scene { engine, config, facts, call, from, now } = *scene;
         let revisions = [scene.revision(Party::Client), scene.revision(Party::Server)];
-        let [mut client, server] = tuned.rules.by_party(scene.from, facts.transport, revisions);
-        if call.map_or(facts.is_deliberate, |call| call.is_deliberate) {
-            client = client.among(tuned.rules.blames_probes);
-        }
-        let spent = self.fired[0].among(client).with(self.fired[1].among(server)).among(tuned.rules.once);
-        let asked = client.with(server).without(spent).without(call.map(|call| call.overdue).unwrap_or_default());
-        for Hooked { index, judge } in hooks {
-            if !asked.has(*index) {
+        let is_deliberate = call.map_or(facts.is_deliberate, |call| call.is_deliberate);
+        let has_history = self.fired.iter().chain(call.map(|call| &call.overdue)).any(|rules| !rules.is_empty());
+        let mut fired = RuleSet::default();
+        for &Hooked { index, ref judge } in hooks {
+            let rule = &config.rules[index];
+            let party = rule.party(from);
+            let revision = revisions[party as usize];
+            if !rule.applies(facts.transport, revision) {
                 continue;
             }
-            let party = if client.has(*index) { Party::Client } else { Party::Server };
-            let revision = revisions[party as usize];
-            let (settings, memory) = (&tuned.settings, &engine.memory);
-            let limits = &settings.rules[*index].limits;
-            let cx = Cx { settings, memory, facts, call, revision, limits, now, rule: *index };
+            if is_deliberate && party == Party::Client && !rule.rule.blames_probes {
+                continue;
+            }
+            if has_history && self.has_had_its_say(scene, index, party) {
+                continue;
+            }
+            let cx = Cx {
+                settings: &config.settings,
+                memory: &engine.memory,
+                facts,
+                call,
+                revision,
+                limits: &rule.limits,
+                now,
+                rule: index,
+                tables: &engine.rule_tables,
+            };
             match catch_unwind(AssertUnwindSafe(|| judge(&cx, subject))) {
                 Ok(Verdict::NotChecked) => {}
-                Ok(Verdict::Pass) if settings.client_is_probe && party == Party::Client => {}
-                Ok(Verdict::Pass) => self.passed.add(*index),
-                Ok(Verdict::Fail(finding)) => match finding.unless {
-                    Some(key) => {
-                        let (charge, due) = (scene.charge(*index, finding.into()), now + limits.after);
-                        memory.suspicions.hold(key.with(*index), charge, due, &|| engine.secrets(&facts.request));
-                    }
-                    None => self.add(scene.charge(*index, finding.into())),
-                },
+                Ok(Verdict::Pass) if config.settings.client_is_probe && party == Party::Client => {}
+                Ok(Verdict::Pass) => self.passed.add(index),
+                Ok(Verdict::Fail(finding)) => {
+                    fired.add(index);
+                    self.found(scene, index, *finding);
+                }
                 Err(_) => engine.sink.observed(Observation::Skipped(Skip::Panic)),
             }
         }
+        fired
     }
 
-    pub fn add(&mut self, charge: Charge) {
-        self.fired[charge.party as usize].add(charge.rule);
-        self.charges.push(charge);
+    fn has_had_its_say(&self, scene: &Scene, rule: usize, party: Party) -> bool {
+        (scene.config.rules[rule].rule.once && self.fired[party as usize].has(rule))
+            || scene.call.is_some_and(|call| call.overdue.has(rule))
     }
 
-    /// The findings so far that are not the consequence of another.
-    pub fn take_causes(&mut self) -> impl Iterator<Item = Charge> + use<> {
-        let fired = self.fired;
-        let is_cause = move |charge: &Charge| !rules::causes_of(charge.rule).overlaps(fired[charge.party as usize]);
-        std::mem::take(&mut self.charges).into_iter().filter(is_cause)
+    fn found(&mut self, scene: &Scene, rule: usize, finding: Finding) {
+        let unless = finding.unless;
+        let violation = scene.violation(rule, finding.into());
+        let Some(key) = unless else { return self.add(violation) };
+        let due = scene.now + scene.config.rules[rule].limits.after;
+        let secrets = || scene.engine.secrets(&scene.facts.request);
+        scene.engine.memory.suspicions.hold(key.with(rule), violation, due, &secrets);
     }
 
-    pub fn report(&mut self, engine: &Engine, secrets: LazySecrets, now: Time) {
-        if !self.charges.is_empty() {
-            self.passed = self.passed.without(self.charges.iter().map(|charge| charge.rule).collect());
-            self.take_causes().for_each(|charge| engine.sink.violated(&charge, secrets, now));
+    pub fn add(&mut self, violation: Violation) {
+        self.fired[violation.party as usize].add(violation.rule);
+        self.unreported.push(violation);
+    }
+
+    pub fn add_passes(&mut self, rules: &RuleSet) {
+        self.passed.add_all(rules);
+    }
+
+    /// The violations since the last call, without those that are the consequence of another.
+    pub fn take_violations(&mut self, catalogue: &Catalogue) -> Vec<Violation> {
+        let mut violations = std::mem::take(&mut self.unreported);
+        for violation in &violations {
+            self.passed.remove(violation.rule);
         }
+        violations.retain(|found| !catalogue.causes_of(found.rule).overlaps(&self.fired[found.party as usize]));
+        violations
     }
 
-    pub fn report_passes(&mut self, engine: &Engine, now: Time) {
-        if !self.passed.is_empty() {
-            engine.sink.passed(std::mem::take(&mut self.passed), now);
-        }
+    pub fn take_passes(&mut self) -> RuleSet {
+        std::mem::take(&mut self.passed)
+    }
+
+    /// From here on, earlier findings explain no other and hold no rule back.
+    pub fn forget_findings(&mut self) {
+        self.fired = Default::default();
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{audit::rig::Rig, rules::HOOKS};
+    use crate::audit::rig::Rig;
 
     #[test]
     fn a_rule_that_panics_is_counted_and_the_next_still_runs() {
         let rig = Rig::new(1 << 20);
-        let (engine, facts, mut verdicts) = (&rig.engine, Facts::default(), Verdicts::default());
-        let index = HOOKS.log_line[0].index;
-        let judges: [fn(&Cx, &()) -> Verdict; 2] = [|_, ()| panic!("on purpose"), |_, ()| Finding::new("next").into()];
-        let tuned = &engine.tuned.load_full();
-        let scene = Scene { engine, tuned, facts: &facts, call: None, from: Party::Server, now: Time::default() };
-        verdicts.judge(&scene, &judges.map(|judge| Hooked { index, judge }), &());
-        assert_eq!(verdicts.charges.len(), 1);
+        let (engine, facts, mut judge) = (&rig.engine, Facts::default(), Judge::default());
+        let index = engine.catalogue.hooks.log_line[0].index;
+        let rules: [fn(&Cx, &()) -> Verdict; 2] = [|_, ()| panic!("on purpose"), |_, ()| Finding::new("next").into()];
+        let config = &engine.config.load_full();
+        let scene = Scene { engine, config, facts: &facts, call: None, from: Party::Server, now: Time::default() };
+        judge.ask(&scene, &rules.map(|judge| Hooked { index, judge }), &());
+        assert_eq!(judge.take_violations(engine.catalogue).len(), 1);
         assert_eq!(rig.metric("audit_skipped_total", "panic"), 1);
     }
 }

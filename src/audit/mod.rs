@@ -5,6 +5,7 @@ mod body;
 mod budget;
 mod call;
 mod client;
+mod config;
 mod engine;
 mod event;
 mod exchange;
@@ -16,8 +17,8 @@ mod outcome;
 pub mod pin;
 #[cfg(test)]
 pub mod rig;
+pub mod rule;
 mod secrets;
-mod selection;
 mod settings;
 mod sink;
 #[cfg(test)]
@@ -25,6 +26,7 @@ mod tests;
 mod time;
 mod timeline;
 pub mod tools;
+mod violation;
 
 pub use budget::{Budget, Lease};
 pub use call::{Call, Listed};
@@ -33,10 +35,10 @@ pub use engine::Engine;
 pub use event::{Certificate, Ending, Event, Exit, RequestHead, Skip};
 pub use exchange::Exchange;
 pub use facts::{Content, Facts, Kind, Metadata, Transport};
-pub use judge::{Charge, Cx};
 pub use key::{HashKey, Key};
 pub use outcome::Outcome;
 pub use secrets::Secrets;
 pub use settings::{Settings, Source};
 pub use sink::{LazySecrets, Observation, Sink, StreamKind};
 pub use time::Time;
+pub use violation::Violation;

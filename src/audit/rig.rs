@@ -23,7 +23,16 @@ impl Rig {
         let minute = Duration::from_secs(60);
         let policy = Policy { window: minute, repeat_interval: minute, rules: Default::default(), silences: vec![] };
         let sink = wrap(output.reporter("test", policy).unwrap());
-        Self { engine: Engine::new(Settings::default(), HashKey::random(), Budget::new(budget), sink), output }
+        Self {
+            engine: Engine::new(
+                &crate::rules::CATALOGUE,
+                Settings::default(),
+                HashKey::random(),
+                Budget::new(budget),
+                sink,
+            ),
+            output,
+        }
     }
 
     /// The sum of the series that have this label value.

@@ -30,11 +30,11 @@ pub struct Secrets {
 
 impl Secrets {
     pub(super) fn of_request(engine: Arc<Engine>, request: &RequestHead) -> Self {
-        let tuned = engine.tuned.load_full();
+        let config = engine.config.load_full();
         let mut secrets = Self { engine: Some(engine), ..Self::default() };
         let for_proxies = request.headers.get_all(header::PROXY_AUTHORIZATION).into_iter();
         let for_proxies = for_proxies.filter_map(|value| value.as_bytes().rsplit(|byte| *byte == b' ').next());
-        for credential in request.credentials(&tuned.settings).chain(for_proxies) {
+        for credential in request.credentials(&config.settings).chain(for_proxies) {
             secrets.add(&String::from_utf8_lossy(credential));
             let basic = BASE64_STANDARD.decode(credential).ok().and_then(|pair| String::from_utf8(pair).ok());
             if let Some((_, password)) = basic.as_deref().and_then(|pair| pair.split_once(':')) {
@@ -120,8 +120,8 @@ impl Secrets {
         let short = self.short_values.iter().flat_map(|value| lower.match_indices(value));
         found.extend(short.map(|(at, value)| at..at + value.len()));
 
-        let tuned = self.engine.as_ref().map(|engine| engine.tuned.load_full());
-        let patterns = tuned.as_ref().map_or(&[][..], |tuned| &tuned.settings.secret_patterns);
+        let config = self.engine.as_ref().map(|engine| engine.config.load_full());
+        let patterns = config.as_ref().map_or(&[][..], |config| &config.settings.secret_patterns);
         found.extend(secrets::candidates(text, patterns).map(|secret| secret.range));
         found.extend(secrets::labelled_values(text));
         found.extend(self.engine.iter().flat_map(|engine| engine.memory.credentials.find(text)));

@@ -6,8 +6,7 @@ use http::HeaderName;
 use regex::Regex;
 use url::Url;
 
-use super::pin::Pin;
-use crate::rules::Tunings;
+use super::{pin::Pin, rule::Tunings};
 
 /// What feeds an engine, which decides what its events can prove.
 #[derive(Clone, Copy, Debug, PartialEq)]

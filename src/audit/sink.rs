@@ -3,18 +3,19 @@
 use std::time::Duration;
 
 use super::{
-    Call, Certificate, Charge, Ending, Kind, Outcome, Secrets, Settings, Skip, Time,
+    Call, Certificate, Ending, Kind, Outcome, Secrets, Settings, Skip, Time, Violation,
+    memory::Census,
+    rule::RuleSet,
     tools::{Difference, Toolset},
 };
-use crate::rules::RuleSet;
 
 /// Built only when wire text is about to be written out.
 pub type LazySecrets<'a> = &'a dyn Fn() -> Secrets;
 
 pub trait Sink: Send + Sync {
     /// These rules had their evidence and found nothing.
-    fn passed(&self, rules: RuleSet, now: Time);
-    fn violated(&self, charge: &Charge, secrets: LazySecrets, now: Time);
+    fn passed(&self, rules: &RuleSet, now: Time);
+    fn violated(&self, violation: &Violation, secrets: LazySecrets, now: Time);
     fn observed(&self, observation: Observation);
 }
 
@@ -61,11 +62,7 @@ pub enum Observation<'a> {
         which: Certificate,
         not_after: Time,
     },
-    Table {
-        name: &'static str,
-        entries: usize,
-        evicted: u64,
-    },
+    Table(Census),
     /// `change` has the list that the same caller had before, and how this one differs from it.
     Toolset {
         toolset: &'a Toolset,

@@ -3,8 +3,9 @@
 use std::io::stdout;
 use std::process::ExitCode;
 
+use crate::audit::rule::{Check, Rule};
 use crate::print::print;
-use crate::rules::{self, Rule};
+use crate::rules;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -26,7 +27,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         (Some(rule), Format::Json) => format!("{:#}\n", rule.to_json()),
         (Some(rule), _) => explanation(rule),
         (None, Format::Json) => {
-            format!("{:#}\n", rules::ALL.iter().map(|rule| rule.to_json()).collect::<serde_json::Value>())
+            format!("{:#}\n", rules::CATALOGUE.rules.iter().map(|rule| rule.to_json()).collect::<serde_json::Value>())
         }
         (None, Format::Markdown) => rules::docs::markdown(),
         (None, Format::Text) => rules::CHECKS.iter().map(|check| overview(check)).collect::<Vec<_>>().join("\n"),
@@ -35,7 +36,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn overview(check: &rules::Check) -> String {
+fn overview(check: &Check) -> String {
     let line = |rule: &&Rule| {
         format!("  {:32} {:8} {:7} {}\n", rule.id, rule.severity.name(), rule.party_name(), rule.expected)
     };

@@ -68,7 +68,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     for key in keys_in_environment() {
         settings.add_secret(&key);
     }
-    let engine = Engine::new(settings, process.hash_key(), process.budget(), reporter);
+    let engine = Engine::new(&crate::rules::CATALOGUE, settings, process.hash_key(), process.budget(), reporter);
     let _admin = args.admin.map(|address| serve_admin(address, args.admin_token.as_deref(), &output)).transpose()?;
     live::warm_up()?;
 

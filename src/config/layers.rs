@@ -10,7 +10,7 @@ use super::file::{File, Section, URL_KEY};
 use super::flags::Given;
 use super::options::{HOSTS, Opt, Shape, UPSTREAM};
 use super::tunings::tune;
-use crate::rules::Tunings;
+use crate::audit::rule::Tunings;
 
 #[derive(Clone, Copy)]
 pub struct Layers<'a> {

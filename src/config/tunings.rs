@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use toml::Value;
 
 use super::parse;
-use crate::rules::{Expect, Severity, Tuning, Tunings};
+use crate::audit::rule::{Expect, Severity, Tuning, Tunings};
+use crate::rules;
 
 /// A window keeps this many times for each caller.
 const MAX_COUNT: usize = 10_000;
@@ -14,7 +15,7 @@ const MAX_COUNT: usize = 10_000;
 /// Lays these tables over `tunings`, key by key.
 pub fn tune(tunings: &mut Tunings, tables: &BTreeMap<String, toml::Table>) -> Result<()> {
     for (id, table) in tables {
-        let tuning = tunings.change(id)?;
+        let tuning = tunings.change(rules::find(id)?);
         let keys = ["severity"].into_iter().chain(tuning.limits.entries().into_iter().map(|(key, _)| key));
         let keys: Vec<_> = keys.map(|key| (key, key)).collect();
         for (key, value) in table {
@@ -76,7 +77,7 @@ mod tests {
 
     #[test]
     fn a_rules_duration_may_be_longer_than_any_timeout() {
-        let mut tunings = tuned("stream-silent.After = '1000d'").unwrap();
-        assert_eq!(tunings.change("stream-silent").unwrap().limits.after.as_secs(), 1000 * 86_400);
+        let tunings = tuned("stream-silent.After = '1000d'").unwrap();
+        assert_eq!(tunings.of(rules::find("stream-silent").unwrap()).limits.after.as_secs(), 1000 * 86_400);
     }
 }

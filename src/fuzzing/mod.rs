@@ -15,7 +15,8 @@ pub use recording::har;
 pub use script::engine;
 
 use crate::{
-    audit::{Budget, Charge, Engine, HashKey, LazySecrets, Observation, Secrets, Settings, Sink, Skip, Time},
+    audit::rule::RuleSet,
+    audit::{Budget, Engine, HashKey, LazySecrets, Observation, Secrets, Settings, Sink, Skip, Time, Violation},
     output::{LogFormat, Output, Policy, Redacted, Reporter},
     protocol::{
         Party,
@@ -26,7 +27,6 @@ use crate::{
         shape,
         sse::{Framer, Item},
     },
-    rules::RuleSet,
 };
 
 /// However a stream is chunked, it gives the same items and holds no more than the limit.
@@ -82,7 +82,13 @@ static REPORTER: LazyLock<Arc<Reporter>> = LazyLock::new(|| {
 
 impl Witness {
     fn engine(self: &Arc<Self>, settings: Settings) -> Arc<Engine> {
-        Engine::new(settings, HashKey::from_secret("fuzz"), Budget::new(1 << 20), self.clone())
+        Engine::new(
+            &crate::rules::CATALOGUE,
+            settings,
+            HashKey::from_secret("fuzz"),
+            Budget::new(1 << 20),
+            self.clone(),
+        )
     }
 
     fn assert_balance(&self, exchanges: i64) {
@@ -92,12 +98,12 @@ impl Witness {
 }
 
 impl Sink for Witness {
-    fn passed(&self, rules: RuleSet, now: Time) {
+    fn passed(&self, rules: &RuleSet, now: Time) {
         REPORTER.passed(rules, now);
     }
 
-    fn violated(&self, charge: &Charge, secrets: LazySecrets, now: Time) {
-        REPORTER.violated(charge, secrets, now);
+    fn violated(&self, violation: &Violation, secrets: LazySecrets, now: Time) {
+        REPORTER.violated(violation, secrets, now);
     }
 
     fn observed(&self, observation: Observation) {

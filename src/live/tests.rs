@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::{
-    audit::{Charge, Ending, Event, LazySecrets, Observation, Sink, Time, rig::*},
-    rules::RuleSet,
+    audit::rule::RuleSet,
+    audit::{Ending, Event, LazySecrets, Observation, Sink, Time, Violation, rig::*},
 };
 
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -98,9 +98,9 @@ fn many_short_waits_for_a_reader_are_not_the_servers_silence() {
 struct PanicsAtViolations(Arc<dyn Sink>);
 
 impl Sink for PanicsAtViolations {
-    fn passed(&self, _: RuleSet, _: Time) {}
+    fn passed(&self, _: &RuleSet, _: Time) {}
 
-    fn violated(&self, _: &Charge, _: LazySecrets, _: Time) {
+    fn violated(&self, _: &Violation, _: LazySecrets, _: Time) {
         // Unlike `panic!` it prints nothing, which the test's harness would keep in memory.
         std::panic::resume_unwind(Box::new(()));
     }

@@ -5,7 +5,8 @@ use std::{collections::BTreeSet, time::Duration};
 use super::{CheckReport, Redacted, Reporter, RuleReport, State, journal::SILENCED};
 use crate::{
     audit::Time,
-    rules::{self, Check, RuleSet, Severity},
+    audit::rule::{Check, Severity},
+    rules,
 };
 
 const MAX_EXAMPLES: usize = 10;
@@ -13,7 +14,8 @@ const MAX_CLIENTS: usize = 20;
 
 impl Reporter {
     pub(super) fn checklist(&self, now: Time) -> Vec<CheckReport> {
-        let (window, mut passes) = (self.policy.load().window, [0; RuleSet::CAPACITY]);
+        let window = self.policy.load().window;
+        let mut passes = vec![0; rules::CATALOGUE.rules.len()];
         self.passes.iter().for_each(|tally| tally.lock().add_to(&mut passes, now, window));
         let obstacles = self.obstacles.lock().clone();
         let mut indices = 0..;
@@ -32,7 +34,7 @@ impl Reporter {
                 upstream: self.upstream.clone(),
                 state,
                 reason: (state == State::NotChecked).then(|| Redacted::own(&reason)),
-                fingerprint: self.toolsets.latest_fingerprint().filter(|_| check.name == "toolset"),
+                fingerprint: if check.name == "toolset" { self.toolsets.latest_fingerprint() } else { None },
                 window_seconds: window.as_secs(),
                 rules,
             }
@@ -48,7 +50,7 @@ impl Reporter {
         now: Time,
         window: Duration,
     ) -> RuleReport {
-        let (rule, journal, mut counts) = (rules::ALL[index], self.journals[index].lock(), [0; 4]);
+        let (rule, journal, mut counts) = (rules::CATALOGUE.rules[index], self.journals[index].lock(), [0; 4]);
         journal.tally.add_to(&mut counts, now, window);
         let (silenced, violations) = (counts[SILENCED], counts[..SILENCED].iter().sum::<u64>());
         let worst = Severity::ALL.into_iter().rfind(|severity| counts[*severity as usize] > 0);
@@ -59,13 +61,12 @@ impl Reporter {
             _ => State::NotChecked,
         };
         let reason = match obstacle {
-            _ if state != State::NotChecked => {
-                journal.silence_reason.as_ref().filter(|_| silenced > 0).map(|why| format!("Silenced: {why}"))
-            }
+            _ if silenced > 0 => journal.silence_reason.as_ref().map(|why| format!("Silenced: {why}")),
+            _ if state != State::NotChecked => None,
             Some(obstacle) => Some(format!("It {obstacle}.")),
             None => Some(format!("It needs {}.", rule.needs)),
         };
-        let span = journal.span.filter(|_| violations + silenced > 0);
+        let span = if violations + silenced > 0 { journal.span } else { None };
         let examples = if violations > 0 { journal.examples(now, window) } else { Vec::new() };
         let clients: BTreeSet<_> = examples.iter().filter_map(|record| record.client.as_ref()).collect();
         RuleReport {
@@ -74,7 +75,7 @@ impl Reporter {
             evaluated: passes + violations + silenced,
             violations,
             silenced,
-            severity: worst.or(self.policy.load().rules[index].severity).unwrap_or(rule.severity),
+            severity: worst.or(self.policy.load().rules.of(rule).severity).unwrap_or(rule.severity),
             expected: Redacted::own(rule.expected),
             reason: reason.as_deref().map(Redacted::own),
             first_seen: span.map(|(first, _)| first),

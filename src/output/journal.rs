@@ -21,7 +21,7 @@ struct Subject {
 
 #[derive(Default)]
 pub struct Journal {
-    pub tally: Tally<4>,
+    pub tally: Tally,
     /// The first and last time of the current run of violations.
     pub span: Option<(Time, Time)>,
     pub silence_reason: Option<String>,
@@ -30,7 +30,7 @@ pub struct Journal {
 
 impl Journal {
     pub fn count(&mut self, index: usize, now: Time, window: Duration) {
-        self.tally.at(now, window)[index] += 1;
+        self.tally.at(now, window, SILENCED + 1)[index] += 1;
         let run = self.span.filter(|(_, last)| now - *last < window);
         self.span = Some(run.map_or((now, now), |(first, last)| (first.min(now), last.max(now))));
     }

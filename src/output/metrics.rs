@@ -11,9 +11,10 @@ use thread_local::ThreadLocal;
 
 use super::labels::{Labels, OTHER};
 use crate::{
+    audit::rule::{Severity, Tunings},
     audit::{Call, Ending, Kind, LazySecrets, Listed, Outcome, Skip, StreamKind},
     protocol::{Party, method::Method, revision::Revision},
-    rules::{self, Severity, Tunings},
+    rules,
 };
 
 /// Listed tools have room of their own, so that invented names cannot crowd them out.
@@ -74,6 +75,7 @@ pub struct Meters {
     pub certificate_expiry: IntGaugeVec,
     pub evictions: IntCounterVec,
     pub table_entries: IntGaugeVec,
+    pub table_bytes: IntGaugeVec,
     skipped: [IntCounter; Skip::ALL.len()],
     listed_tools: Labels,
     unlisted_tools: Labels,
@@ -133,6 +135,7 @@ impl Meters {
             )?,
             evictions: counters("evictions_total", &["table"], "Entries dropped from a full table")?,
             table_entries: gauges("table_entries", &["table"], "Entries in the audit's memory")?,
+            table_bytes: gauges("table_bytes", &["table"], "What those entries weigh")?,
             skipped: Skip::ALL.map(|reason| skipped.with_label_values(&[reason.name()])),
             listed_tools: Labels::new(LISTED_TOOLS),
             unlisted_tools: Labels::new(UNLISTED_TOOLS),
@@ -148,9 +151,9 @@ impl Meters {
 
     /// Makes every series that a rule can count in, so that `increase()` sees its first violation.
     pub fn start_violations_at_zero(&self, tunings: &Tunings) {
-        for (index, rule) in rules::ALL.iter().enumerate() {
+        for (index, rule) in rules::CATALOGUE.rules.iter().enumerate() {
             let severities =
-                tunings[index].severity.map_or([Some(rule.severity), rule.also], |tuned| [Some(tuned), None]);
+                tunings.of(rule).severity.map_or([Some(rule.severity), rule.also], |tuned| [Some(tuned), None]);
             for party in
                 [Party::Client, Party::Server].into_iter().filter(|party| rule.party.is_none_or(|own| own == *party))
             {
@@ -169,7 +172,8 @@ impl Meters {
     }
 
     fn violations(&self, rule: usize, severity: Severity, party: Party, is_silenced: bool) -> IntCounter {
-        let (rule, family) = (rules::ALL[rule], if is_silenced { &self.silenced } else { &self.violations });
+        let (rule, family) =
+            (rules::CATALOGUE.rules[rule], if is_silenced { &self.silenced } else { &self.violations });
         family.with_label_values(&[rule.id, rule.check.name, severity.name(), party.name()])
     }
 

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use crate::{
-    audit::{Charge, Time},
-    rules::{self, Tunings},
+    audit::rule::Tunings,
+    audit::{Time, Violation},
+    rules,
 };
 
 #[derive(Clone)]
@@ -30,13 +31,13 @@ pub struct Silence {
 }
 
 impl Silence {
-    pub(super) fn covers(&self, charge: &Charge, upstream: &str, now: Time) -> bool {
+    pub(super) fn covers(&self, violation: &Violation, upstream: &str, now: Time) -> bool {
         let is = |wanted: &Option<String>, actual: Option<&str>| wanted.is_none() || wanted.as_deref() == actual;
-        let client = charge.client.as_ref();
+        let client = violation.client.as_ref();
         self.expires.is_none_or(|expires| now.date() < expires)
-            && is(&self.rule, Some(rules::ALL[charge.rule].id))
+            && is(&self.rule, Some(rules::CATALOGUE.rules[violation.rule].id))
             && is(&self.upstream, Some(upstream))
-            && is(&self.tool, charge.tool.as_deref())
+            && is(&self.tool, violation.tool.as_deref())
             && (is(&self.client, client.map(|client| client.name()))
                 || is(&self.client, client.map(|client| client.name_and_version())))
     }

@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use serde::{Deserialize, Serialize};
 
 use super::Redacted;
-use crate::{audit::Time, protocol::Party, rules::Severity};
+use crate::{audit::Time, audit::rule::Severity, protocol::Party};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Record, Redacted};
-use crate::{audit::Time, rules::Severity};
+use crate::{audit::Time, audit::rule::Severity};
 
 pub const REPORT_VERSION: u32 = 1;
 

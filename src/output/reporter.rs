@@ -17,9 +17,10 @@ use super::{
     toolsets::{Sighting, Toolsets},
 };
 use crate::{
-    audit::{Charge, LazySecrets, Observation, Secrets, Sink, Time},
+    audit::rule::RuleSet,
+    audit::{LazySecrets, Observation, Secrets, Sink, Time, Violation, memory::Census},
     protocol::jsonrpc::Id,
-    rules::{self, RuleSet},
+    rules,
 };
 
 const MAX_MESSAGE_CHARS: usize = 800;
@@ -31,7 +32,7 @@ pub struct Reporter {
     pub(super) policy: ArcSwap<Policy>,
     pub(super) meters: Meters,
     /// How often each rule passed. Kept by thread, so that healthy traffic shares no lock.
-    pub(super) passes: ThreadLocal<Mutex<Tally<{ RuleSet::CAPACITY }>>>,
+    pub(super) passes: ThreadLocal<Mutex<Tally>>,
     /// These two by the rule's index.
     pub(super) journals: Vec<Mutex<Journal>>,
     pub(super) obstacles: Mutex<Vec<Option<&'static str>>>,
@@ -48,8 +49,8 @@ impl Reporter {
             policy: ArcSwap::from_pointee(policy),
             meters,
             passes: ThreadLocal::new(),
-            journals: rules::ALL.iter().map(|_| Mutex::default()).collect(),
-            obstacles: Mutex::new(vec![None; rules::ALL.len()]),
+            journals: rules::CATALOGUE.rules.iter().map(|_| Mutex::default()).collect(),
+            obstacles: Mutex::new(vec![None; rules::CATALOGUE.rules.len()]),
             toolsets: Toolsets::default(),
             log,
         })
@@ -79,69 +80,79 @@ impl Reporter {
         self.toolsets.refresh_gauges(&self.meters, now, self.policy.load().window);
     }
 
-    fn record(&self, charge: &Charge, secrets: &Secrets, now: Time, suppressed: u64) -> Record {
-        let (rule, finding) = (rules::ALL[charge.rule], &charge.finding);
+    fn record(&self, violation: &Violation, secrets: &Secrets, now: Time, suppressed: u64) -> Record {
+        let (rule, finding) = (rules::CATALOGUE.rules[violation.rule], &violation.finding);
         let name = |text: &str| Redacted::new(text, secrets, MAX_NAME_CHARS);
         Record {
             timestamp: now,
-            level: Redacted::own(["INFO", "WARN", "ERROR"][charge.severity as usize]),
+            level: Redacted::own(["INFO", "WARN", "ERROR"][violation.severity as usize]),
             event: RecordKind::Violation,
             rule: Redacted::own(rule.id),
             check: Redacted::own(rule.check.name),
-            severity: charge.severity,
-            party: charge.party,
+            severity: violation.severity,
+            party: violation.party,
             upstream: self.upstream.clone(),
             message: Redacted::new(&finding.message, secrets, MAX_MESSAGE_CHARS),
             fix: Redacted::own(finding.fix.unwrap_or(rule.fix)),
             spec: rule.spec_url().as_deref().map(Redacted::own),
             evidence: finding.evidence.as_ref().map(|evidence| Redacted::new(evidence, secrets, MAX_EVIDENCE_CHARS)),
-            exchange: charge.exchange,
-            method: charge.method.as_deref().map(name),
-            tool: charge.tool.as_deref().map(name),
-            request_id: charge
+            exchange: violation.exchange,
+            method: violation.method.as_deref().map(name),
+            tool: violation.tool.as_deref().map(name),
+            request_id: violation
                 .request_id
                 .as_ref()
                 .map(|id| if let Id::Text(text) = id { name(text) } else { name(&id.to_string()) }),
-            status: charge.status,
-            revision: charge.revision.map(|revision| Redacted::own(revision.name())),
-            client: charge.client.as_ref().map(|client| name(client.name_and_version())),
-            session: charge.session.map(|session| Redacted::own(&session.to_string())),
-            trace_id: charge.trace_id.as_deref().map(name),
+            status: violation.status,
+            revision: violation.revision.map(|revision| Redacted::own(revision.name())),
+            client: violation.client.as_ref().map(|client| name(client.name_and_version())),
+            session: violation.session.map(|session| Redacted::own(&session.to_string())),
+            trace_id: violation.trace_id.as_deref().map(name),
             suppressed,
         }
     }
 }
 
 impl Sink for Reporter {
-    fn passed(&self, rules: RuleSet, now: Time) {
+    fn passed(&self, rules: &RuleSet, now: Time) {
+        if rules.is_empty() {
+            return;
+        }
         let mut tally = self.passes.get_or(|| Mutex::new(Tally::default())).lock();
-        let counts = tally.at(now, self.policy.load().window);
+        let counts = tally.at(now, self.policy.load().window, self.journals.len());
         rules.iter().for_each(|rule| counts[rule] += 1);
     }
 
-    fn violated(&self, charge: &Charge, secrets: LazySecrets, now: Time) {
+    fn violated(&self, violation: &Violation, secrets: LazySecrets, now: Time) {
         let policy = self.policy.load();
-        let silence = policy.silences.iter().find(|silence| silence.covers(charge, &self.upstream, now));
-        let mut journal = self.journals[charge.rule].lock();
-        journal.count(if silence.is_some() { SILENCED } else { charge.severity as usize }, now, policy.window);
+        let silence = policy.silences.iter().find(|silence| silence.covers(violation, &self.upstream, now));
+        let mut journal = self.journals[violation.rule].lock();
+        journal.count(if silence.is_some() { SILENCED } else { violation.severity as usize }, now, policy.window);
         if let Some(silence) = silence {
             journal.silence_reason = Some(silence.reason.clone());
         } else {
-            let subject =
-                (charge.party, charge.severity, charge.finding.topic, &charge.tool, &charge.method, &charge.client);
+            let subject = (
+                violation.party,
+                violation.severity,
+                violation.finding.topic,
+                &violation.tool,
+                &violation.method,
+                &violation.client,
+            );
             let key = foldhash::quality::FixedState::default().hash_one(subject);
-            let line = journal
-                .note(key, now, policy.repeat_interval, |suppressed| self.record(charge, &secrets(), now, suppressed));
+            let line = journal.note(key, now, policy.repeat_interval, |suppressed| {
+                self.record(violation, &secrets(), now, suppressed)
+            });
             line.into_iter().for_each(|record| self.log.write(record));
         }
-        self.meters.violation(charge.rule, charge.severity, charge.party, silence.is_some());
+        self.meters.violation(violation.rule, violation.severity, violation.party, silence.is_some());
     }
 
     fn observed(&self, observation: Observation) {
         let meters = &self.meters;
         match observation {
             Observation::Configured(settings) => {
-                *self.obstacles.lock() = rules::ALL.iter().map(|rule| rule.obstacle(settings)).collect()
+                *self.obstacles.lock() = rules::CATALOGUE.rules.iter().map(|rule| rule.obstacle(settings)).collect()
             }
             Observation::Exchange { kind, status } => meters.exchange(kind, status),
             Observation::Call { call, outcome, took, secrets } => meters.call(call, outcome, took, secrets),
@@ -155,9 +166,10 @@ impl Sink for Reporter {
                     .with_label_values(&[which.name()])
                     .set(not_after.since_epoch().as_secs() as i64);
             }
-            Observation::Table { name, entries, evicted } => {
-                meters.table_entries.with_label_values(&[name]).set(entries as i64);
-                meters.evictions.with_label_values(&[name]).inc_by(evicted);
+            Observation::Table(Census { caps, entries, bytes, evicted }) => {
+                meters.table_entries.with_label_values(&[caps.name]).set(entries as i64);
+                meters.table_bytes.with_label_values(&[caps.name]).set(bytes as i64);
+                meters.evictions.with_label_values(&[caps.name]).inc_by(evicted);
             }
             Observation::Toolset { toolset, era, change, secrets, now } => {
                 if self.toolsets.note(&self.upstream, &Sighting { toolset, era, change, secrets, now }) {

@@ -97,7 +97,8 @@ fn start(target: Target, mut audit: Audit, process: &Process) -> Result<(Server,
     target.describe(&mut audit.settings)?;
     let output = process.output(std::io::sink(), false)?;
     let reporter = output.reporter(&target.name(), audit.policy)?;
-    let engine = Engine::new(audit.settings.clone(), process.hash_key(), process.budget(), reporter);
+    let engine =
+        Engine::new(&crate::rules::CATALOGUE, audit.settings.clone(), process.hash_key(), process.budget(), reporter);
     let progress = Progress::new(process.log_level);
     let witness = Witness::new(engine, progress, target.timeout, audit.settings.audit_limit, target.credentials);
     Ok((Server::new(Arc::new(witness), target.place, target.era, audit.settings), output))

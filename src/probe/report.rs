@@ -3,9 +3,10 @@
 use super::reproduce;
 use super::server::Server;
 use super::walk::Findings;
+use crate::audit::rule::Check;
 use crate::output::{Redacted, Report, RuleReport, State};
 use crate::protocol::Party;
-use crate::rules::{self, Check};
+use crate::rules;
 
 pub fn complete(mut report: Report, findings: Findings, server: &Server) -> Report {
     for (row, check) in report.checks.iter_mut().zip(rules::CHECKS) {

@@ -31,7 +31,13 @@ impl Auditors {
         let mut auditors = Self { engines: Vec::new(), pool, reporters: Vec::new(), feeds: Vec::new() };
         for upstream in &config.upstreams {
             let reporter = output.reporter(&upstream.name, upstream.audit.policy.clone())?;
-            let engine = Engine::new(upstream.audit.settings.clone(), key.clone(), budget.clone(), reporter.clone());
+            let engine = Engine::new(
+                &crate::rules::CATALOGUE,
+                upstream.audit.settings.clone(),
+                key.clone(),
+                budget.clone(),
+                reporter.clone(),
+            );
             note_certificate(&engine, upstream);
             for path in &upstream.watch_logs {
                 let watcher = watch(path, engine.clone())

@@ -40,8 +40,13 @@ pub fn play(servers: &[Server], audit: &Audit, process: &Process) -> Result<Repo
             listener_tls: server.url.scheme() == "https",
             ..audit.settings.clone()
         };
-        let engine =
-            Engine::new(settings, key.clone(), process.budget(), output.reporter(&server.name, policy.clone())?);
+        let engine = Engine::new(
+            &crate::rules::CATALOGUE,
+            settings,
+            key.clone(),
+            process.budget(),
+            output.reporter(&server.name, policy.clone())?,
+        );
         Player { engine, open: HashMap::default(), streams: Streams::default(), now: first }.run(&server.entries, last);
     }
     Ok(output.report(last))

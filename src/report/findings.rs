@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
+use crate::audit::rule::Severity;
 use crate::output::{CaseReport, CheckReport, Negotiation, Record, Report, RuleReport, State};
-use crate::rules::Severity;
 
 /// What a line holds, for formats that set them apart.
 #[derive(Clone, Copy, PartialEq)]

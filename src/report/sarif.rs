@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use twox_hash::XxHash3_64;
 
 use super::findings::{self, Line};
+use crate::audit::rule::Severity;
 use crate::output::{CaseReport, CheckReport, Report, RuleReport, State};
-use crate::rules::Severity;
 
 const CASE_RULE: &str = "case-failed";
 const PATH_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');

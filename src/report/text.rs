@@ -3,8 +3,8 @@
 use anstyle::{AnsiColor, Style};
 
 use super::findings::{self, Line};
+use crate::audit::rule::Severity;
 use crate::output::{CheckReport, Look, Report, State, severity_style};
-use crate::rules::Severity;
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();

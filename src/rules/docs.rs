@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use serde_json::{Value, json};
 
-use super::{CHECKS, Rule, rule::Transports};
+use super::CHECKS;
+use crate::audit::rule::{Rule, Transports};
 use crate::protocol::revision::{EVERY, Revision};
 
 const INTRODUCTION: &str = include_str!("introduction.md");

@@ -38,7 +38,7 @@ fn findings(case: &Case, wire: Wire) -> Vec<String> {
 #[test]
 fn every_rule_has_a_case_where_it_fires_and_a_near_miss() {
     let cases = cases();
-    for rule in ALL.iter() {
+    for rule in &CATALOGUE.rules {
         let claims: Vec<_> = cases.iter().filter(|case| case.rule.id == rule.id).map(|case| case.claim).collect();
         assert!(claims.contains(&Claim::Fires), "{} has no case where it fires", rule.id);
         assert!(claims.contains(&Claim::Passes) || claims.contains(&Claim::Skips), "{} has no near miss", rule.id);

@@ -6,31 +6,21 @@ pub mod docs;
 mod errors;
 #[cfg(test)]
 mod every_case;
-mod finding;
-mod hooks;
 mod messages;
 mod origin;
 mod pagination;
 mod rate_limits;
 mod registry;
-mod rule;
 mod secrets;
 mod sessions;
-mod set;
 mod stdio;
 mod streams;
 mod tls;
 mod tools;
 mod toolset;
 mod transport;
-mod tunings;
 
-pub use finding::{Finding, Verdict};
-pub use hooks::*;
-pub use registry::{ALL, CHECKS, HOOKS, causes_of, find, those, warm_up};
-pub use rule::{Check, Rule, Severity};
-pub use set::RuleSet;
-pub use tunings::{Expect, Limits, Tuning, Tunings};
+pub use registry::{CATALOGUE, CHECKS, find, warm_up};
 
 /// What a rule's file needs.
 mod prelude {
@@ -38,14 +28,11 @@ mod prelude {
 
     pub(super) use http::{StatusCode, header};
 
-    pub(super) use super::{
-        finding::{Finding, Verdict, Verdict::*, excerpt, require, verdict},
-        hooks::*,
-        rule::{Check, Rule, Severity::*, Transports},
-        tunings::Limits,
-    };
     pub(super) use crate::{
-        audit::{Call, Content, Cx, Ending, Outcome, Transport},
+        audit::{
+            Call, Content, Ending, Outcome, Transport,
+            rule::{Severity::*, Verdict::*, *},
+        },
         protocol::{
             Party::{Client, Server},
             headers::{self, Media},

@@ -4,11 +4,12 @@ use std::{collections::BTreeSet, time::Duration};
 
 use super::{CLOUD_KEY, Player, SESSION, Step, TOKEN};
 use crate::{
+    audit::rule::{Rule, Severity},
     audit::{Settings, Source},
     config::tunings::tune,
     output::{Policy, Record},
     protocol::Party,
-    rules::{self, Rule, Severity},
+    rules,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -30,9 +30,9 @@ pub use serde_json::{Value, json};
 pub use wire::Wire;
 
 pub use crate::{
+    audit::rule::Severity::{Error, Warning},
     audit::{Ending, Event},
     protocol::Party::{Client, Server},
-    rules::Severity::{Error, Warning},
 };
 
 /// A test for each case, and `all()` for the tests that go through every case.

@@ -41,7 +41,13 @@ impl Player {
     pub fn new(settings: Settings, policy: Policy) -> Self {
         let output = Output::new(Box::new(std::io::sink()), LogFormat::Json, false).unwrap();
         let reporter = output.reporter("library", policy).unwrap();
-        let engine = Engine::new(settings, HashKey::from_secret("cases"), Budget::new(256 << 20), reporter);
+        let engine = Engine::new(
+            &crate::rules::CATALOGUE,
+            settings,
+            HashKey::from_secret("cases"),
+            Budget::new(256 << 20),
+            reporter,
+        );
         Self {
             engine,
             output,

@@ -5,10 +5,11 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 
 use crate::audit::Time;
+use crate::audit::rule::Severity;
 use crate::config::parse;
 use crate::output::{Record, Redacted};
 use crate::protocol::Party;
-use crate::rules::{self, Severity};
+use crate::rules;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters (all must match; of a repeated or comma-separated one, any value)")]

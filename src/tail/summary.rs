@@ -7,8 +7,8 @@ use anstyle::Style;
 use serde::Serialize;
 
 use crate::audit::Time;
+use crate::audit::rule::Severity;
 use crate::output::{Look, Record, RecordKind, Redacted, severity_style};
-use crate::rules::Severity;
 
 /// Names come from the wire, so there may be any number of them.
 const NAMES_KEPT: usize = 8;

@@ -5,20 +5,20 @@ use std::{cell::RefCell, sync::Arc};
 use smallvec::SmallVec;
 
 use crate::{
+    audit::rule::{Cx, Hooked, Verdict},
     audit::{
-        Call, Cx, Engine, Facts, Kind, Lease, Observation, Secrets, Skip, Time,
-        engine::Tuned,
-        judge::{Scene, Verdicts},
+        Call, Engine, Facts, Kind, Lease, Observation, Secrets, Skip, Time,
+        config::Config,
+        judge::{Judge, Scene},
         memory::{Dialog, Memory},
         tools::Tool,
     },
     protocol::{Party, jsonrpc::Id},
-    rules::{Hooked, Verdict},
 };
 
 pub struct Auditor {
     pub engine: Arc<Engine>,
-    pub tuned: Arc<Tuned>,
+    pub config: Arc<Config>,
     pub facts: Facts,
     /// They stay once closed, except on a channel that carries many.
     pub calls: SmallVec<[Call; 1]>,
@@ -30,7 +30,7 @@ pub struct Auditor {
     pub uncompiled: Vec<Arc<Tool>>,
     /// The calls that were handed to the HTTP+SSE stream that will answer them.
     pub handed_over: Vec<Id>,
-    pub verdicts: RefCell<Verdicts>,
+    pub verdicts: RefCell<Judge>,
     /// Other exchanges' secrets, in the tool lists that its findings may quote.
     pub echoed: RefCell<Vec<Arc<Secrets>>>,
     /// That of the event at hand.
@@ -51,7 +51,7 @@ impl Auditor {
     }
 
     pub fn scene<'a>(&'a self, from: Party, call: Option<&'a Call>) -> Scene<'a> {
-        Scene { engine: &self.engine, tuned: &self.tuned, facts: &self.facts, call, from, now: self.now }
+        Scene { engine: &self.engine, config: &self.config, facts: &self.facts, call, from, now: self.now }
     }
 
     pub fn judge<T>(
@@ -61,7 +61,7 @@ impl Auditor {
         call: Option<&Call>,
         subject: &T,
     ) {
-        self.verdicts.borrow_mut().judge(&self.scene(from, call), hooks, subject);
+        self.verdicts.borrow_mut().ask(&self.scene(from, call), hooks, subject);
     }
 
     /// The one call that the whole exchange is about.
@@ -90,7 +90,9 @@ impl Auditor {
     }
 
     pub fn report(&mut self) {
-        self.verdicts.borrow_mut().report(&self.engine, &|| self.secrets(), self.now);
+        for violation in self.verdicts.get_mut().take_violations(self.engine.catalogue) {
+            self.engine.sink.violated(&violation, &|| self.secrets(), self.now);
+        }
         if self.facts.is_multiplexed() {
             self.calls.retain(|call| call.is_open());
         }
@@ -100,7 +102,7 @@ impl Auditor {
     pub fn report_message(&mut self) {
         self.report();
         if self.facts.is_multiplexed() {
-            self.verdicts.get_mut().fired = Default::default();
+            self.verdicts.get_mut().forget_findings();
         }
     }
 

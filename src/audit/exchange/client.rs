@@ -2,6 +2,7 @@
 
 use super::{Auditor, messages::MAX_CALLS};
 use crate::{
+    audit::rule::{Pairing, Responded, Sent},
     audit::{Call, Content, Listed, Outcome, Transport, body::Body, memory::Session, tools::SESSIONLESS_TRUST},
     protocol::{
         Party,
@@ -11,7 +12,6 @@ use crate::{
         mirror,
         revision::Revision,
     },
-    rules::{HOOKS, Pairing, Responded, Sent},
 };
 
 impl Auditor {
@@ -33,7 +33,7 @@ impl Auditor {
             None => {}
         }
         if self.is_mcp() {
-            self.judge(&HOOKS.request, Party::Client, self.sole(), &());
+            self.judge(&self.engine.catalogue.hooks.request, Party::Client, self.sole(), &());
             if self.facts.transport == Transport::HttpSse {
                 self.report();
                 self.hand_over_calls();
@@ -51,7 +51,7 @@ impl Auditor {
                 let method = response.id.as_ref().and_then(|id| self.dialog(|dialog| dialog.answer(id, self.now))?);
                 let responded =
                     Responded { from: Party::Client, response: &response, method, pairing: Pairing::Unknown };
-                self.judge(&HOOKS.response, Party::Client, None, &responded);
+                self.judge(&self.engine.catalogue.hooks.response, Party::Client, None, &responded);
                 None
             }
             Message::Invocation(message) => {
@@ -60,7 +60,12 @@ impl Auditor {
                     self.start_dialog(|dialog| dialog.cancel(id, self.now));
                 }
                 let call = index.map(|index| &self.calls[index]);
-                self.judge(&HOOKS.sent, Party::Client, call, &Sent { from: Party::Client, message: &message });
+                self.judge(
+                    &self.engine.catalogue.hooks.sent,
+                    Party::Client,
+                    call,
+                    &Sent { from: Party::Client, message: &message },
+                );
                 index
             }
         }

@@ -5,12 +5,12 @@ use http::{StatusCode, Uri};
 use super::Auditor;
 use crate::{
     audit::Metadata,
+    audit::rule::Published,
     protocol::{
         Party, headers,
         json::{Document, Unreadable},
         well_known::{AUTHORIZATION_SERVER, OPENID, RESOURCE},
     },
-    rules::{HOOKS, Published},
     text::whole_words,
 };
 
@@ -19,7 +19,7 @@ const MAX_URL_BYTES: usize = 500;
 
 impl Auditor {
     pub fn metadata_document(&self) -> Option<Metadata> {
-        let (path, settings) = (self.facts.request.uri.path(), &self.tuned.settings);
+        let (path, settings) = (self.facts.request.uri.path(), &self.config.settings);
         if !self.facts.is_get() {
             return None;
         }
@@ -40,7 +40,7 @@ impl Auditor {
 
     pub fn learn_from_challenge(&self, challenge: Option<String>) {
         let path = challenge.and_then(|url| Some(url.parse::<Uri>().ok()?.path().to_owned()));
-        let mut shown = self.memory().server.shown();
+        let mut shown = self.memory().server.learn();
         shown.challenged_revision = Some(self.facts.revision);
         shown.is_protected |= self.facts.credential.is_none();
         if let Some(path) = path.filter(|path| path.len() <= MAX_URL_BYTES) {
@@ -61,9 +61,9 @@ impl Auditor {
         let is_page =
             !json.exists() && self.facts.response.as_ref().is_some_and(|head| head.media != headers::Media::Json);
         {
-            let mut shown = self.memory().server.shown();
+            let mut shown = self.memory().server.learn();
             let works = works.map(|works| works && !(is_page && body.is_some()));
-            let is_both = which == Metadata::Root && self.tuned.settings.endpoint.trim_end_matches('/').is_empty();
+            let is_both = which == Metadata::Root && self.config.settings.endpoint.trim_end_matches('/').is_empty();
             if which == Metadata::Root {
                 shown.root_metadata = works.or(shown.root_metadata);
             }
@@ -77,7 +77,7 @@ impl Auditor {
             }
         }
         if let (Some(raw), Some(Ok(_) | Err(Unreadable::NotJson(_) | Unreadable::NotUtf8))) = (body, &document) {
-            self.judge(&HOOKS.metadata, Party::Server, None, &Published { which, json, raw });
+            self.judge(&self.engine.catalogue.hooks.metadata, Party::Server, None, &Published { which, json, raw });
         }
     }
 }

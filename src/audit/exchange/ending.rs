@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::Auditor;
 use crate::{
+    audit::rule::{Closed, Concluded},
     audit::{Ending, Observation, Outcome, Transport, body::Body},
     protocol::{Party, method::Method},
-    rules::{Closed, Fate, HOOKS, RuleSet},
 };
 
 /// How long a cancelled call is kept, to see whether the server goes on with it.
@@ -22,8 +22,8 @@ impl Auditor {
         if !self.is_mcp() {
             return;
         }
-        if !std::sync::Arc::ptr_eq(&self.tuned, &self.engine.tuned.load()) {
-            self.tuned = self.engine.tuned.load_full();
+        if !std::sync::Arc::ptr_eq(&self.config, &self.engine.config.load()) {
+            self.config = self.engine.config.load_full();
         }
         if self.facts.response.as_ref().is_some_and(|response| self.now - response.at >= FIRST_EVENT_PATIENCE) {
             self.settle_stream();
@@ -35,12 +35,12 @@ impl Auditor {
             }
         }
         if self.facts.stream.is_some() {
-            self.judge(&HOOKS.tick, Party::Server, self.sole(), &());
+            self.judge(&self.engine.catalogue.hooks.tick, Party::Server, self.sole(), &());
         }
         self.report();
         if self.now - self.passes_reported >= PASS_INTERVAL {
             self.passes_reported = self.now;
-            self.verdicts.get_mut().report_passes(&self.engine, self.now);
+            self.engine.sink.passed(&self.verdicts.get_mut().take_passes(), self.now);
         }
     }
 
@@ -50,18 +50,17 @@ impl Auditor {
         if call.cancelled.is_some_and(|cancelled| self.now - cancelled >= AFTER_CANCELLATION) {
             return self.close(index, Outcome::Abandoned, None);
         }
-        let known = self.verdicts.borrow().charges.len();
-        self.judge(&HOOKS.waiting, Party::Server, Some(call), call);
-        let fired: RuleSet = self.verdicts.borrow().charges[known..].iter().map(|charge| charge.rule).collect();
+        let scene = self.scene(Party::Server, Some(call));
+        let fired = self.verdicts.borrow_mut().ask(&scene, &self.engine.catalogue.hooks.waiting, call);
         if !fired.is_empty() && call.overdue.is_empty() {
             self.judge(
-                &HOOKS.fate,
+                &self.engine.catalogue.hooks.concluded,
                 Party::Server,
                 Some(call),
-                &Fate { call, outcome: Outcome::Unanswered, is_throttled: false },
+                &Concluded { call, outcome: Outcome::Unanswered, is_throttled: false },
             );
         }
-        self.calls[index].overdue = call.overdue.with(fired);
+        self.calls[index].overdue.add_all(&fired);
     }
 
     /// Brings a call up to date with what other exchanges of its session have seen.
@@ -85,10 +84,20 @@ impl Auditor {
             });
         }
         let has_response = is_throttled.is_some();
-        self.judge(&HOOKS.closed, Party::Server, Some(call), &Closed { call, outcome, has_response });
+        self.judge(
+            &self.engine.catalogue.hooks.closed,
+            Party::Server,
+            Some(call),
+            &Closed { call, outcome, has_response },
+        );
         if call.overdue.is_empty() {
             let is_throttled = is_throttled.unwrap_or(outcome == Outcome::Throttled);
-            self.judge(&HOOKS.fate, Party::Server, Some(call), &Fate { call, outcome, is_throttled });
+            self.judge(
+                &self.engine.catalogue.hooks.concluded,
+                Party::Server,
+                Some(call),
+                &Concluded { call, outcome, is_throttled },
+            );
         }
         self.observe(Observation::Call { call, outcome, took: self.now - call.sent, secrets: &|| self.secrets() });
     }
@@ -126,7 +135,7 @@ impl Auditor {
             self.end_calls(ending);
         }
         self.report();
-        self.verdicts.get_mut().report_passes(&self.engine, self.now);
+        self.engine.sink.passed(&self.verdicts.get_mut().take_passes(), self.now);
         self.count_end(ending);
     }
 
@@ -144,8 +153,13 @@ impl Auditor {
             facts.timeline.is_resumable && facts.revision.is_legacy() && facts.transport == Transport::Streamable;
         let unanswered =
             open.iter().map(|index| &self.calls[*index]).filter(|call| call.is_awaited() && !may_resume).collect();
-        let ended = crate::rules::Ended { ending, unanswered };
-        self.judge(&HOOKS.end, Party::Server, self.sole().or(ended.unanswered.first().copied()), &ended);
+        let ended = crate::audit::rule::Ended { ending, unanswered };
+        self.judge(
+            &self.engine.catalogue.hooks.end,
+            Party::Server,
+            self.sole().or(ended.unanswered.first().copied()),
+            &ended,
+        );
 
         if may_resume && !facts.was_cancelled && !open.is_empty() {
             self.report();

@@ -33,7 +33,7 @@ impl Auditor {
                 // Whatever it calls itself, a session is not the modern protocol.
                 call.revision = if call.revision.is_legacy() { call.revision } else { Revision::Unknown };
                 self.facts.revision = call.revision;
-                server.shown().is_modern_only = false;
+                server.learn().is_modern_only = false;
             }
             Ok(_) if call.revision.is_legacy() => {}
             Ok(result) => {
@@ -59,7 +59,7 @@ impl Auditor {
                 server.proved_modern(self.now);
                 call.has_modern_answer = true;
                 if is_initialize && failure.code == jsonrpc::UNSUPPORTED_VERSION && call.revision.is_legacy() {
-                    server.shown().is_modern_only =
+                    server.learn().is_modern_only =
                         !supported.iter().flatten().any(|version| Revision::parse(version).is_legacy());
                 }
                 if supported.is_some() {
@@ -104,7 +104,7 @@ impl Auditor {
         if facts.transport == Transport::Streamable {
             let issued = facts.response.as_ref().and_then(|response| response.headers.get(headers::SESSION));
             facts.session_key = issued.map(|id| memory.key.of(id.as_bytes()));
-            memory.server.shown().issues_sessions = issued.is_some();
+            memory.server.learn().issues_sessions = issued.is_some();
         }
         facts.session = Session {
             revision: Some(call.revision),
@@ -116,9 +116,9 @@ impl Auditor {
         let Some(key) = facts.session_key else { return };
         memory.sessions.upsert(key, self.now, |session| *session = facts.session.clone());
         if facts.transport == Transport::Streamable {
-            memory
-                .dialogs
-                .upsert(key, self.now, |dialog| dialog.is_complete = !self.tuned.settings.replicated && !facts.is_late);
+            memory.dialogs.upsert(key, self.now, |dialog| {
+                dialog.is_complete = !self.config.settings.replicated && !facts.is_late
+            });
         }
     }
 

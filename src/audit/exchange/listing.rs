@@ -6,9 +6,10 @@ use twox_hash::XxHash3_64;
 
 use super::Auditor;
 use crate::{
+    audit::rule::{Defined, Definition, Finding, Listing, Paged},
     audit::{
         Call, Key, Observation, Skip,
-        judge::Verdicts,
+        judge::Judge,
         memory::Walk,
         tools::{MAX_DEFINITION_VALUES, Page, Tool, Toolset, diff},
     },
@@ -20,7 +21,6 @@ use crate::{
         secrets::{self, Glance},
         shape,
     },
-    rules::{Defined, Definition, Finding, HOOKS, Listing, Paged},
     text::whole_words,
 };
 
@@ -68,7 +68,7 @@ impl Auditor {
         if !result.get("tools").is_array() || response.id != Some(id) {
             return false;
         }
-        let glance = secrets::glance(&rest, &self.tuned.settings.secret_patterns).or(page.glance);
+        let glance = secrets::glance(&rest, &self.config.settings.secret_patterns).or(page.glance);
         let owner = self.server_response(&response, raw, glance, Some(page));
         self.judge_text(Party::Server, owner, raw, glance, None, false);
         true
@@ -77,7 +77,7 @@ impl Auditor {
     pub fn judge_instructions(&self, call: &Call, result: Json) {
         if result.get("instructions").is_string() {
             let definition = Definition { what: Defined::Instructions, json: result.get("instructions") };
-            self.judge(&HOOKS.definition, Party::Server, Some(call), &definition);
+            self.judge(&self.engine.catalogue.hooks.definition, Party::Server, Some(call), &definition);
         }
     }
 
@@ -99,9 +99,9 @@ impl Auditor {
         };
         if let Some(page) = &page {
             let (scene, mut verdicts) = (self.scene(Party::Server, Some(call)), self.verdicts.borrow_mut());
-            verdicts.passed = verdicts.passed.with(page.passed);
+            verdicts.add_passes(&page.passed);
             self.echoed.replace(Vec::from_iter(page.echoed.clone()));
-            page.findings.iter().for_each(|(rule, finding)| verdicts.add(scene.charge(*rule, finding.clone())));
+            page.findings.iter().for_each(|(rule, finding)| verdicts.add(scene.violation(*rule, finding.clone())));
         }
 
         let (cursor, previous) = (
@@ -121,7 +121,7 @@ impl Auditor {
             is_public,
             was_public,
         };
-        self.judge(&HOOKS.page, Party::Server, Some(call), &paged);
+        self.judge(&self.engine.catalogue.hooks.page, Party::Server, Some(call), &paged);
         match next {
             Some(_) if is_loop => {}
             Some(next) => {
@@ -168,18 +168,19 @@ impl Auditor {
             echoed: None,
         };
         for json in items.items().filter(|item| item.is_object()) {
-            let mut verdicts = Verdicts::default();
-            verdicts.judge(&scene, &HOOKS.definition, &Definition { what, json });
+            let mut verdicts = Judge::default();
+            verdicts.ask(&scene, &self.engine.catalogue.hooks.definition, &Definition { what, json });
             let name = json.get("name").str().unwrap_or_default();
-            for charge in verdicts.take_causes() {
-                if page.findings.iter().filter(|(rule, _)| *rule == charge.rule).count() < MAX_FINDINGS_PER_PAGE {
+            for violation in verdicts.take_violations(self.engine.catalogue) {
+                if page.findings.iter().filter(|(rule, _)| *rule == violation.rule).count() < MAX_FINDINGS_PER_PAGE {
                     let tool = (what == Defined::Tool).then(|| whole_words(&name, 200).into());
-                    let finding = Finding { tool, ..Arc::unwrap_or_clone(charge.finding) }
+                    let finding = Finding { tool, ..Arc::unwrap_or_clone(violation.finding) }
                         .about(XxHash3_64::oneshot(name.as_bytes()));
-                    page.findings.push((charge.rule, finding.into()));
+                    page.findings.push((violation.rule, finding.into()));
                 }
             }
-            (page.passed, page.count) = (page.passed.with(verdicts.passed), page.count + 1);
+            page.passed.add_all(&verdicts.take_passes());
+            page.count += 1;
             if what == Defined::Tool {
                 page.tools.extend(Tool::read(json, scene.revision(Party::Server)).map(Arc::new));
             }
@@ -214,7 +215,7 @@ impl Auditor {
         let differences = previous.map(|previous| diff(previous, &toolset)).unwrap_or_default();
         let listing =
             Listing { toolset: &toolset, relisting: relisting.as_ref(), differences: &differences, is_announced };
-        self.judge(&HOOKS.toolset, Party::Server, Some(call), &listing);
+        self.judge(&self.engine.catalogue.hooks.toolset, Party::Server, Some(call), &listing);
         let (era, change) = (call.revision.era(), previous.map(|previous| (previous, &differences[..])));
         self.observe(Observation::Toolset { toolset: &toolset, era, change, secrets: &|| self.secrets(), now });
     }

@@ -5,6 +5,7 @@ use http::Uri;
 
 use super::Auditor;
 use crate::{
+    audit::rule::{Form, Read, Text},
     audit::{
         Call, Content, Observation, Skip, StreamKind, Transport,
         body::{Body, Piece},
@@ -17,7 +18,6 @@ use crate::{
         secrets::{self, Glance},
         sse::Item,
     },
-    rules::{Form, HOOKS, Read, Text},
 };
 
 /// Messages in one batch, and requests open on one channel.
@@ -47,7 +47,7 @@ impl Auditor {
 
     fn judge_form(&self, from: Party, form: Form) {
         if self.is_mcp() {
-            self.judge(&HOOKS.form, from, self.sole(), &form);
+            self.judge(&self.engine.catalogue.hooks.form, from, self.sole(), &form);
         }
     }
 
@@ -91,13 +91,13 @@ impl Auditor {
         };
         if !self.is_mcp() {
             self.recognise();
-            self.judge(&HOOKS.request, Party::Client, None, &());
+            self.judge(&self.engine.catalogue.hooks.request, Party::Client, None, &());
         }
         let key = self.memory().key.of(target.to_string().as_bytes());
         (self.facts.transport, self.facts.revision) = (Transport::HttpSse, Revision::V2024_11_05);
         (self.facts.session_key, self.facts.announced_target) = (Some(key), Some(target));
         self.memory().sessions.upsert(key, self.now, |session| session.is_http_sse = true);
-        self.start_dialog(|dialog| dialog.is_complete = !self.tuned.settings.replicated);
+        self.start_dialog(|dialog| dialog.is_complete = !self.config.settings.replicated);
         self.settle_stream();
     }
 
@@ -114,7 +114,7 @@ impl Auditor {
             }
             self.recognise();
         }
-        let glance = secrets::glance(raw, &self.tuned.settings.secret_patterns);
+        let glance = secrets::glance(raw, &self.config.settings.secret_patterns);
         let (mut owner, batched) = (None, root.items().count());
         let problem = match &document {
             Err(Unreadable::NotUtf8) => Some("it is not UTF-8".into()),
@@ -124,7 +124,7 @@ impl Auditor {
             }
             _ => {
                 self.skipped(from, if (1..=MAX_CALLS).contains(&batched) { Skip::Budget } else { Skip::TooComplex });
-                return self.judge(&HOOKS.text, from, self.sole(), &Text { from, raw, glance });
+                return self.judge(&self.engine.catalogue.hooks.text, from, self.sole(), &Text { from, raw, glance });
             }
         };
         self.judge_text(from, owner, raw, glance, problem.as_deref(), root.is_array());
@@ -148,8 +148,8 @@ impl Auditor {
         is_batch: bool,
     ) {
         let call = owner.and_then(|index| self.calls.get(index)).or(self.sole());
-        self.judge(&HOOKS.read, from, call, &Read { from, raw, problem, is_batch });
-        self.judge(&HOOKS.text, from, call, &Text { from, raw, glance });
+        self.judge(&self.engine.catalogue.hooks.read, from, call, &Read { from, raw, problem, is_batch });
+        self.judge(&self.engine.catalogue.hooks.text, from, call, &Text { from, raw, glance });
     }
 
     /// Tells what keeps the text from being JSON-RPC, and sets `owner` to the call that a lone message belongs to.

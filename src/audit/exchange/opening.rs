@@ -22,7 +22,7 @@ impl Auditor {
     pub fn new(engine: &Arc<Engine>, request: RequestHead, now: Time) -> Self {
         let mut auditor = Self {
             engine: engine.clone(),
-            tuned: engine.tuned.load_full(),
+            config: engine.config.load_full(),
             facts: Facts { id: engine.next_exchange_id(), opened: now, request, ..Facts::default() },
             calls: Default::default(),
             lease: Default::default(),
@@ -42,7 +42,7 @@ impl Auditor {
 
     /// Returns the readers of both bodies.
     pub fn open(&mut self) -> [Body; 2] {
-        if self.tuned.settings.source == Source::Stdio {
+        if self.config.settings.source == Source::Stdio {
             self.open_stdio();
         } else {
             self.classify();
@@ -58,7 +58,7 @@ impl Auditor {
 
     fn classify(&mut self) {
         let path = self.facts.request.uri.path();
-        self.facts.is_endpoint = path.trim_end_matches('/') == self.tuned.settings.endpoint.trim_end_matches('/');
+        self.facts.is_endpoint = path.trim_end_matches('/') == self.config.settings.endpoint.trim_end_matches('/');
         self.facts.is_deliberate = self.facts.request.headers.contains_key(probing::DELIBERATE);
         if self.facts.is_endpoint {
             self.recognise();
@@ -79,7 +79,7 @@ impl Auditor {
 
     fn identify_caller(&mut self) {
         let (memory, facts) = (&self.engine.memory, &mut self.facts);
-        for credential in facts.request.credentials(&self.tuned.settings) {
+        for credential in facts.request.credentials(&self.config.settings) {
             let (key, expiry) = memory.credentials.note(credential, self.now);
             // Summed, since headers come in any order.
             facts.credential = Some(facts.credential.map_or(key, |other| other.and(key)));
@@ -122,7 +122,7 @@ impl Auditor {
     }
 
     fn first_bodies(&mut self) -> [Body; 2] {
-        let (facts, limit) = (&self.facts, self.tuned.settings.audit_limit);
+        let (facts, limit) = (&self.facts, self.config.settings.audit_limit);
         if !facts.is_http() {
             return [Body::lines(limit), Body::lines(limit)];
         }
@@ -137,7 +137,7 @@ impl Auditor {
 
     /// A reader for a body with these headers. `None` when it announces a size above the limit.
     pub fn document(&self, all: &HeaderMap) -> Option<Body> {
-        let limit = self.tuned.settings.audit_limit;
+        let limit = self.config.settings.audit_limit;
         let length = headers::text(all, header::CONTENT_LENGTH).and_then(|length| length.parse::<u64>().ok());
         length.is_none_or(|length| length <= limit as u64).then(|| Body::document(Encoding::of(all), limit))
     }

@@ -4,6 +4,7 @@ use http::{HeaderMap, Method, StatusCode};
 
 use super::Auditor;
 use crate::{
+    audit::rule::{Reply, Text},
     audit::{Content, Kind, Observation, Skip, StreamKind, Transport, body::Body, facts::ResponseHead},
     protocol::{
         Party,
@@ -13,13 +14,12 @@ use crate::{
         jsonrpc::{METHOD_NOT_FOUND, Message, Response},
         method, refusal, secrets,
     },
-    rules::{HOOKS, Reply, Text},
 };
 
 impl Auditor {
     /// Returns the reader of its body.
     pub fn response_began(&mut self, status: StatusCode, headers: HeaderMap) -> Body {
-        let (media, limit) = (Media::of(&headers), self.tuned.settings.audit_limit);
+        let (media, limit) = (Media::of(&headers), self.config.settings.audit_limit);
         let facts = &mut self.facts;
         let has_body = facts.request.method != Method::HEAD && !status.is_informational();
         if facts.is_post() && !facts.is_endpoint && facts.content == Content::Requests && status == StatusCode::ACCEPTED
@@ -104,11 +104,16 @@ impl Auditor {
             _ => None,
         };
         if let Some(raw) = text {
-            let glance = secrets::glance(raw, &self.tuned.settings.secret_patterns);
+            let glance = secrets::glance(raw, &self.config.settings.secret_patterns);
             if let Some(response) = &refusal {
                 self.server_response(response, raw, glance, None);
             }
-            self.judge(&HOOKS.text, Party::Server, self.sole(), &Text { from: Party::Server, raw, glance });
+            self.judge(
+                &self.engine.catalogue.hooks.text,
+                Party::Server,
+                self.sole(),
+                &Text { from: Party::Server, raw, glance },
+            );
         }
         self.judge_reply(body, refusal.as_ref());
     }
@@ -126,7 +131,7 @@ impl Auditor {
             && failure.is_none_or(|failure| failure.code != METHOD_NOT_FOUND)
             && (is_bare_404 || body.is_some_and(refusal::calls_session_unknown));
         let reply = Reply { status, headers: &head.headers, media: head.media, body, failure, disowns_session };
-        self.judge(&HOOKS.reply, Party::Server, self.sole(), &reply);
+        self.judge(&self.engine.catalogue.hooks.reply, Party::Server, self.sole(), &reply);
 
         if status == StatusCode::UNAUTHORIZED {
             self.learn_from_challenge(headers::resource_metadata(&head.headers));
@@ -134,7 +139,7 @@ impl Auditor {
             && facts.credential.is_none()
             && self.sole().is_some_and(|call| call.method.is_handshake())
         {
-            self.memory().server.shown().is_protected = false;
+            self.memory().server.learn().is_protected = false;
         }
         let is_delete = facts.request.method == Method::DELETE;
         let has_recovered = status.is_success() && facts.session.refused.is_some();

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Auditor;
 use crate::{
+    audit::rule::{Answer, Pairing, Progress, Responded, Sent},
     audit::{Call, Content, Outcome, StreamKind, Transport, memory::Standing, tools::Page},
     protocol::{
         Party,
@@ -13,7 +14,6 @@ use crate::{
         refusal,
         secrets::Glance,
     },
-    rules::{Answer, HOOKS, Pairing, Progress, Responded, Sent},
 };
 
 impl Auditor {
@@ -53,14 +53,19 @@ impl Auditor {
             self.memory().server.proved_modern(self.now);
         }
         let call = owner.map(|index| &self.calls[index]);
-        self.judge(&HOOKS.sent, Party::Server, call, &Sent { from: Party::Server, message });
+        self.judge(&self.engine.catalogue.hooks.sent, Party::Server, call, &Sent { from: Party::Server, message });
         if let Some(token) = token {
             let value = message.params.get("progress").float();
             let standing = match reporting {
                 Some(index) => Standing::Active { previous: self.calls[index].progress.value },
                 None => self.standing_elsewhere(&token, value),
             };
-            self.judge(&HOOKS.progress, Party::Server, call, &Progress { token, value, standing });
+            self.judge(
+                &self.engine.catalogue.hooks.progress,
+                Party::Server,
+                call,
+                &Progress { token, value, standing },
+            );
             reporting.into_iter().for_each(|index| self.calls[index].note_progress(value, self.now));
         }
         self.learn_from_invocation(message, owner);
@@ -102,7 +107,7 @@ impl Auditor {
         index.into_iter().for_each(|index| self.learn_revision(index, response));
         let call = index.map(|index| &self.calls[index]);
         let responded = Responded { from: Party::Server, response, method: call.map(|call| call.method), pairing };
-        self.judge(&HOOKS.response, Party::Server, call.or(self.sole()), &responded);
+        self.judge(&self.engine.catalogue.hooks.response, Party::Server, call.or(self.sole()), &responded);
         if index.is_none() && response.id.is_none() && self.facts.is_post() && self.facts.is_served() {
             // It refuses a batch, or a part that it does not name.
             self.lose_track_of_calls();
@@ -120,7 +125,7 @@ impl Auditor {
             }
             let call = &self.calls[index];
             self.judge(
-                &HOOKS.answer,
+                &self.engine.catalogue.hooks.answer,
                 Party::Server,
                 Some(call),
                 &Answer { call, body: response.body, outcome, size: raw.len() },

@@ -39,7 +39,7 @@ impl Credentials {
     }
 
     /// Its hash, and its expiry if it is a JWT that has one.
-    pub fn note(&self, credential: &[u8], now: Time) -> (Key, Option<Time>) {
+    pub(in crate::audit) fn note(&self, credential: &[u8], now: Time) -> (Key, Option<Time>) {
         let key = self.key.of(credential);
         let new = || Entry::Whole { expiry: jwt_expiry(credential), renewed: Time::default() };
         let (expiry, is_due) = self.table.upsert_with(key, now, new, |entry| match entry {

@@ -1,16 +1,14 @@
 //! What the server has shown about itself.
 
 use std::{
+    ops::Deref,
     sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     time::Duration,
 };
 
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::{
-    audit::{Key, Time},
-    protocol::revision::Revision,
-};
+use crate::{audit::Time, protocol::revision::Revision};
 
 /// After this long without a modern answer, the server may have been rolled back.
 const MODERN_PROOF_LASTS: Duration = Duration::from_secs(600);
@@ -30,8 +28,6 @@ pub struct Shown {
     pub is_modern_only: bool,
     supported_versions: Option<Vec<Box<str>>>,
     pub issues_sessions: bool,
-    /// Of the last session id: the hash of all but its end, and that end as a number.
-    pub last_session: Option<(Key, u32)>,
     /// It has refused a request that had no credential.
     pub is_protected: bool,
     /// Whether protected resource metadata was served at the root address, and at the endpoint's.
@@ -53,7 +49,7 @@ impl Server {
         steady_seconds(now) < self.modern_until.load(Relaxed)
     }
 
-    pub fn proved_modern(&self, now: Time) {
+    pub(in crate::audit) fn proved_modern(&self, now: Time) {
         let until = steady_seconds(now + MODERN_PROOF_LASTS);
         // Written once a second, so that workers share the cache line.
         if self.modern_until.load(Relaxed) < until {
@@ -61,15 +57,15 @@ impl Server {
         }
     }
 
-    pub fn proved_legacy(&self) {
+    pub(in crate::audit) fn proved_legacy(&self) {
         self.modern_until.store(0, Relaxed);
-        self.shown().is_modern_only = false;
+        self.learn().is_modern_only = false;
         self.set_versions(None);
     }
 
-    pub fn set_versions(&self, versions: Option<Vec<Box<str>>>) {
+    pub(in crate::audit) fn set_versions(&self, versions: Option<Vec<Box<str>>>) {
         let omits_modern = versions.as_ref().is_some_and(|all| !all.iter().any(|one| Revision::parse(one).is_modern()));
-        self.shown().supported_versions = versions;
+        self.learn().supported_versions = versions;
         self.omits_modern.store(omits_modern, Relaxed);
     }
 
@@ -81,7 +77,11 @@ impl Server {
         self.shown().supported_versions.as_ref().is_some_and(|all| !all.iter().any(|one| **one == *version))
     }
 
-    pub fn shown(&self) -> MutexGuard<'_, Shown> {
+    pub fn shown(&self) -> impl Deref<Target = Shown> {
+        self.shown.lock()
+    }
+
+    pub(in crate::audit) fn learn(&self) -> MutexGuard<'_, Shown> {
         self.shown.lock()
     }
 }

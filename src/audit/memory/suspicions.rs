@@ -2,18 +2,18 @@
 
 use super::table::{Caps, Table, Weigh};
 use crate::{
-    audit::{Charge, Key, LazySecrets, Time},
+    audit::{Key, LazySecrets, Time, Violation},
     protocol::secrets::unescape,
 };
 
 pub(super) struct Suspicion {
-    charge: Charge,
+    violation: Violation,
     due: Time,
 }
 
 impl Weigh for Suspicion {
     fn heap_bytes(&self) -> usize {
-        self.charge.finding.message.len() + 256
+        self.violation.finding.message.len() + 256
     }
 }
 
@@ -25,23 +25,23 @@ impl Suspicions {
     }
 
     /// A repeat keeps the first deadline.
-    pub fn hold(&self, key: Key, charge: Charge, due: Time, secrets: LazySecrets) {
+    pub(in crate::audit) fn hold(&self, key: Key, violation: Violation, due: Time, secrets: LazySecrets) {
         if self.0.peek(key, |_| ()).is_none() {
             // The request's secrets are gone by then, so what names it could not be redacted.
             let secrets = secrets();
             let is_clean = |text: &str| secrets.find(&unescape(text)).is_empty();
-            let client = charge.client.filter(|client| is_clean(client.name_and_version()));
-            let trace_id = charge.trace_id.filter(|id| is_clean(id));
-            let charge = Charge { request_id: None, client, trace_id, ..charge };
-            self.0.upsert_with(key, due, || Suspicion { charge, due }, |_| ());
+            let client = violation.client.filter(|client| is_clean(client.name_and_version()));
+            let trace_id = violation.trace_id.filter(|id| is_clean(id));
+            let violation = Violation { request_id: None, client, trace_id, ..violation };
+            self.0.upsert_with(key, due, || Suspicion { violation, due }, |_| ());
         }
     }
 
-    pub fn withdraw(&self, key: Key) -> bool {
+    pub(in crate::audit) fn withdraw(&self, key: Key) -> bool {
         self.0.remove(key).is_some()
     }
 
-    pub fn take_due(&self, now: Time) -> impl Iterator<Item = Charge> {
-        self.0.take_oldest(|suspicion, _| suspicion.due <= now).into_iter().map(|suspicion| suspicion.charge)
+    pub(in crate::audit) fn take_due(&self, now: Time) -> impl Iterator<Item = Violation> {
+        self.0.take_oldest(|suspicion, _| suspicion.due <= now).into_iter().map(|suspicion| suspicion.violation)
     }
 }

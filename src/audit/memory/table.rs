@@ -30,6 +30,21 @@ pub struct Caps {
     pub idle: Duration,
 }
 
+impl Caps {
+    pub const fn new(name: &'static str, entries: usize, mebibytes: usize, idle_minutes: u64) -> Self {
+        Self { name, entries, bytes: mebibytes << 20, idle: Duration::from_secs(idle_minutes * 60) }
+    }
+}
+
+/// How full a table is.
+pub struct Census {
+    pub caps: Caps,
+    pub entries: usize,
+    pub bytes: usize,
+    /// Since the last census.
+    pub evicted: u64,
+}
+
 struct Entry<V> {
     value: V,
     used: Time,
@@ -54,6 +69,10 @@ impl<V: Weigh> Table<V> {
         Self { caps, shards: shards.collect(), entries: 0.into(), bytes: 0.into(), evicted: 0.into() }
     }
 
+    pub fn name(&self) -> &'static str {
+        self.caps.name
+    }
+
     pub fn is_empty(&self) -> bool {
         self.entries.load(Relaxed) == 0
     }
@@ -68,41 +87,54 @@ impl<V: Weigh> Table<V> {
     }
 
     /// Changes an entry that exists.
-    pub fn update<R>(&self, key: Key, now: Time, change: impl FnOnce(&mut V) -> R) -> Option<R> {
+    pub(in crate::audit) fn update<R>(&self, key: Key, now: Time, change: impl FnOnce(&mut V) -> R) -> Option<R> {
         if self.is_empty() {
             return None;
         }
         let (answer, grown) = self.change(self.shard(key).lock().get_mut(&key)?, now, change);
-        grown.into_iter().for_each(|bytes| self.make_room(key, bytes));
+        if let Some(bytes) = grown {
+            self.make_room(key, bytes);
+        }
         Some(answer)
     }
 
-    pub fn upsert<R>(&self, key: Key, now: Time, change: impl FnOnce(&mut V) -> R) -> R
+    pub(in crate::audit) fn upsert<R>(&self, key: Key, now: Time, change: impl FnOnce(&mut V) -> R) -> R
     where
         V: Default,
     {
         self.upsert_with(key, now, V::default, change)
     }
 
-    pub fn upsert_with<R>(&self, key: Key, now: Time, new: impl FnOnce() -> V, change: impl FnOnce(&mut V) -> R) -> R {
+    pub(in crate::audit) fn upsert_with<R>(
+        &self,
+        key: Key,
+        now: Time,
+        new: impl FnOnce() -> V,
+        change: impl FnOnce(&mut V) -> R,
+    ) -> R {
         let new = || {
             self.entries.fetch_add(1, Relaxed);
             Entry { value: new(), used: now, bytes: 0 }
         };
         let (answer, grown) = self.change(self.shard(key).lock().get_or_insert_mut(key, new), now, change);
-        grown.into_iter().for_each(|bytes| self.make_room(key, bytes));
+        if let Some(bytes) = grown {
+            self.make_room(key, bytes);
+        }
         answer
     }
 
-    pub fn remove(&self, key: Key) -> Option<V> {
+    pub(in crate::audit) fn remove(&self, key: Key) -> Option<V> {
         let entry = self.shard(key).lock().pop(&key)?;
         Some(self.release(entry))
     }
 
     /// Removes, in each shard, the least recently used entries for as long as `is_due` holds.
-    pub fn take_oldest(&self, is_due: impl Fn(&V, Time) -> bool) -> Vec<V> {
+    pub(in crate::audit) fn take_oldest(&self, is_due: impl Fn(&V, Time) -> bool) -> Vec<V> {
         let mut taken = Vec::new();
-        for Shard(shard) in self.shards.iter().take_while(|_| !self.is_empty()) {
+        if self.is_empty() {
+            return taken;
+        }
+        for Shard(shard) in &self.shards {
             let mut shard = shard.lock();
             while shard.peek_lru().is_some_and(|(_, entry)| is_due(&entry.value, entry.used)) {
                 taken.extend(shard.pop_lru().map(|(_, entry)| self.release(entry)));
@@ -111,10 +143,11 @@ impl<V: Weigh> Table<V> {
         taken
     }
 
-    /// Drops idle entries, then reports the table's name, its size and the evictions since the last report.
-    pub fn expire(&self, now: Time, report: &impl Fn(&'static str, usize, u64)) {
+    /// Drops idle entries, and counts the rest.
+    pub(in crate::audit) fn expire(&self, now: Time) -> Census {
         self.take_oldest(|_, used| now - used > self.caps.idle);
-        report(self.caps.name, self.entries.load(Relaxed), self.evicted.swap(0, Relaxed));
+        let evicted = self.evicted.swap(0, Relaxed);
+        Census { caps: self.caps, entries: self.entries.load(Relaxed), bytes: self.bytes.load(Relaxed), evicted }
     }
 
     /// Also the entry's weight, if that grew.
@@ -155,8 +188,6 @@ impl<V: Weigh> Table<V> {
 
 #[cfg(test)]
 mod tests {
-    use std::cell::Cell;
-
     use super::*;
 
     impl Weigh for Vec<u8> {
@@ -178,9 +209,8 @@ mod tests {
     }
 
     fn census(table: &Table<Vec<u8>>, now: Time) -> (usize, u64) {
-        let seen = Cell::new((0, 0));
-        table.expire(now, &|_, entries, evicted| seen.set((entries, evicted)));
-        seen.get()
+        let census = table.expire(now);
+        (census.entries, census.evicted)
     }
 
     #[test]

@@ -23,15 +23,17 @@ use parking_lot::Mutex;
 pub use schema::{Validity, schema_fault};
 use serde_json::Value;
 
-use super::{Key, Secrets, Time, memory::Weigh, pin::Pin};
-use crate::{
-    protocol::{
-        json::Json,
-        mirror::{MirroredParameter, mirrored_parameters},
-        revision::Revision,
-        secrets::Glance,
-    },
-    rules::{Finding, RuleSet},
+use super::{
+    Key, Secrets, Time,
+    memory::Weigh,
+    pin::Pin,
+    rule::{Finding, RuleSet},
+};
+use crate::protocol::{
+    json::Json,
+    mirror::{MirroredParameter, mirrored_parameters},
+    revision::Revision,
+    secrets::Glance,
 };
 
 /// The parts of a definition that reach the model or bind a caller. A change elsewhere is no change of the list.
@@ -46,7 +48,7 @@ pub struct Tool {
     pub mirrored: Vec<MirroredParameter>,
     pub has_output_schema: bool,
     /// What the table of schemas last gave, and when. Without it all calls of one tool would meet at one lock.
-    pub recent_schemas: ArcSwapOption<(Weak<Schemas>, Time)>,
+    pub(super) recent_schemas: ArcSwapOption<(Weak<Schemas>, Time)>,
     /// The compared parts, as JSON.
     definition: Box<str>,
     digest: u64,
@@ -181,7 +183,7 @@ impl Toolset {
         self.is_superseded.load(Relaxed)
     }
 
-    pub fn set_superseded(&self, is_superseded: bool) {
+    pub(super) fn set_superseded(&self, is_superseded: bool) {
         if self.is_superseded() != is_superseded {
             self.is_superseded.store(is_superseded, Relaxed);
         }

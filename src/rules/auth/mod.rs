@@ -6,7 +6,7 @@ mod challenge;
 mod metadata;
 mod tokens;
 
-use super::rule::Check;
+use crate::audit::rule::Check;
 
 pub static CHECK: Check = Check {
     name: "auth",

@@ -2,7 +2,7 @@
 
 use super::CHECK;
 use crate::rules::prelude::*;
-use crate::{audit::tools::Validity, rules::Expect};
+use crate::{audit::rule::Expect, audit::tools::Validity};
 
 pub static ACCEPTED: Rule = Rule {
     id: "invalid-arguments-accepted",

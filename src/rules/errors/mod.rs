@@ -8,7 +8,7 @@ mod empty_body;
 mod stack_traces;
 mod tool_results;
 
-use super::rule::Check;
+use crate::audit::rule::Check;
 
 pub static CHECK: Check = Check {
     name: "errors",

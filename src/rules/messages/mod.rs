@@ -10,7 +10,7 @@ mod request_headers;
 mod shape;
 mod subscriptions;
 
-use super::rule::Check;
+use crate::audit::rule::Check;
 
 pub static CHECK: Check = Check {
     name: "messages",

@@ -5,7 +5,7 @@ mod abandoned;
 pub mod cases;
 mod cursors;
 
-use super::rule::Check;
+use crate::audit::rule::Check;
 
 pub static CHECK: Check = Check {
     name: "pagination",

@@ -1,7 +1,10 @@
 //! What a server does when one caller sends a lot at once.
 
-use super::CHECK;
-use crate::audit::memory::Window;
+use super::{
+    CHECK,
+    window::{WINDOWS, Window},
+};
+use crate::audit::{Time, memory::Weigh};
 use crate::rules::prelude::*;
 
 const SPEC: Option<&str> = Some("2026-07-28/server/tools#security-considerations");
@@ -18,16 +21,17 @@ pub static UNTHROTTLED: Rule = Rule {
     spec: SPEC,
     limits: Limits::count_within(30, 10),
     explained_by: &["burst-collapse"],
-    hooks: &[Hook::Fate(unthrottled)],
+    state: WINDOWS,
+    hooks: &[Hook::Concluded(unthrottled)],
     ..Rule::over_http(&CHECK)
 };
 
-fn unthrottled(cx: &Cx, fate: &Fate) -> Verdict {
-    if !fate.is_throttled && !matches!(fate.outcome, Outcome::Ok | Outcome::Unfinished | Outcome::ToolError) {
+fn unthrottled(cx: &Cx, concluded: &Concluded) -> Verdict {
+    if !concluded.is_throttled && !matches!(concluded.outcome, Outcome::Ok | Outcome::Unfinished | Outcome::ToolError) {
         return NotChecked;
     }
-    count(cx, fate, false, |_| {
-        Finding::new(format!("{} were all served, and none throttled", burst(cx, fate.call))).into()
+    count(cx, concluded, false, |_| {
+        Finding::new(format!("{} were all served, and none throttled", burst(cx, concluded.call))).into()
     })
 }
 
@@ -41,23 +45,25 @@ pub static COLLAPSE: Rule = Rule {
     spec: SPEC,
     limits: Limits::count_within(30, 10),
     explained_by: &["upstream-tls-invalid"],
-    hooks: &[Hook::Fate(collapse)],
+    state: WINDOWS,
+    hooks: &[Hook::Concluded(collapse)],
     ..Rule::over_http(&CHECK)
 };
 
-fn collapse(cx: &Cx, fate: &Fate) -> Verdict {
+fn collapse(cx: &Cx, concluded: &Concluded) -> Verdict {
     let has_failed =
-        fate.outcome == Outcome::Unanswered || cx.facts.status().is_some_and(|status| status.is_server_error());
-    count(cx, fate, has_failed, |window| {
+        concluded.outcome == Outcome::Unanswered || cx.facts.status().is_some_and(|status| status.is_server_error());
+    count(cx, concluded, has_failed, |window| {
         let failures = window.bad_marks();
         if failures < COLLAPSE_FAILURES {
             return if failures == 0 { Pass } else { NotChecked };
         }
         // A server that none of them reached was down before the burst.
-        if failures >= cx.limits.count && !fate.call.is_open() && cx.facts.response.is_none() {
+        if failures >= cx.limits.count && !concluded.call.is_open() && cx.facts.response.is_none() {
             return NotChecked;
         }
-        Finding::new(format!("Of {}, none was throttled and {failures} failed or stalled", burst(cx, fate.call))).into()
+        Finding::new(format!("Of {}, none was throttled and {failures} failed or stalled", burst(cx, concluded.call)))
+            .into()
     })
 }
 
@@ -65,27 +71,40 @@ fn burst(cx: &Cx, call: &Call) -> String {
     format!("{} {} requests from one caller within {}", cx.limits.count, call.method.name(), duration(cx.limits.within))
 }
 
-/// After throttling or a finding, the caller's next `within` is not counted.
+/// One caller's recent requests of one method.
+#[derive(Default)]
+struct Burst {
+    window: Window,
+    /// After throttling or a finding, the caller's next `within` is not counted.
+    paused_until: Time,
+}
+
+impl Weigh for Burst {
+    fn heap_bytes(&self) -> usize {
+        self.window.heap_bytes()
+    }
+}
+
 fn count(
     cx: &Cx,
-    Fate { call, is_throttled, .. }: &Fate,
+    Concluded { call, is_throttled, .. }: &Concluded,
     is_bad: bool,
     when_full: impl FnOnce(&Window) -> Verdict,
 ) -> Verdict {
     if call.cursor.is_some() || call.is_follow_up || call.method.polls_task() || call.method == Method::Listen {
         return NotChecked;
     }
-    cx.window(cx.facts.caller(), call.method_name(), |window| {
+    cx.state(cx.facts.caller().with(call.method_name()), |Burst { window, paused_until }| {
         let verdict = if *is_throttled {
             Pass
-        } else if cx.now >= window.until && window.mark(call.sent, is_bad, cx.limits) {
+        } else if cx.now >= *paused_until && window.mark(call.sent, is_bad, cx.limits) {
             when_full(window)
         } else {
             NotChecked
         };
         if *is_throttled || matches!(verdict, Fail(_)) {
             window.clear();
-            window.until = cx.now + cx.limits.within;
+            *paused_until = cx.now + cx.limits.within;
         }
         verdict
     })

@@ -1,7 +1,10 @@
 //! The same thing over and over.
 
-use super::CHECK;
-use crate::audit::Key;
+use super::{
+    CHECK,
+    window::{WINDOWS, Window},
+};
+use crate::audit::{Key, Time, memory::Weigh};
 use crate::rules::prelude::*;
 
 pub static RETRY: Rule = Rule {
@@ -14,34 +17,33 @@ pub static RETRY: Rule = Rule {
     needs: "a call that fails and is tried again",
     limits: Limits::count_within(5, 30),
     explained_by: &["dead-session-reused", "retry-after-ignored"],
-    hooks: &[Hook::Fate(retry)],
+    state: WINDOWS,
+    hooks: &[Hook::Concluded(retry)],
     ..Rule::of(&CHECK)
 };
 
-fn retry(cx: &Cx, Fate { call, outcome, is_throttled }: &Fate) -> Verdict {
+fn retry(cx: &Cx, Concluded { call, outcome, is_throttled }: &Concluded) -> Verdict {
     if call.digest == 0 || *is_throttled {
         return NotChecked;
     }
-    let topic = (call.method, call.digest, &call.client);
+    let key = cx.facts.caller().with((call.method, call.digest, &call.client));
     match outcome {
-        Outcome::Ok => match cx.existing_window(cx.facts.caller(), topic, |window| window.clear()) {
+        Outcome::Ok => match cx.existing_state(key, Window::clear) {
             Some(()) => Pass,
             None => NotChecked,
         },
-        Outcome::ToolError | Outcome::ProtocolError | Outcome::HttpError => {
-            cx.window(cx.facts.caller(), topic, |window| {
-                if !window.mark(cx.now, true, cx.limits) {
-                    return NotChecked;
-                }
-                window.clear();
-                Finding::new(format!(
-                    "The same call with the same arguments failed {} times within {}",
-                    cx.limits.count,
-                    duration(cx.limits.within)
-                ))
-                .into()
-            })
-        }
+        Outcome::ToolError | Outcome::ProtocolError | Outcome::HttpError => cx.state(key, |window: &mut Window| {
+            if !window.mark(cx.now, true, cx.limits) {
+                return NotChecked;
+            }
+            window.clear();
+            Finding::new(format!(
+                "The same call with the same arguments failed {} times within {}",
+                cx.limits.count,
+                duration(cx.limits.within)
+            ))
+            .into()
+        }),
         _ => NotChecked,
     }
 }
@@ -55,13 +57,32 @@ pub static RECONNECT: Rule = Rule {
     needs: "a GET or subscription stream that is reopened",
     spec: Some("2025-11-25/basic/transports#listening-for-messages-from-the-server"),
     limits: Limits::count_within(10, 30),
+    state: WINDOWS,
     hooks: &[Hook::End(stream_ended), Hook::Reply(reopened)],
     ..Rule::over_http(&CHECK)
 };
 
 /// Each HTTP+SSE stream has a new session, so there the caller alone names it.
 fn stream_owner(cx: &Cx) -> Key {
-    cx.facts.principal().with(cx.facts.session_key.filter(|_| cx.facts.transport == Transport::Streamable))
+    match cx.facts.transport {
+        Transport::Streamable => cx.facts.principal().with(cx.facts.session_key),
+        _ => cx.facts.principal(),
+    }
+}
+
+#[derive(Default)]
+struct Reconnects {
+    window: Window,
+    /// When the last stream ended, until the next one opens.
+    ended: Option<Time>,
+    /// The latest `retry` field.
+    delay: Option<Duration>,
+}
+
+impl Weigh for Reconnects {
+    fn heap_bytes(&self) -> usize {
+        self.window.heap_bytes()
+    }
 }
 
 fn stream_ended(cx: &Cx, ended: &Ended) -> Verdict {
@@ -79,10 +100,9 @@ fn stream_ended(cx: &Cx, ended: &Ended) -> Verdict {
     if !is_in_session && matches!(ended.ending, Ending::ClientGone) {
         return NotChecked;
     }
-    cx.window(stream_owner(cx), (), |window| {
-        (window.is_armed, window.delay) = (true, timeline.retry.or(window.delay));
-        // A tenth is allowed for timers that fire early and for our own delay.
-        window.until = cx.now + window.delay.unwrap_or_default().mul_f32(0.9);
+    cx.state(stream_owner(cx), |reconnects: &mut Reconnects| {
+        reconnects.ended = Some(cx.now);
+        reconnects.delay = timeline.retry.or(reconnects.delay);
     });
     NotChecked
 }
@@ -91,11 +111,10 @@ fn reopened(cx: &Cx, _: &Reply) -> Verdict {
     if !cx.facts.is_long_lived() {
         return NotChecked;
     }
-    cx.existing_window(stream_owner(cx), (), |window| {
-        if !std::mem::take(&mut window.is_armed) {
-            return NotChecked;
-        }
-        let is_as_asked = window.delay.is_some() && cx.now >= window.until;
+    cx.existing_state(stream_owner(cx), |Reconnects { window, ended, delay }| {
+        let Some(ended) = ended.take() else { return NotChecked };
+        // A tenth is allowed for timers that fire early and for our own delay.
+        let is_as_asked = delay.is_some_and(|delay| cx.now - ended >= delay.mul_f32(0.9));
         require(is_as_asked || !window.mark(cx.now, true, cx.limits), || {
             window.clear();
             Finding::new(format!(
@@ -117,6 +136,7 @@ pub static FLOOD: Rule = Rule {
     needs: "a list-changed notification",
     limits: Limits::count_within(20, 10),
     timing: true,
+    state: WINDOWS,
     hooks: &[Hook::Sent(flood)],
     ..Rule::of(&CHECK)
 };
@@ -125,7 +145,7 @@ fn flood(cx: &Cx, sent: &Sent) -> Verdict {
     if sent.from != Server || !sent.message.method.announces_list_change() {
         return NotChecked;
     }
-    cx.window(Key::default(), cx.facts.id, |window| {
+    cx.state(Key::default().with(cx.facts.id), |window: &mut Window| {
         require(!window.mark(cx.now, true, cx.limits), || {
             window.clear();
             Finding::new(format!(

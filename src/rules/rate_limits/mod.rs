@@ -5,8 +5,9 @@ mod bursts;
 pub mod cases;
 mod loops;
 mod retry_after;
+mod window;
 
-use super::rule::Check;
+use crate::audit::rule::Check;
 
 pub static CHECK: Check = Check {
     name: "rate-limits",

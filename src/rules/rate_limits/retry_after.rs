@@ -1,6 +1,10 @@
 //! Telling a caller how long to wait, and callers that do not.
 
-use super::CHECK;
+use super::{
+    CHECK,
+    window::{WINDOWS, Window},
+};
+use crate::audit::{Time, memory::Weigh};
 use crate::rules::prelude::*;
 
 pub static MISSING: Rule = Rule {
@@ -38,18 +42,31 @@ pub static IGNORED: Rule = Rule {
     fix: "Hold all requests to this server until Retry-After has passed.",
     needs: "a 429 with Retry-After, then another request",
     limits: Limits { count: 5, ..Limits::NONE },
+    state: WINDOWS,
     hooks: &[Hook::Reply(asked_to_wait), Hook::Request(ignored)],
     ..Rule::over_http(&CHECK)
 };
+
+/// A caller that was told to wait, and its requests since.
+#[derive(Default)]
+struct Throttled {
+    /// `None` once it has waited.
+    until: Option<Time>,
+    window: Window,
+}
+
+impl Weigh for Throttled {
+    fn heap_bytes(&self) -> usize {
+        self.window.heap_bytes()
+    }
+}
 
 fn asked_to_wait(cx: &Cx, reply: &Reply) -> Verdict {
     if !cx.facts.is_throttled() {
         return NotChecked;
     }
     let Some(wait) = headers::retry_after(reply.headers, cx.now.into()) else { return NotChecked };
-    cx.window(cx.facts.caller(), (), |window| {
-        (window.is_armed, window.until) = (true, window.until.max(cx.now + wait))
-    });
+    cx.state(cx.facts.caller(), |Throttled { until, .. }| *until = (*until).max(Some(cx.now + wait)));
     NotChecked
 }
 
@@ -57,16 +74,16 @@ fn ignored(cx: &Cx, (): &()) -> Verdict {
     if cx.facts.content != Content::Requests || cx.facts.is_late {
         return NotChecked;
     }
-    cx.existing_window(cx.facts.caller(), (), |window| {
-        if !window.is_armed {
-            return NotChecked;
-        }
-        let left = window.until - cx.now;
+    cx.existing_state(cx.facts.caller(), |Throttled { until, window }| {
+        let Some(deadline) = *until else { return NotChecked };
+        let left = deadline - cx.now;
         if !left.is_zero() && !window.mark(cx.now, true, cx.limits) {
             return NotChecked;
         }
         window.clear();
-        window.is_armed = !left.is_zero();
+        if left.is_zero() {
+            *until = None;
+        }
         require(left.is_zero(), || {
             Finding::new(format!(
                 "The client sent {} more requests though Retry-After has {} to go",

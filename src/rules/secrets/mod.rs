@@ -6,7 +6,7 @@ mod from_client;
 mod from_server;
 mod search;
 
-use super::rule::Check;
+use crate::audit::rule::Check;
 
 pub static CHECK: Check = Check {
     name: "secrets",

@@ -1,9 +1,9 @@
 //! Looks for the caller's credential and for well-known secrets, however the text was escaped.
 
 use crate::{
-    audit::Cx,
+    audit::rule::Cx,
+    audit::rule::Text,
     protocol::{json::Json, secrets},
-    rules::Text,
 };
 
 pub fn holds_credential(cx: &Cx, text: &Text) -> bool {

@@ -1,6 +1,10 @@
 //! The session id itself. No finding quotes it.
 
 use super::CHECK;
+use crate::audit::{
+    Key,
+    memory::{Caps, Weigh},
+};
 use crate::rules::prelude::*;
 use std::collections::HashSet;
 
@@ -73,6 +77,7 @@ pub static GUESSABLE: Rule = Rule {
     spec: SPEC,
     limits: Limits { length: 16, ..Limits::NONE },
     explained_by: &["session-id-invalid"],
+    state: Some(Caps::new("session_ids", 1, 1, 7 * 24 * 60)),
     hooks: &[Hook::Reply(guessable)],
     ..Rule::streamable(&CHECK)
 };
@@ -83,27 +88,46 @@ fn guessable(cx: &Cx, reply: &Reply) -> Verdict {
     }
     let Some(id) = reply.headers.get(headers::SESSION) else { return NotChecked };
     let Ok(id) = id.to_str() else { return NotChecked };
-    let digits = id.bytes().rev().take_while(u8::is_ascii_hexdigit).take(COUNTER_DIGITS).count();
-    let (stem, counter) = id.split_at(id.len() - digits);
-    let this = u32::from_str_radix(counter, 16).ok().map(|counter| (cx.memory.key.of(stem.as_bytes()), counter));
-    let last = std::mem::replace(&mut cx.memory.server.shown().last_session, this);
-    let decimal = |counter: u32| format!("{counter:x}").parse::<u32>().ok();
-    let distance =
-        |one, other| decimal(one).zip(decimal(other)).map_or(u32::abs_diff(one, other), |(a, b)| a.abs_diff(b));
-    let step = this.zip(last).filter(|(this, last)| this.0 == last.0).map(|(this, last)| distance(this.1, last.1));
-    verdict(match id.len() {
-        length if length < cx.limits.length => Some(Finding::new(format!(
-            "The session id has a length of {length}; expected at least {}",
-            cx.limits.length
-        ))),
-        _ if step.is_some_and(|step| (1..=MAX_STEP).contains(&step)) => {
-            Some(Finding::new("The session id is the previous one counted up"))
-        }
-        length if id.bytes().collect::<HashSet<_>>().len() <= 4.min(length / 4) => {
-            Some(Finding::new("The session id repeats a few characters"))
-        }
-        _ => None,
-    })
+    let this = Counter::read(cx, id);
+    let last = cx.state(Key::default(), |LastId(last)| std::mem::replace(last, this));
+    if id.len() < cx.limits.length {
+        let (length, least) = (id.len(), cx.limits.length);
+        return Finding::new(format!("The session id has a length of {length}; expected at least {least}")).into();
+    }
+    if this.zip(last).is_some_and(|(this, last)| this.follows(last)) {
+        return Finding::new("The session id is the previous one counted up").into();
+    }
+    let distinct = id.bytes().collect::<HashSet<_>>().len();
+    require(distinct > 4.min(id.len() / 4), || Finding::new("The session id repeats a few characters"))
+}
+
+#[derive(Default)]
+struct LastId(Option<Counter>);
+
+impl Weigh for LastId {}
+
+/// A session id as the hash of all but its end, and that end as a hexadecimal number.
+#[derive(Clone, Copy)]
+struct Counter {
+    stem: Key,
+    number: u32,
+}
+
+impl Counter {
+    fn read(cx: &Cx, id: &str) -> Option<Self> {
+        let digits = id.bytes().rev().take_while(u8::is_ascii_hexdigit).take(COUNTER_DIGITS).count();
+        let (stem, end) = id.split_at(id.len() - digits);
+        Some(Self { stem: cx.memory.key.of(stem.as_bytes()), number: u32::from_str_radix(end, 16).ok()? })
+    }
+
+    fn follows(self, last: Self) -> bool {
+        let as_decimal = |number: u32| format!("{number:x}").parse::<u32>();
+        let step = match (as_decimal(self.number), as_decimal(last.number)) {
+            (Ok(this), Ok(last)) => this.abs_diff(last),
+            _ => self.number.abs_diff(last.number),
+        };
+        self.stem == last.stem && (1..=MAX_STEP).contains(&step)
+    }
 }
 
 pub static MISSING: Rule = Rule {

@@ -6,7 +6,7 @@ mod ended;
 mod handshake;
 mod ids;
 
-use super::rule::Check;
+use crate::audit::rule::Check;
 
 pub static CHECK: Check = Check {
     name: "sessions",

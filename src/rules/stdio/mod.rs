@@ -5,7 +5,7 @@ pub mod cases;
 mod exited;
 mod polluted;
 
-use super::rule::Check;
+use crate::audit::rule::Check;
 
 pub static CHECK: Check = Check {
     name: "stdio",

@@ -8,7 +8,7 @@ mod oversized;
 mod progress;
 mod waiting;
 
-use super::rule::Check;
+use crate::audit::rule::Check;
 
 pub static CHECK: Check = Check {
     name: "streams",

@@ -5,7 +5,7 @@ pub mod cases;
 mod certificates;
 mod redirects;
 
-use super::rule::Check;
+use crate::audit::rule::Check;
 
 pub static CHECK: Check = Check {
     name: "tls",

@@ -10,7 +10,7 @@ mod orders;
 mod schemas;
 mod subschemas;
 
-use super::rule::Check;
+use crate::audit::rule::Check;
 
 pub use orders::warm_up;
 

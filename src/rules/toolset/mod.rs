@@ -4,7 +4,7 @@
 pub mod cases;
 mod changes;
 
-use super::rule::Check;
+use crate::audit::rule::Check;
 
 pub static CHECK: Check = Check {
     name: "toolset",

@@ -7,7 +7,7 @@ mod deprecated;
 mod failures;
 mod statuses;
 
-use super::rule::Check;
+use crate::audit::rule::Check;
 
 pub static CHECK: Check = Check {
     name: "transport",

@@ -180,7 +180,10 @@ fn is_accepted(player: &mut Player, revision: &str, method: &str, original: &Val
 fn shape_alone() -> Player {
     let case = Case::new(Claim::Passes, "message-shape-invalid", "", vec![]);
     let causes = case.rule.explained_by;
-    case.set(|settings| causes.iter().for_each(|id| settings.rules.change(id).unwrap().is_off = true)).player()
+    case.set(|settings| {
+        causes.iter().for_each(|id| settings.rules.change(crate::rules::find(id).unwrap()).is_off = true)
+    })
+    .player()
 }
 
 #[test]

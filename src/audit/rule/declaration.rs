@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Hook, Limits};
 use crate::{
-    audit::{Settings, Source, Transport},
+    audit::{Settings, Source, Transport, memory::Caps},
     protocol::{
         Party,
         revision::{EVERY, Revisions},
@@ -86,6 +86,8 @@ pub struct Rule {
     pub timing: bool,
     /// It infers from what did not happen.
     pub absence: bool,
+    /// The table in which it keeps state between exchanges, through `Cx::state`.
+    pub state: Option<Caps>,
     pub hooks: &'static [Hook],
 }
 
@@ -112,6 +114,7 @@ impl Rule {
             blames_probes: false,
             timing: false,
             absence: false,
+            state: None,
             hooks: &[],
         }
     }

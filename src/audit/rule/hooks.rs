@@ -2,10 +2,10 @@
 
 use http::{HeaderMap, StatusCode};
 
-use super::Verdict;
+use super::{Cx, Verdict};
 use crate::{
     audit::{
-        Call, Certificate, Cx, Ending, Key, Metadata, Outcome, Time,
+        Call, Certificate, Ending, Key, Metadata, Outcome, Time,
         memory::{Relisting, Standing},
         tools::{Difference, Toolset},
     },
@@ -62,7 +62,7 @@ hooks! {
     /// Time has passed for an open stream.
     Tick(()) as tick,
     /// Once for each call: when it closes, or before that when it is overdue.
-    Fate(Fate) as fate,
+    Concluded(Concluded) as concluded,
     Closed(Closed) as closed,
     End(Ended) as end,
     /// Asked once for each distinct page, so it may be thorough.
@@ -127,7 +127,7 @@ pub struct Answer<'a> {
 impl<'a> Answer<'a> {
     /// The method and params of each thing that an `input_required` result asks for.
     pub fn input_requests(&self) -> impl Iterator<Item = (Method, Json<'a>)> {
-        let result = self.body.ok().filter(|_| self.outcome == Outcome::Unfinished).unwrap_or_default();
+        let result = if self.outcome == Outcome::Unfinished { self.body.unwrap_or_default() } else { Json::default() };
         let read = |request: Json<'a>| Some((Method::parse(&request.get("method").str()?), request.get("params")));
         result.get("inputRequests").members().filter_map(move |(_, request)| read(request))
     }
@@ -173,7 +173,7 @@ pub enum Form {
     Undecodable(Party),
 }
 
-pub struct Fate<'a> {
+pub struct Concluded<'a> {
     pub call: &'a Call,
     /// `Unanswered` too for one that is overdue.
     pub outcome: Outcome,

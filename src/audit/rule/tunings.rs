@@ -1,8 +1,8 @@
 //! What an operator may change about a rule.
 
-use std::{ops::Index, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use super::{ALL, Rule, Severity, registry::index_of};
+use super::{Rule, Severity};
 
 /// How invalid arguments are expected to be refused.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,31 +65,17 @@ pub struct Tuning {
     pub limits: Limits,
 }
 
-/// By the rule's index.
-#[derive(Clone)]
-pub struct Tunings(Arc<[Tuning]>);
-
-impl Default for Tunings {
-    fn default() -> Self {
-        Self(ALL.iter().map(|rule| Tuning { is_off: false, severity: None, limits: rule.limits }).collect())
-    }
-}
+/// The rules that the operator has changed, by id.
+#[derive(Clone, Default)]
+pub struct Tunings(Arc<BTreeMap<&'static str, Tuning>>);
 
 impl Tunings {
-    /// Fails on an unknown id.
-    pub fn change(&mut self, id: &str) -> anyhow::Result<&mut Tuning> {
-        Ok(&mut Arc::make_mut(&mut self.0)[index_of(id)?])
+    pub fn change(&mut self, rule: &Rule) -> &mut Tuning {
+        let current = self.of(rule);
+        Arc::make_mut(&mut self.0).entry(rule.id).or_insert(current)
     }
 
-    pub fn of(&self, rule: &Rule) -> &Tuning {
-        &self[index_of(rule.id).expect("a rule of the registry")]
-    }
-}
-
-impl Index<usize> for Tunings {
-    type Output = Tuning;
-
-    fn index(&self, rule: usize) -> &Tuning {
-        &self.0[rule]
+    pub fn of(&self, rule: &Rule) -> Tuning {
+        self.0.get(rule.id).copied().unwrap_or(Tuning { is_off: false, severity: None, limits: rule.limits })
     }
 }

@@ -1,0 +1,53 @@
+//! The settings, with what follows from them for each rule. It is worked out once, and replaced as a whole on a reload.
+
+use super::{
+    Settings, Transport,
+    rule::{Catalogue, Limits, Rule, Severity},
+};
+use crate::protocol::{Party, revision::Revision};
+
+pub(super) struct Config {
+    pub settings: Settings,
+    /// By the rule's index.
+    pub rules: Box<[RuleConfig]>,
+}
+
+pub(super) struct RuleConfig {
+    pub rule: &'static Rule,
+    /// Where the operator has set one.
+    pub severity: Option<Severity>,
+    pub limits: Limits,
+    /// For each transport, a bit for each revision in which the rule runs.
+    scope: [u8; Transport::ALL.len()],
+}
+
+impl Config {
+    pub fn new(catalogue: &Catalogue, settings: Settings) -> Self {
+        let rules = catalogue.rules.iter().map(|rule| RuleConfig::new(rule, &settings)).collect();
+        Self { settings, rules }
+    }
+}
+
+impl RuleConfig {
+    fn new(rule: &'static Rule, settings: &Settings) -> Self {
+        let tuning = settings.rules.of(rule);
+        let mut scope = [0; Transport::ALL.len()];
+        if rule.obstacle(settings).is_none() {
+            for transport in Transport::ALL.into_iter().filter(|transport| rule.transports.has(*transport)) {
+                for revision in Revision::ALL.into_iter().filter(|revision| rule.revisions.contains(revision)) {
+                    scope[transport as usize] |= 1 << revision as u8;
+                }
+            }
+        }
+        Self { rule, severity: tuning.severity, limits: tuning.limits, scope }
+    }
+
+    pub fn applies(&self, transport: Transport, revision: Revision) -> bool {
+        self.scope[transport as usize] & (1 << revision as u8) != 0
+    }
+
+    /// Whom it blames for what `sender` sent.
+    pub fn party(&self, sender: Party) -> Party {
+        self.rule.party.unwrap_or(sender)
+    }
+}

@@ -1,0 +1,20 @@
+//! What a rule is to the engine: how it is declared, when it is asked, what it may read, and what it answers.
+//! The rules themselves are in `rules/`, and the engine knows none of them.
+
+mod catalogue;
+mod context;
+mod declaration;
+mod hooks;
+mod set;
+mod state;
+mod tunings;
+mod verdict;
+
+pub use catalogue::Catalogue;
+pub use context::Cx;
+pub use declaration::{Check, Rule, Severity, Transports};
+pub use hooks::*;
+pub use set::RuleSet;
+pub(super) use state::RuleTables;
+pub use tunings::{Expect, Limits, Tuning, Tunings};
+pub use verdict::{Finding, Verdict, excerpt, require, verdict};

@@ -1,0 +1,28 @@
+//! A finding with all that is known about where it was made.
+
+use std::{borrow::Cow, sync::Arc};
+
+use super::{
+    Client, Key,
+    rule::{Finding, Severity},
+};
+use crate::protocol::{Party, jsonrpc::Id, revision::Revision};
+
+/// Its text is not redacted yet.
+#[derive(Clone)]
+pub struct Violation {
+    /// The rule's index in the catalogue.
+    pub rule: usize,
+    pub party: Party,
+    pub severity: Severity,
+    pub finding: Arc<Finding>,
+    pub exchange: Option<u64>,
+    pub method: Option<Cow<'static, str>>,
+    pub tool: Option<Arc<str>>,
+    pub request_id: Option<Id>,
+    pub status: Option<u16>,
+    pub revision: Option<Revision>,
+    pub client: Option<Client>,
+    pub session: Option<Key>,
+    pub trace_id: Option<Box<str>>,
+}
