@@ -29,8 +29,10 @@ impl Access {
         Self { is_loopback: address.ip().to_canonical().is_loopback(), token_digest: Mutex::new(token.map(digest)) }
     }
 
-    pub fn set_token(&self, token: Option<&str>) {
-        *self.token_digest.lock() = token.map(digest);
+    /// Whether it differs from the one before.
+    pub fn replace_token(&self, token: Option<&str>) -> bool {
+        let new = token.map(digest);
+        std::mem::replace(&mut *self.token_digest.lock(), new) != new
     }
 
     pub fn can_be_granted(&self) -> bool {

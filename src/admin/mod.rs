@@ -3,6 +3,7 @@
 //! It has a thread of its own, so a scrape never delays traffic and a flood never hides health.
 
 mod access;
+mod connections;
 mod live_log;
 mod page;
 mod remote;
@@ -19,15 +20,15 @@ use anyhow::{Context, Result};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::net::TcpListener;
-use tokio::sync::{Semaphore, oneshot};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::oneshot;
 
 use crate::output::Output;
 use access::Access;
+use connections::{Connections, Slot};
 pub use remote::{Remote, Trouble};
 pub use source::{AdminFlags, Input};
 
-const MAX_CONNECTIONS: usize = 256;
 const MAX_HEAD: usize = 64 << 10;
 const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(50);
@@ -35,6 +36,7 @@ const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(50);
 struct State {
     output: Arc<Output>,
     access: Access,
+    connections: Arc<Connections>,
     is_ready: AtomicBool,
 }
 
@@ -51,7 +53,7 @@ impl Admin {
         let socket =
             crate::net::tcp::listen(address).with_context(|| format!("--admin: cannot listen on {address}"))?;
         let address = socket.local_addr()?;
-        let state = Arc::new(State { output, access: Access::new(address, token), is_ready: AtomicBool::new(false) });
+        let state = Arc::new(State { output, access: Access::new(address, token), connections: Connections::new(), is_ready: AtomicBool::new(false) });
         let (stop, stopped) = oneshot::channel();
 
         let (report, started) = std::sync::mpsc::channel();
@@ -80,8 +82,11 @@ impl Admin {
         self.state.is_ready.store(is_ready, Relaxed);
     }
 
+    /// A change closes the open streams, whose readers must then present the new token.
     pub fn set_token(&self, token: Option<&str>) {
-        self.state.access.set_token(token);
+        if self.state.access.replace_token(token) {
+            self.state.connections.close_streams();
+        }
     }
 
     pub fn announce(&self) {
@@ -95,21 +100,27 @@ impl Admin {
 }
 
 async fn accept(listener: TcpListener, state: Arc<State>) {
-    let seats = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     loop {
         let Ok((stream, _)) = listener.accept().await else {
             tokio::time::sleep(PAUSE_AFTER_ERROR).await;
             continue;
         };
-        let Ok(seat) = seats.clone().try_acquire_owned() else { continue };
-        let state = state.clone();
-        tokio::spawn(async move {
-            let service =
-                service_fn(|request| std::future::ready(Ok::<_, Infallible>(routes::respond(&state, &request))));
-            let mut builder = http1::Builder::new();
-            builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(MAX_HEAD);
-            let _ = builder.serve_connection(TokioIo::new(stream), service).await;
-            drop(seat);
-        });
+        tokio::spawn(serve(stream, state.connections.admit(), state.clone()));
+        // In a flood, a connection is answered before later ones can take its place.
+        tokio::task::yield_now().await;
+    }
+}
+
+async fn serve(stream: TcpStream, slot: Slot, state: Arc<State>) {
+    let service = service_fn(|request| {
+        slot.note_request();
+        std::future::ready(Ok::<_, Infallible>(routes::respond(&state, &slot, &request)))
+    });
+    let mut builder = http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(MAX_HEAD);
+    tokio::select! {
+        biased;
+        () = slot.told_to_close() => {}
+        _ = builder.serve_connection(TokioIo::new(stream), service) => {}
     }
 }

@@ -3,19 +3,20 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, ALLOW, CACHE_CONTROL, CONTENT_TYPE, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
+use http::header::{ACCEPT, ALLOW, CACHE_CONTROL, CONNECTION, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
 use http::{HeaderValue, Method, Request, StatusCode};
 use http_body_util::{Either, Full};
 use hyper::body::Incoming;
 
 use super::State;
 use super::access::Denial;
+use super::connections::{MAX_STREAMS, Slot};
 use super::live_log::LiveLog;
 use crate::live;
 
 pub type Response = http::Response<Either<Full<Bytes>, LiveLog>>;
 
-pub fn respond(state: &State, request: &Request<Incoming>) -> Response {
+pub fn respond(state: &State, slot: &Slot, request: &Request<Incoming>) -> Response {
     let mut response = match (request.method(), request.uri().path()) {
         (method, _) if method != Method::GET && method != Method::HEAD => {
             let mut response = plain(
@@ -30,7 +31,7 @@ pub fn respond(state: &State, request: &Request<Incoming>) -> Response {
         (_, "/readyz") if state.is_ready.load(Relaxed) => plain(StatusCode::OK, "ready"),
         (_, "/readyz") => plain(StatusCode::SERVICE_UNAVAILABLE, "not ready: starting or draining"),
         _ => match state.access.check(request.headers()) {
-            Ok(()) => guarded(state, request),
+            Ok(()) => guarded(state, slot, request),
             Err(denial) => denied(denial),
         },
     };
@@ -41,7 +42,7 @@ pub fn respond(state: &State, request: &Request<Incoming>) -> Response {
 }
 
 /// The routes that show traffic.
-fn guarded(state: &State, request: &Request<Incoming>) -> Response {
+fn guarded(state: &State, slot: &Slot, request: &Request<Incoming>) -> Response {
     let wants_stream = || {
         request
             .headers()
@@ -52,17 +53,32 @@ fn guarded(state: &State, request: &Request<Incoming>) -> Response {
     match request.uri().path() {
         "/" => super::page::respond(),
         "/api/report" => json(&state.output.report(live::now())),
-        "/api/violations" if wants_stream() => {
-            let mut response = labelled("text/event-stream", Either::Right(LiveLog::new(&state.output)));
-            response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
-            response
-        }
+        "/api/violations" if wants_stream() => stream(state, slot, request),
         "/api/violations" => json(&state.output.recent()),
         _ => plain(
             StatusCode::NOT_FOUND,
             "Not found. Try /, /metrics, /healthz, /readyz, /api/report or /api/violations.",
         ),
     }
+}
+
+fn stream(state: &State, slot: &Slot, request: &Request<Incoming>) -> Response {
+    let mut response = if !slot.become_stream() {
+        let text = format!("{MAX_STREAMS} streams of violations are open, which is the limit. Close one, or try later.");
+        let mut refusal = plain(StatusCode::SERVICE_UNAVAILABLE, &text);
+        refusal.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("5"));
+        refusal
+    } else if let Err(denial) = state.access.check(request.headers()) {
+        // The token was replaced just now, before this connection counted as a stream to close.
+        denied(denial)
+    } else {
+        let mut events = labelled("text/event-stream", Either::Right(LiveLog::new(&state.output)));
+        events.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
+        events
+    };
+    // A connection that has counted as a stream is not used for anything else.
+    response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    response
 }
 
 fn denied(denial: Denial) -> Response {

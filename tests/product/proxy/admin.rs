@@ -1,4 +1,4 @@
-//! Who may use the admin port.
+//! Who may use the admin port, and that nobody can crowd it.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http_body_util::BodyExt;
@@ -79,4 +79,46 @@ async fn violations_are_listed_and_streamed() {
         text += str::from_utf8(frame.data_ref().unwrap()).unwrap();
     }
     assert_eq!(text.matches("\"rule\":\"empty-error-body\"").count(), 1);
+}
+
+/// Asks for the stream of violations, and gives the response's head.
+pub async fn open_stream(proxy: &Proxy, token: &str) -> (Wire, String) {
+    let mut wire = Wire::connect(proxy.admin).await;
+    let headers = format!("host: localhost\r\naccept: text/event-stream\r\nauthorization: Bearer {token}");
+    wire.write(format!("GET /api/violations HTTP/1.1\r\n{headers}\r\n\r\n")).await;
+    let head = wire.read_head().await;
+    (wire, head)
+}
+
+#[tokio::test]
+async fn streams_have_a_limit_of_their_own_and_leave_the_other_routes_open() {
+    let (proxy, _upstream) = raw(&[]).await;
+    let mut streams = Vec::new();
+    for _ in 0..256 {
+        let (wire, head) = open_stream(&proxy, "").await;
+        assert_has(&head, "200 OK");
+        streams.push(wire);
+    }
+    assert_has(&open_stream(&proxy, "").await.1, "503 Service Unavailable");
+    assert_access(&proxy, ("accept", "*/*"), 200).await;
+    streams.pop();
+    until("room for a stream", async || open_stream(&proxy, "").await.1.contains("200 OK")).await;
+}
+
+#[tokio::test]
+async fn idle_and_slow_connections_make_room_for_new_ones_and_close_no_stream() {
+    let mut rig = Rig::start(Hops::PLAIN, &[]).await;
+    let (mut stream, _) = open_stream(&rig.proxy, "").await;
+    for sent in ["", "GET /metrics HT", "GET /healthz HTTP/1.1\r\nhost: localhost\r\n\r\n"] {
+        let mut crowd = Vec::new();
+        for _ in 0..260 {
+            let mut wire = Wire::connect(rig.proxy.admin).await;
+            wire.write(sent).await;
+            crowd.push(wire);
+        }
+        assert_access(&rig.proxy, ("accept", "*/*"), 200).await;
+        crowd[0].read_to_close().await;
+    }
+    rig.exchange(post(&rig.proxy.url(), ping(1)), response(400, whole(""))).await;
+    stream.read_through("empty-error-body").await;
 }

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::admin::open_stream;
 use super::rig::*;
 use crate::support::*;
 
@@ -69,6 +70,21 @@ async fn the_admin_token_is_rotated() {
     for (authorization, status) in [("Bearer old", 401), ("Bearer new", 200)] {
         let request = get(&running.rig.proxy.admin_url("/api/report")).with("authorization", authorization);
         assert_eq!(send(request).await.status, status);
+    }
+}
+
+#[tokio::test]
+async fn a_stream_of_violations_lasts_as_long_as_its_token() {
+    for (before, after) in [("admin_token = 'old'", "admin_token = 'new'"), ("", "admin_token = 'first'")] {
+        let mut running = Reloading::start(Folder::new(), before).await;
+        let (mut stream, _) = open_stream(&running.rig.proxy, "old").await;
+        running.reload(before, "ok").await;
+        running.empty_errors("warning").await;
+        stream.read_through("empty-error-body").await;
+
+        running.reload(after, "ok").await;
+        running.rig.exchange(post(&running.rig.proxy.url(), ping(2)), response(429, whole(""))).await;
+        assert!(!stream.read_to_close().await.contains("throttle-without-retry-after"));
     }
 }
 
