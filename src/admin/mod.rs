@@ -53,7 +53,12 @@ impl Admin {
         let socket =
             crate::net::tcp::listen(address).with_context(|| format!("--admin: cannot listen on {address}"))?;
         let address = socket.local_addr()?;
-        let state = Arc::new(State { output, access: Access::new(address, token), connections: Connections::new(), is_ready: AtomicBool::new(false) });
+        let state = Arc::new(State {
+            output,
+            access: Access::new(address, token),
+            connections: Connections::new(),
+            is_ready: AtomicBool::new(false),
+        });
         let (stop, stopped) = oneshot::channel();
 
         let (report, started) = std::sync::mpsc::channel();

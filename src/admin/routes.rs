@@ -3,7 +3,9 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, ALLOW, CACHE_CONTROL, CONNECTION, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
+use http::header::{
+    ACCEPT, ALLOW, CACHE_CONTROL, CONNECTION, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS,
+};
 use http::{HeaderValue, Method, Request, StatusCode};
 use http_body_util::{Either, Full};
 use hyper::body::Incoming;
@@ -64,7 +66,8 @@ fn guarded(state: &State, slot: &Slot, request: &Request<Incoming>) -> Response 
 
 fn stream(state: &State, slot: &Slot, request: &Request<Incoming>) -> Response {
     let mut response = if !slot.become_stream() {
-        let text = format!("{MAX_STREAMS} streams of violations are open, which is the limit. Close one, or try later.");
+        let text =
+            format!("{MAX_STREAMS} streams of violations are open, which is the limit. Close one, or try later.");
         let mut refusal = plain(StatusCode::SERVICE_UNAVAILABLE, &text);
         refusal.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("5"));
         refusal

@@ -8,8 +8,8 @@ use tracing::level_filters::LevelFilter;
 
 use super::layers::Layers;
 use super::options::*;
-use super::{parse, silences};
-use crate::audit::{Budget, HashKey, Settings};
+use super::parse;
+use crate::audit::{Budget, HashKey, Settings, pin};
 use crate::output::{LogFormat, Output, Policy};
 
 /// How one server's traffic is judged and reported. The caller fills in the settings that
@@ -23,15 +23,18 @@ pub struct Audit {
 impl Audit {
     pub(super) fn new(layers: Layers) -> Result<Self> {
         let rules = layers.tunings()?;
-        let pin = layers.load(&PIN, |path| crate::audit::pin::parse(&std::fs::read_to_string(path)?))?;
+        let shared = layers.shared;
+        let pin = layers.load(&PIN, |path| {
+            shared.pins.get_or_make(path, || Ok(Arc::new(pin::parse(&std::fs::read_to_string(path)?)?)))
+        })?;
         let settings = Settings {
             public_url: layers.get(&PUBLIC_URL, parse::url)?.as_ref().map(parse::bare),
             allowed_origins: layers.all(&ALLOW_ORIGIN, parse::origin)?,
             replicated: layers.value(&REPLICATED, parse::boolean)?,
             audit_limit: layers.value(&AUDIT_LIMIT, parse::size)?,
             credential_headers: layers.all(&CREDENTIAL_HEADERS, parse::header_name)?,
-            secret_patterns: layers.all(&SECRET_PATTERNS, parse::pattern)?,
-            pin: pin.map(Arc::new),
+            secret_patterns: layers.all(&SECRET_PATTERNS, |text| shared.patterns.get_or_make(text, || parse::pattern(text)))?,
+            pin,
             rules: rules.clone(),
             ..Settings::default()
         };
@@ -39,7 +42,7 @@ impl Audit {
             window: layers.value(&WINDOW, parse::positive_duration)?,
             repeat_interval: layers.value(&REPEAT_INTERVAL, parse::duration)?,
             rules,
-            silences: layers.file.silences.iter().map(silences::silence).collect::<Result<_>>()?,
+            silences: shared.silences.clone(),
         };
         Ok(Self { settings, policy })
     }

@@ -9,6 +9,7 @@ use toml::Value;
 use super::file::{File, Section, URL_KEY};
 use super::flags::Given;
 use super::options::{HOSTS, Opt, Shape, UPSTREAM};
+use super::shared::Shared;
 use super::tunings::tune;
 use crate::audit::rule::Tunings;
 
@@ -16,6 +17,7 @@ use crate::audit::rule::Tunings;
 pub struct Layers<'a> {
     pub flags: &'a BTreeMap<&'static str, Given>,
     pub file: &'a File,
+    pub shared: &'a Shared,
     pub upstream: Option<&'a Section>,
 }
 

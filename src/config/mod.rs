@@ -6,6 +6,7 @@ mod flags;
 mod layers;
 mod options;
 pub mod parse;
+mod shared;
 mod silences;
 pub mod tunings;
 mod upstream;
@@ -21,6 +22,7 @@ pub use audit::{Audit, Process, wants_colour};
 use file::File;
 use layers::Layers;
 use options::*;
+use shared::Shared;
 pub use upstream::{HostHeader, Upstream};
 
 /// Every option: the flags of `proxy`.
@@ -32,7 +34,7 @@ impl ProxyFlags {
     /// Reads the files again on every call.
     pub fn load(&self) -> Result<Config> {
         let file = File::read(self.file().as_deref())?;
-        Config::new(Layers { flags: &self.given, file: &file, upstream: None })
+        Config::new(Layers { flags: &self.given, file: &file, shared: &Shared::new(&file)?, upstream: None })
     }
 }
 
@@ -40,7 +42,7 @@ impl AuditFlags {
     /// The file's top level applies; its forwarding keys and `[upstreams]` are left unused.
     pub fn load(&self) -> Result<(Audit, Process)> {
         let file = File::read(self.file().as_deref())?;
-        let layers = Layers { flags: &self.given, file: &file, upstream: None };
+        let layers = Layers { flags: &self.given, file: &file, shared: &Shared::new(&file)?, upstream: None };
         Ok((Audit::new(layers)?, Process::new(layers)?))
     }
 }
@@ -81,7 +83,7 @@ impl Config {
     /// From TOML text alone; flags and variables play no part.
     pub fn from_toml(text: &str) -> Result<Self> {
         let file = File::parse(text, Path::new("configuration"))?;
-        Self::new(Layers { flags: &Default::default(), file: &file, upstream: None })
+        Self::new(Layers { flags: &Default::default(), file: &file, shared: &Shared::new(&file)?, upstream: None })
     }
 
     fn new(layers: Layers) -> Result<Self> {
@@ -160,9 +162,9 @@ fn upstreams(layers: Layers, warnings: &mut Vec<String>) -> Result<Vec<Upstream>
     );
 
     let names: Vec<_> = upstreams.iter().map(|upstream| upstream.name.as_str()).collect();
-    for section in &layers.file.silences {
+    for (section, silence) in layers.file.silences.iter().zip(layers.shared.silences.iter()) {
         silences::check_upstream(section, &names)?;
-        if silences::silence(section)?.expires.is_some_and(|expiry| expiry <= crate::live::now().date()) {
+        if silence.expires.is_some_and(|expiry| expiry <= crate::live::now().date()) {
             warnings.push(format!("{}has expired", section.place));
         }
     }

@@ -31,10 +31,14 @@ pub fn silence(section: &Section) -> Result<Silence> {
 
 /// A silence for an upstream that does not exist would do nothing, unnoticed.
 pub fn check_upstream(section: &Section, names: &[&str]) -> Result<()> {
-    field(section, "upstream", |name| match nearest(name, names.iter().copied()) {
-        _ if names.contains(&name) => Ok(()),
-        Some(meant) => bail!("no upstream has this name; did you mean `{meant}`?"),
-        None => bail!("no upstream has this name; there are: {}", names.join(", ")),
+    field(section, "upstream", |name| {
+        if names.contains(&name) {
+            return Ok(());
+        }
+        match nearest(name, names.iter().copied()) {
+            Some(meant) => bail!("no upstream has this name; did you mean `{meant}`?"),
+            None => bail!("no upstream has this name; there are: {}", names.join(", ")),
+        }
     })?;
     Ok(())
 }

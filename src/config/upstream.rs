@@ -51,7 +51,7 @@ impl Upstream {
         let protocols = [("auto", Protocol::Auto), ("http1", Protocol::Http1), ("http2", Protocol::Http2)];
         let connector = Connector::new(
             &url,
-            layers.load(&UPSTREAM_CA, tls::roots)?,
+            layers.load(&UPSTREAM_CA, |path| layers.shared.roots.get_or_make(path, || tls::roots(path)))?,
             layers.value(&UPSTREAM_PROTOCOL, |text| parse::choice(text, &protocols))?,
             layers.value(&CONNECT_TIMEOUT, parse::positive_duration)?,
         );

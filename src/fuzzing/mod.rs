@@ -77,7 +77,7 @@ struct Witness {
 static REPORTER: LazyLock<Arc<Reporter>> = LazyLock::new(|| {
     let output = Output::new(Box::new(std::io::sink()), LogFormat::Text, false).unwrap();
     let (window, rules) = (Duration::from_secs(3600), Default::default());
-    output.reporter("fuzz", Policy { window, repeat_interval: Duration::ZERO, rules, silences: Vec::new() }).unwrap()
+    output.reporter("fuzz", Policy { window, repeat_interval: Duration::ZERO, rules, silences: [].into() }).unwrap()
 });
 
 impl Witness {

@@ -9,7 +9,10 @@ const RULE: &str = "tool-error-without-message";
 
 fn player_with(silences: Vec<Silence>) -> Player {
     let (window, repeat_interval) = (Duration::from_secs(3600), Duration::from_secs(60));
-    Player::new(Settings::default(), Policy { window, repeat_interval, rules: Default::default(), silences })
+    Player::new(
+        Settings::default(),
+        Policy { window, repeat_interval, rules: Default::default(), silences: silences.into() },
+    )
 }
 
 fn after(steps: Vec<Step>) -> Player {

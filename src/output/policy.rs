@@ -1,6 +1,6 @@
 //! What the operator has said about reporting.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use crate::{
     audit::rule::Tunings,
@@ -15,7 +15,8 @@ pub struct Policy {
     /// Repeats within this time are counted but not logged.
     pub repeat_interval: Duration,
     pub rules: Tunings,
-    pub silences: Vec<Silence>,
+    /// One list for all upstreams.
+    pub silences: Arc<[Silence]>,
 }
 
 /// It covers the violations that match all its fields.

@@ -1,5 +1,6 @@
 //! Each upstream's engine, and what feeds it besides traffic: the clock and watched logs.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,6 +30,8 @@ impl Auditors {
         let (key, budget) = (config.process.hash_key(), config.process.budget());
         let pool = live::Pool::start(config.threads.div_ceil(2))?;
         let mut auditors = Self { engines: Vec::new(), pool, reporters: Vec::new(), feeds: Vec::new() };
+        // Upstreams that name the same log share its reader.
+        let mut logs: BTreeMap<&Path, Vec<Arc<Engine>>> = BTreeMap::new();
         for upstream in &config.upstreams {
             let reporter = output.reporter(&upstream.name, upstream.audit.policy.clone())?;
             let engine = Engine::new(
@@ -40,12 +43,15 @@ impl Auditors {
             );
             note_certificate(&engine, upstream);
             for path in &upstream.watch_logs {
-                let watcher = watch(path, engine.clone())
-                    .with_context(|| format!("--watch-log: cannot follow {}", path.display()));
-                auditors.feeds.push(watcher?);
+                logs.entry(path).or_default().push(engine.clone());
             }
             auditors.reporters.push(reporter);
             auditors.engines.push(engine);
+        }
+        for (path, engines) in logs {
+            let watcher =
+                watch(path, engines).with_context(|| format!("--watch-log: cannot follow {}", path.display()));
+            auditors.feeds.push(watcher?);
         }
         let (engines, output) = (auditors.engines.clone(), output.clone());
         auditors.feeds.push(Periodic::start("tick", TICK, move || {
@@ -77,7 +83,7 @@ fn note_certificate(engine: &Arc<Engine>, upstream: &Upstream) {
     }
 }
 
-fn watch(path: &Path, engine: Arc<Engine>) -> std::io::Result<Periodic> {
+fn watch(path: &Path, engines: Vec<Arc<Engine>>) -> std::io::Result<Periodic> {
     let name = path.display().to_string();
     let mut follower = Follower::open(path, Start::End)?;
     if !path.exists() {
@@ -85,7 +91,11 @@ fn watch(path: &Path, engine: Arc<Engine>) -> std::io::Result<Periodic> {
     }
     let mut was_failing = false;
     Periodic::start("watch-log", LOG_POLL, move || {
-        let outcome = follower.read(|line| engine.server_log_line(&name, line, live::now()));
+        let outcome = follower.read(|line| {
+            for engine in &engines {
+                engine.server_log_line(&name, line, live::now());
+            }
+        });
         if let (Err(error), false) = (&outcome, was_failing) {
             tracing::warn!("--watch-log: cannot read {name} for now: {error}");
         }

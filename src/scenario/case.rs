@@ -121,7 +121,10 @@ impl Case {
     /// It logs every violation, repeats too.
     pub fn player(&self) -> Player {
         let (window, rules) = (Duration::from_secs(30 * 86_400), self.settings.rules.clone());
-        Player::new(self.settings.clone(), Policy { window, repeat_interval: Duration::ZERO, rules, silences: vec![] })
+        Player::new(
+            self.settings.clone(),
+            Policy { window, repeat_interval: Duration::ZERO, rules, silences: [].into() },
+        )
     }
 
     pub fn check(&self) {
