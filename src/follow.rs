@@ -5,10 +5,8 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-/// A longer line is delivered in pieces of about this size.
-const LONGEST_LINE: usize = 256 << 10;
-/// Pieces overlap, so that a credential across the cut is whole in one of them.
-const OVERLAP: usize = 8 << 10;
+use crate::input::lines::{Lines, SAMPLE};
+
 const READ_SIZE: usize = 64 << 10;
 /// How many of the last bytes read must still be in place for the file to count as the same.
 const LANDMARK: usize = 64;
@@ -27,35 +25,40 @@ pub struct Follower {
 }
 
 impl Follower {
-    /// A file that does not exist yet is read from its beginning once it does.
+    /// A file that does not exist yet is read from its beginning once it does. One that is not text is an error.
     pub fn open(path: &Path, start: Start) -> io::Result<Self> {
         Ok(Self { path: path.to_owned(), current: Reader::open(path, start)?, rotated: None })
     }
 
     /// Hands over the lines completed since the last call, without their line ends. Never waits.
     pub fn read(&mut self, mut on_line: impl FnMut(&str)) -> io::Result<()> {
+        // A file that cannot be read must not keep its successor from being opened.
+        let mut outcome = Ok(());
         for reader in self.rotated.iter_mut().chain(&mut self.current) {
-            reader.read(&mut on_line)?;
+            outcome = outcome.and(reader.read(&mut on_line));
         }
         let is_current = match (&self.current, std::fs::metadata(&self.path)) {
             (Some(reader), Ok(named)) => reader.identity == (named.dev(), named.ino()),
             _ => false,
         };
         if !is_current && let Some(mut reader) = Reader::open(&self.path, Start::Beginning)? {
-            if let Some(old) = &mut self.current {
-                old.read(&mut on_line)?;
-                old.end_line(&mut on_line);
+            self.rotated = None;
+            if let Some(mut old) = self.current.take()
+                && old.read(&mut on_line).is_ok()
+            {
+                old.lines.end_line(&mut on_line);
+                self.rotated = Some(old);
             }
-            reader.read(&mut on_line)?;
-            self.rotated = self.current.replace(reader);
+            outcome = outcome.and(reader.read(&mut on_line));
+            self.current = Some(reader);
         }
-        Ok(())
+        outcome
     }
 
     /// A last `read`, which also hands over a line that has no end yet.
     pub fn finish(mut self, mut on_line: impl FnMut(&str)) -> io::Result<()> {
         self.read(&mut on_line)?;
-        self.rotated.iter_mut().chain(&mut self.current).for_each(|reader| reader.end_line(&mut on_line));
+        self.rotated.iter_mut().chain(&mut self.current).for_each(|reader| reader.lines.end_line(&mut on_line));
         Ok(())
     }
 }
@@ -65,7 +68,7 @@ struct Reader {
     identity: (u64, u64),
     position: u64,
     landmark: Vec<u8>,
-    line: Vec<u8>,
+    lines: Lines,
 }
 
 impl Reader {
@@ -79,9 +82,16 @@ impl Reader {
         if !metadata.is_file() {
             return Err(io::Error::other("not a regular file"));
         }
-        let position = if start == Start::End { metadata.len() } else { 0 };
+        let mut sample = vec![0; SAMPLE];
+        let count = file.read_at(&mut sample, 0)?;
+        // Either way, this refuses a file that is not text.
+        let resumed = Lines::resuming(&sample[..count])?;
         let identity = (metadata.dev(), metadata.ino());
-        let mut reader = Self { file, identity, position, landmark: Vec::new(), line: Vec::new() };
+        let mut reader = Self { file, identity, position: 0, landmark: Vec::new(), lines: Lines::new() };
+        if start == Start::End && count > 0 {
+            reader.position = metadata.len();
+            reader.lines = resumed;
+        }
         reader.landmark = reader.bytes_before_position()?;
         Ok(Some(reader))
     }
@@ -89,8 +99,8 @@ impl Reader {
     fn read(&mut self, on_line: &mut impl FnMut(&str)) -> io::Result<()> {
         // The length alone would miss a file that was truncated and has grown back.
         if self.bytes_before_position()? != self.landmark {
-            self.end_line(on_line);
-            self.position = 0;
+            self.lines.end_line(on_line);
+            self.rewind();
         }
         // Stopping at the present end keeps a fast writer from holding the caller for ever.
         let end = self.file.metadata()?.len();
@@ -101,29 +111,20 @@ impl Reader {
                 break;
             }
             self.position += count as u64;
-            self.split(&block[..count], on_line);
+            if let Err(not_text) = self.lines.push(&block[..count], on_line) {
+                // Every read fails alike, until the file is written anew.
+                self.rewind();
+                return Err(not_text);
+            }
         }
         self.landmark = self.bytes_before_position()?;
         Ok(())
     }
 
-    fn split(&mut self, block: &[u8], on_line: &mut impl FnMut(&str)) {
-        for part in block.split_inclusive(|byte| *byte == b'\n') {
-            self.line.extend_from_slice(part);
-            if part.ends_with(b"\n") {
-                self.end_line(on_line);
-            } else if self.line.len() >= LONGEST_LINE {
-                on_line(&String::from_utf8_lossy(&self.line));
-                self.line.drain(..self.line.len() - OVERLAP);
-            }
-        }
-    }
-
-    fn end_line(&mut self, on_line: &mut impl FnMut(&str)) {
-        if !self.line.is_empty() {
-            on_line(String::from_utf8_lossy(&self.line).trim_end_matches(['\r', '\n']));
-            self.line.clear();
-        }
+    fn rewind(&mut self) {
+        self.position = 0;
+        self.landmark.clear();
+        self.lines = Lines::new();
     }
 
     fn bytes_before_position(&self) -> io::Result<Vec<u8>> {
@@ -140,10 +141,11 @@ mod tests {
     use std::io::Write;
 
     use super::*;
+    use crate::input::lines::LONGEST_LINE;
 
-    fn append(path: &Path, text: &str) {
+    fn append(path: &Path, text: impl AsRef<[u8]>) {
         let mut file = File::options().create(true).append(true).open(path).unwrap();
-        file.write_all(text.as_bytes()).unwrap();
+        file.write_all(text.as_ref()).unwrap();
     }
 
     fn lines(follower: &mut Follower) -> Vec<String> {
@@ -203,6 +205,35 @@ mod tests {
         assert!(lines(&mut follower).is_empty());
         append(&path, "first\n");
         assert_eq!(lines(&mut follower), ["first"]);
+    }
+
+    #[test]
+    fn follows_utf16_from_its_end_and_notices_another_encoding() {
+        let utf16 = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+        let (_folder, path) = log_with("");
+        let mut from_empty = Follower::open(&path, Start::End).unwrap();
+        append(&path, utf16("\u{feff}old\r\n"));
+        let mut from_end = Follower::open(&path, Start::End).unwrap();
+        append(&path, utf16("für 上\r\n"));
+        assert_eq!(lines(&mut from_empty), ["old", "für 上"]);
+        assert_eq!(lines(&mut from_end), ["für 上"]);
+        std::fs::write(&path, "für\n").unwrap();
+        assert_eq!(lines(&mut from_end), ["für"]);
+    }
+
+    #[test]
+    fn fails_for_as_long_as_the_file_is_not_text() {
+        let (folder, path) = log_with("");
+        let mut follower = Follower::open(&path, Start::End).unwrap();
+        append(&path, b"PK\x03\x04\x14\0\0\0");
+        assert!(Follower::open(&path, Start::End).is_err());
+        assert!(follower.read(|_| {}).is_err() && follower.read(|_| {}).is_err());
+        std::fs::rename(&path, folder.path().join("server.log.1")).unwrap();
+        append(&path, "text\n");
+        let mut read = Vec::new();
+        let _ = follower.read(|line| read.push(line.to_owned()));
+        assert_eq!(read, ["text"]);
+        assert!(lines(&mut follower).is_empty());
     }
 
     #[test]

@@ -93,6 +93,11 @@ impl Serialize for Time {
 
 impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        humantime::parse_rfc3339(&String::deserialize(deserializer)?).map(Self::from).map_err(Error::custom)
+        let text = String::deserialize(deserializer)?;
+        match humantime::parse_rfc3339(&text) {
+            Ok(utc) => Ok(utc.into()),
+            // A log collector may have rewritten it in its own zone.
+            Err(error) => Self::from_iso8601(&text.replacen(' ', "T", 1)).ok_or_else(|| Error::custom(error)),
+        }
     }
 }

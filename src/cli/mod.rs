@@ -132,3 +132,8 @@ fn one_line(text: &str) -> String {
     });
     printable(&words.collect::<Vec<_>>().join(" ")).into_owned()
 }
+
+/// Tells the user something about a command's input.
+fn print_note(note: &str) {
+    let _ = writeln!(std::io::stderr(), "note: {}", one_line(note));
+}

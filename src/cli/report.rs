@@ -1,6 +1,5 @@
 //! `mcp-lookout report [SOURCE]`
 
-use std::io::Read;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -37,9 +36,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let (name, json) = match args.admin.input(args.source.as_deref())? {
         Input::Proxy(remote) => (remote.url.clone(), remote.document("/api/report").await?),
         Input::File(path) => {
-            let mut json = Vec::new();
-            input::open(&path)?.read_to_end(&mut json).with_context(|| input::cannot_read(&path))?;
-            (input::name(&path), json)
+            let json = input::whole_text(input::open(&path)?).with_context(|| input::cannot_read(&path))?;
+            (input::name(&path), json.into_bytes())
         }
     };
     let mut report = parse(&json).with_context(|| format!("{name} holds no report that this program can read"))?;

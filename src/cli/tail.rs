@@ -8,7 +8,7 @@ use std::time::Duration;
 use anstyle::Style;
 use anyhow::Result;
 
-use super::one_line;
+use super::print_note;
 use super::stop::Stop;
 use crate::admin::AdminFlags;
 use crate::config::wants_colour;
@@ -76,6 +76,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         out: BufWriter::new(io::stdout()),
     };
     let shown = if args.summary { tail.summarise(follows).await } else { tail.list().await };
+    if let Some(note) = tail.feed.take_damage_note() {
+        print_note(&note);
+    }
     match shown {
         Err(error) if error.downcast_ref().map(io::Error::kind) != Some(ErrorKind::BrokenPipe) => Err(error),
         _ => Ok(ExitCode::SUCCESS),
@@ -155,7 +158,7 @@ impl Tail {
                 Some(News::Record(_)) => {}
                 Some(News::Note(note)) => {
                     self.out.flush()?;
-                    let _ = writeln!(io::stderr(), "note: {}", one_line(&note));
+                    print_note(&note);
                 }
                 None => return Ok(None),
             }

@@ -10,6 +10,7 @@ use super::layers::Layers;
 use super::options::*;
 use super::parse;
 use crate::audit::{Budget, HashKey, Settings, pin};
+use crate::input;
 use crate::output::{LogFormat, Output, Policy};
 
 /// How one server's traffic is judged and reported. The caller fills in the settings that
@@ -24,16 +25,16 @@ impl Audit {
     pub(super) fn new(layers: Layers) -> Result<Self> {
         let rules = layers.tunings()?;
         let shared = layers.shared;
-        let pin = layers.load(&PIN, |path| {
-            shared.pins.get_or_make(path, || Ok(Arc::new(pin::parse(&std::fs::read_to_string(path)?)?)))
-        })?;
+        let pin = layers
+            .load(&PIN, |path| shared.pins.get_or_make(path, || Ok(Arc::new(pin::parse(&input::read(path)?)?))))?;
         let settings = Settings {
             public_url: layers.get(&PUBLIC_URL, parse::url)?.as_ref().map(parse::bare),
             allowed_origins: layers.all(&ALLOW_ORIGIN, parse::origin)?,
             replicated: layers.value(&REPLICATED, parse::boolean)?,
             audit_limit: layers.value(&AUDIT_LIMIT, parse::size)?,
             credential_headers: layers.all(&CREDENTIAL_HEADERS, parse::header_name)?,
-            secret_patterns: layers.all(&SECRET_PATTERNS, |text| shared.patterns.get_or_make(text, || parse::pattern(text)))?,
+            secret_patterns: layers
+                .all(&SECRET_PATTERNS, |text| shared.patterns.get_or_make(text, || parse::pattern(text)))?,
             pin,
             rules: rules.clone(),
             ..Settings::default()

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use toml::{Table, Value};
 
 use super::options::{self, NAME, UPSTREAM};
-use crate::input::toml_mistake;
+use crate::input::{self, toml_mistake};
 use crate::text::nearest;
 
 /// What `upstream` is called inside an `[upstreams.NAME]` table.
@@ -34,7 +34,7 @@ pub struct File {
 impl File {
     pub fn read(path: Option<&Path>) -> Result<Self> {
         let Some(path) = path else { return Ok(Self::default()) };
-        let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let text = input::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         Self::parse(&text, path)
     }
 

@@ -12,7 +12,8 @@ use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 use tokio_rustls::TlsAcceptor;
 
-use super::tls::{HTTP1, HTTP2, not_after, provider, read_pem};
+use super::tls::{HTTP1, HTTP2, not_after, provider};
+use crate::input;
 
 #[derive(Clone)]
 pub struct Identity {
@@ -22,7 +23,7 @@ pub struct Identity {
 
 impl Identity {
     pub fn new(chain: Vec<CertificateDer<'static>>, key_file: &Path) -> Result<Self> {
-        let key = PrivateKeyDer::from_pem_slice(read_pem(key_file)?.as_bytes())
+        let key = PrivateKeyDer::from_pem_slice(input::read(key_file)?.as_bytes())
             .ok()
             .context("it has no unencrypted PEM private key")?;
         let not_after = chain.first().and_then(not_after);

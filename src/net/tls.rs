@@ -11,6 +11,8 @@ use rustls::pki_types::{CertificateDer, UnixTime};
 use rustls::{CertificateError, ClientConfig, RootCertStore};
 use tokio_rustls::TlsConnector;
 
+use crate::input;
+
 pub const HTTP1: &[u8] = b"http/1.1";
 pub const HTTP2: &[u8] = b"h2";
 
@@ -19,12 +21,8 @@ pub(super) fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 
-pub(super) fn read_pem(path: &Path) -> Result<String> {
-    Ok(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}').to_owned())
-}
-
 pub fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let pem = read_pem(path)?;
+    let pem = input::read(path)?;
     let certificates: Vec<_> =
         CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<_, _>>().ok().context("it is not valid PEM")?;
     ensure!(!certificates.is_empty(), "it has no BEGIN CERTIFICATE section");

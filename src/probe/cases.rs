@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use toml::Spanned;
 
 use super::answer::{Answer, Outcome};
-use crate::input::{line_at, toml_mistake};
+use crate::input::{self, line_at, toml_mistake};
 use crate::text::quoted;
 
 #[derive(Debug, PartialEq)]
@@ -89,7 +89,7 @@ struct Row {
 
 impl Cases {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let text = input::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         Self::parse(&text).with_context(|| path.display().to_string())
     }
 
@@ -156,7 +156,7 @@ impl Expected {
             Outcome::Silence(_) => return false,
         };
         kind == self.kind
-            && self.contains.as_ref().is_none_or(|part| text.contains(part))
+            && self.contains.as_ref().is_none_or(|part| holds(&text, part))
             && (self.code.is_none() || self.code == code)
     }
 }
@@ -183,6 +183,11 @@ pub fn describe(answer: &Answer) -> String {
         }
         None => answer.to_string(),
     }
+}
+
+/// A line break in the cases file stands for either kind of line end.
+fn holds(text: &str, part: &str) -> bool {
+    text.contains(part) || text.replace("\r\n", "\n").contains(part)
 }
 
 fn is_unfinished(result: &Value) -> bool {

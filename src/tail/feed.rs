@@ -1,18 +1,18 @@
 //! Delivers the records of one input as they come. A reader that falls behind holds the input up.
 
 use std::collections::VecDeque;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use tokio::sync::mpsc;
+use tokio::time::{Instant, timeout_at};
 use twox_hash::XxHash3_64;
 
-use super::line::{self, Lines};
+use super::line::{self, Line};
 use crate::admin::{Input, Remote, Trouble};
 use crate::follow::{Follower, Start};
-use crate::input;
+use crate::input::{self, lines::Lines};
 use crate::net::client::Reply;
 use crate::output::Record;
 use crate::protocol::headers::Media;
@@ -23,6 +23,8 @@ const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 /// More than a proxy sends again on a new connection.
 const REMEMBERED_LINES: usize = 2000;
 const QUEUED: usize = 256;
+/// The damaged lines of this long a time share one note.
+const DAMAGE_NOTE_DELAY: Duration = Duration::from_secs(1);
 
 pub enum News {
     Record(Box<Record>),
@@ -30,14 +32,24 @@ pub enum News {
     Note(String),
 }
 
-pub struct Feed(mpsc::Receiver<Result<News>>);
+enum Item {
+    News(News),
+    DamagedLine,
+}
 
-type Outlet = mpsc::Sender<Result<News>>;
+pub struct Feed {
+    items: mpsc::Receiver<Result<Item>>,
+    damaged_lines: u64,
+    /// Set while some of them have had no note.
+    note_due: Option<Instant>,
+}
+
+type Outlet = mpsc::Sender<Result<Item>>;
 
 impl Feed {
     /// Without `follows` it ends after what is there now. A pipe is always read to its end.
     pub fn start(input: Input, follows: bool) -> Result<Self> {
-        let (outlet, feed) = mpsc::channel(QUEUED);
+        let (outlet, items) = mpsc::channel(QUEUED);
         match input {
             Input::Proxy(remote) => drop(tokio::spawn(async move {
                 let read = if follows { follow_proxy(&remote, &outlet).await } else { recent(&remote, &outlet).await };
@@ -51,15 +63,38 @@ impl Feed {
                 }
             })?),
         }
-        Ok(Self(feed))
+        Ok(Self { items, damaged_lines: 0, note_due: None })
     }
 
     pub async fn next(&mut self) -> Result<Option<News>> {
-        self.0.recv().await.transpose()
+        loop {
+            let item = match self.note_due {
+                None => self.items.recv().await,
+                Some(due) => match timeout_at(due, self.items.recv()).await {
+                    Ok(item) => item,
+                    Err(_) => return Ok(self.take_damage_note().map(News::Note)),
+                },
+            };
+            match item.transpose()? {
+                Some(Item::News(news)) => return Ok(Some(news)),
+                Some(Item::DamagedLine) => {
+                    self.damaged_lines += 1;
+                    self.note_due.get_or_insert_with(|| Instant::now() + DAMAGE_NOTE_DELAY);
+                }
+                None => return Ok(None),
+            }
+        }
+    }
+
+    /// How many lines were damaged in all, unless that has been said. Whoever stops reading asks for it.
+    pub fn take_damage_note(&mut self) -> Option<String> {
+        self.note_due.take()?;
+        let lines = if self.damaged_lines == 1 { "line" } else { "lines" };
+        Some(format!("dropped {} damaged violation {lines} in all", self.damaged_lines))
     }
 
     pub fn is_idle(&self) -> bool {
-        self.0.is_empty()
+        self.items.is_empty()
     }
 }
 
@@ -68,7 +103,7 @@ async fn recent(remote: &Remote, outlet: &Outlet) -> Result<()> {
         anyhow!("{}{ROUTE} is not a list of violations: {}", remote.url, input::json_mistake(&error))
     })?;
     for record in records {
-        outlet.send(Ok(News::Record(record))).await?;
+        outlet.send(Ok(Item::News(News::Record(record)))).await?;
     }
     Ok(())
 }
@@ -79,7 +114,7 @@ async fn follow_proxy(remote: &Remote, outlet: &Outlet) -> Result<()> {
         let cause = match remote.get(ROUTE, Media::Sse).await {
             Ok(reply) => {
                 is_down = false;
-                outlet.send(Ok(News::Note(format!("following {}", remote.url)))).await?;
+                outlet.send(Ok(Item::News(News::Note(format!("following {}", remote.url))))).await?;
                 let ended = relay(remote, reply, &mut shown, outlet).await;
                 ended.err().unwrap_or_else(|| anyhow!("{} ended the stream", remote.url))
             }
@@ -87,7 +122,7 @@ async fn follow_proxy(remote: &Remote, outlet: &Outlet) -> Result<()> {
             Err(Trouble::Lasting(cause)) => return Err(cause),
         };
         if !std::mem::replace(&mut is_down, true) {
-            outlet.send(Ok(News::Note(format!("{cause:#}; trying again until it is back")))).await?;
+            outlet.send(Ok(Item::News(News::Note(format!("{cause:#}; trying again until it is back"))))).await?;
         }
         tokio::time::sleep(RECONNECT_PAUSE).await;
     }
@@ -95,22 +130,39 @@ async fn follow_proxy(remote: &Remote, outlet: &Outlet) -> Result<()> {
 
 /// Each connection starts with the proxy's recent records, of which those in `shown` are left out.
 async fn relay(remote: &Remote, mut reply: Reply, shown: &mut VecDeque<u64>, outlet: &Outlet) -> Result<()> {
-    let (mut lines, earlier) = (Lines::default(), foldhash::HashSet::from_iter(shown.iter().copied()));
+    let (mut lines, earlier) = (Lines::new(), foldhash::HashSet::from_iter(shown.iter().copied()));
     while let Some(chunk) = remote.chunk(&mut reply).await? {
-        for line in lines.push(&chunk) {
-            let digest = XxHash3_64::oneshot(line.as_bytes());
-            if let Some(comment) = line.strip_prefix(": ").filter(|comment| comment.contains("skipped")) {
-                outlet.send(Ok(News::Note(comment.to_owned()))).await?;
-            } else if let Some(record) = line::record(&line).filter(|_| !earlier.contains(&digest)) {
-                if shown.len() == REMEMBERED_LINES {
-                    shown.pop_front();
-                }
-                shown.push_back(digest);
-                outlet.send(Ok(News::Record(record.into()))).await?;
+        let mut completed = Vec::new();
+        lines.push(&chunk, &mut |line| completed.push(line.to_owned()))?;
+        for text in completed {
+            if let Some(comment) = text.strip_prefix(": ").filter(|comment| comment.contains("skipped")) {
+                outlet.send(Ok(Item::News(News::Note(comment.to_owned())))).await?;
+            }
+            let (line, digest) = (line::read(&text), XxHash3_64::oneshot(text.as_bytes()));
+            if (line.record.is_none() && !line.is_damaged) || earlier.contains(&digest) {
+                continue;
+            }
+            if shown.len() == REMEMBERED_LINES {
+                shown.pop_front();
+            }
+            shown.push_back(digest);
+            for item in items(line) {
+                outlet.send(Ok(item)).await?;
             }
         }
     }
     Ok(())
+}
+
+fn items(line: Line) -> Vec<Item> {
+    let mut items = Vec::new();
+    if line.is_damaged {
+        items.push(Item::DamagedLine);
+    }
+    if let Some(record) = line.record {
+        items.push(Item::News(News::Record(record.into())));
+    }
+    items
 }
 
 struct Log<'a> {
@@ -123,11 +175,12 @@ struct Log<'a> {
 impl Log<'_> {
     fn read(mut self, follows: bool) -> Result<()> {
         let path = self.path.clone();
-        if follows && !input::is_stdin(&path) && path.is_file() {
-            self.follow(&path).with_context(|| input::cannot_read(&path))
-        } else {
-            self.read_to_end(input::open(&path)?).with_context(|| input::cannot_read(&path))
+        if follows && !input::is_stdin(&path) && path.is_file() && !input::is_gzipped(&path) {
+            return self.follow(&path).with_context(|| input::cannot_read(&path));
         }
+        input::each_line(input::open(&path)?, |line| self.take(line)).with_context(|| input::cannot_read(&path))?;
+        self.note_if_foreign();
+        Ok(())
     }
 
     fn follow(&mut self, path: &Path) -> std::io::Result<()> {
@@ -141,21 +194,11 @@ impl Log<'_> {
         Ok(())
     }
 
-    fn read_to_end(&mut self, mut text: impl Read) -> std::io::Result<()> {
-        let (mut lines, mut block) = (Lines::default(), vec![0; 64 << 10]);
-        while let count @ 1.. = text.read(&mut block)? {
-            lines.push(&block[..count]).iter().for_each(|line| self.take(line));
-        }
-        self.take(&lines.rest());
-        self.note_if_foreign();
-        Ok(())
-    }
-
     fn take(&mut self, line: &str) {
         self.lines += u64::from(!line.trim().is_empty());
-        if let Some(record) = line::record(line) {
+        for item in items(line::read(line)) {
             self.records += 1;
-            let _ = self.outlet.blocking_send(Ok(News::Record(record.into())));
+            let _ = self.outlet.blocking_send(Ok(item));
         }
     }
 
@@ -163,7 +206,7 @@ impl Log<'_> {
     fn note_if_foreign(&self) {
         if self.lines > 0 && self.records == 0 {
             let note = format!("no line of {} is a violation (tail reads --log-format json)", input::name(&self.path));
-            let _ = self.outlet.blocking_send(Ok(News::Note(note)));
+            let _ = self.outlet.blocking_send(Ok(Item::News(News::Note(note))));
         }
     }
 }

@@ -1,11 +1,13 @@
 //! Finds our records among the lines of a log, whatever a log collector has put around them.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::output::Record;
 
-/// Far more than any record takes.
-const LONGEST_LINE: usize = 256 << 10;
 /// A prefix may have braces of its own, but a line of nothing else must not cost quadratic time.
 const TRIED_BRACES: usize = 8;
 
@@ -16,35 +18,53 @@ struct Envelope {
     log: String,
 }
 
-pub fn record(line: &str) -> Option<Record> {
-    let starts = line.match_indices('{').take(TRIED_BRACES);
-    starts.map(|(start, _)| &line[start..]).find_map(|json| {
-        leading(json).or_else(|| leading::<Envelope>(json).and_then(|envelope| leading(&envelope.log)))
-    })
-}
-
-/// The value at the start, whatever follows it.
-fn leading<'a, T: Deserialize<'a>>(json: &'a str) -> Option<T> {
-    T::deserialize(&mut serde_json::Deserializer::from_str(json)).ok()
-}
-
-/// Joins chunks into lines. Of an endless line it keeps only the start.
 #[derive(Default)]
-pub struct Lines(Vec<u8>);
+pub struct Line {
+    pub record: Option<Record>,
+    /// It has the remains of a record that cannot be read, perhaps beside a whole one.
+    pub is_damaged: bool,
+}
 
-impl Lines {
-    pub fn push(&mut self, chunk: &[u8]) -> Vec<String> {
-        let mut lines = Vec::new();
-        for part in chunk.split_inclusive(|byte| *byte == b'\n') {
-            self.0.extend_from_slice(&part[..part.len().min(LONGEST_LINE - self.0.len())]);
-            if part.ends_with(b"\n") {
-                lines.push(self.rest());
-            }
+pub fn read(line: &str) -> Line {
+    for (start, _) in line.match_indices('{').take(TRIED_BRACES) {
+        let (before, json) = line.split_at(start);
+        let mut found = if let Some((record, after)) = leading(json) {
+            Line { record: Some(record), is_damaged: has_remains(after) }
+        } else if let Some((Envelope { log }, _)) = leading(json) {
+            read(&log)
+        } else {
+            continue;
+        };
+        if found.record.is_some() || found.is_damaged {
+            found.is_damaged |= has_remains(before);
+            return found;
         }
-        lines
     }
+    Line { record: None, is_damaged: has_remains(line) }
+}
 
-    pub fn rest(&mut self) -> String {
-        String::from_utf8_lossy(&std::mem::take(&mut self.0)).into_owned()
+/// The value at the start, and what follows it.
+fn leading<'a, T: Deserialize<'a>>(json: &'a str) -> Option<(T, &'a str)> {
+    let mut values = serde_json::Deserializer::from_str(json).into_iter();
+    let value = values.next()?.ok()?;
+    Some((value, &json[values.byte_offset()..]))
+}
+
+/// Tells a part of a record from the lines of other programs, and from events of other kinds.
+fn has_remains(text: &str) -> bool {
+    // A collector may have escaped the quotes.
+    static EVENT: LazyLock<Regex> = LazyLock::new(|| pattern(r#""event[\\"]+ *: *[\\"]+(\w+)\\*""#));
+    static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(timestamp|rule)\\*" *:"#));
+    static END: LazyLock<Regex> = LazyLock::new(|| pattern(r#""suppressed\\*" *: *[0-9]+ *[,}]"#));
+
+    if let Some(event) = EVENT.captures(text) {
+        return matches!(&event[1], "violation" | "suppressed") && FIELD.is_match(text);
     }
+    let is_cut_early =
+        text.find(r#"{"timestamp":""#).is_some_and(|start| leading::<IgnoredAny>(&text[start..]).is_none());
+    is_cut_early || END.is_match(text)
+}
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("a fixed pattern")
 }

@@ -55,7 +55,10 @@ async fn a_saved_report_prints_as_the_live_one() {
     let (admin, folder) = (proxy.admin_url("/"), Folder::new());
     let saved = folder.write("saved.json", run(&["report", &admin, "--format", "json"]).await.stdout);
     let (live, read) = (run(&["report", &admin]).await, run(&["report", &saved, "--fail-on", "warning"]).await);
-    assert_eq!((read.code, read.stdout), (1, live.stdout));
+    assert_eq!((read.code, &read.stdout), (1, &live.stdout));
+    for content in readable_forms(&std::fs::read_to_string(saved).unwrap()) {
+        assert_eq!(run(&["report", &folder.write("other.json", content)]).await.stdout, live.stdout);
+    }
 }
 
 #[tokio::test]

@@ -138,6 +138,56 @@ async fn collectors_prefixes_are_fine_and_other_lines_are_skipped() {
 }
 
 #[tokio::test]
+async fn a_log_is_read_however_it_was_saved_or_is_refused() {
+    let (log, folder) = (plain("für") + &plain("上"), Folder::new());
+    for content in readable_forms(&log) {
+        assert_eq!(each("message", &tail(&content, &["--json"]).await.stdout), ["für", "上"]);
+        let following = Running::spawn(&mut lookout(&["tail", &folder.write("log", content), "--json"]));
+        shows(&following, "message", &["für", "上"]).await;
+    }
+    for (content, cause) in unreadable_forms(&log) {
+        let file = folder.write("log", content);
+        for flag in ["--summary", "--follow"] {
+            let failed = run(&["tail", &file, flag]).await;
+            assert!(failed.code == 2 && failed.stdout.is_empty() && failed.stderr.contains(cause), "{failed:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_time_may_have_an_offset() {
+    for time in ["2026-08-01T12:00:00.123+02:00", "2026-08-01T04:30:00.123-0530", "2026-08-01 10:00:00.123+00:00"] {
+        let shown = tail(line("a", json!({"timestamp": time})), &["--json"]).await;
+        assert_eq!(each("timestamp", &shown.stdout), ["2026-08-01T10:00:00.123Z"]);
+    }
+}
+
+#[tokio::test]
+async fn damaged_lines_are_counted_and_those_of_other_programs_are_not() {
+    let written = tail(plain("whole"), &["--json"]).await.stdout;
+    let damaged = [
+        format!("{}\n", &written[..30]),
+        format!("{}\n", &written[..120]),
+        written[120..].to_owned(),
+        format!("{}{written}", &written[..120]),
+        format!("{}\n", json!({"log": &written[..120]})),
+        line("a", json!({"timestamp": "yesterday"})),
+        line("a", json!({"severity": 3})),
+    ];
+    let others = "{\"timestamp\":\"2026-08-01T10:00:00Z\",\"rule\":\"allow\"}\nINFO no violation\n";
+    let (log, folder) = (damaged.concat() + others + &line("a", json!({"event": "other"})), Folder::new());
+    for flag in ["--json", "--summary"] {
+        assert_has(&tail(&log, &[flag]).await.stderr, "dropped 7 damaged violation lines in all\n");
+    }
+    let file = folder.write("log", log);
+    let following = Running::spawn(&mut lookout(&["tail", &file, "--json"]));
+    following.says("dropped 7 damaged").await;
+    append(&file, &damaged[0]);
+    following.says("dropped 8 damaged").await;
+    shows(&following, "message", &["whole"]).await;
+}
+
+#[tokio::test]
 async fn escape_sequences_in_a_log_stay_text() {
     let nasty = "a\x1b]0;title\x07\u{9b}2J\r\nforged";
     let log = line(nasty, json!({"rule": nasty, "tool": nasty, "evidence": nasty, "client": nasty, "fix": nasty}));

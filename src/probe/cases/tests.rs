@@ -70,3 +70,18 @@ fn a_row_passes_only_for_its_own_outcome() {
         assert_eq!(met, passing, "{row}");
     }
 }
+
+#[test]
+fn several_lines_are_found_whichever_line_ends_the_file_and_the_result_have() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let table = "[[calls]]\ntool = 'add'\narguments.text = '''\na\nb'''\ncontains = '''\none\ntwo'''\n";
+    for line_end in ["\n", "\r\n"] {
+        std::fs::write(&file, table.replace('\n', line_end)).unwrap();
+        let case = Cases::read(file.path()).unwrap().calls.remove(0);
+        assert_eq!(case.call.arguments, json!({"text": "a\nb"}));
+        for (text, is_met) in [("one\ntwo", true), ("one\r\ntwo", true), ("one two", false)] {
+            let outcome = Outcome::Result(json!({"content": [{"type": "text", "text": text}]}));
+            assert_eq!(case.expected.is_met_by(&Answer { head: None, outcome, had_progress: false }), is_met);
+        }
+    }
+}

@@ -121,3 +121,16 @@ async fn the_servers_log_is_searched_for_the_tokens() {
         probed.assert_hides(TOKEN);
     }
 }
+
+#[tokio::test]
+async fn a_log_is_searched_however_it_was_saved_or_is_refused() {
+    let (server, folder) = (Server::with(|seen| guard(seen, None)).await, Folder::new());
+    let log = format!("started\nPOST /mcp authorization=Bearer {TOKEN}\n");
+    for content in readable_forms(&log) {
+        let probed = Probed::by(&mut with_token(&[&server.url, "--server-log", &folder.write("log", content)])).await;
+        assert_eq!(probed.fired(), ["token-in-server-log"]);
+    }
+    for (content, cause) in unreadable_forms(&log) {
+        assert_has(&refusal(&["probe", &server.url, "--server-log", &folder.write("log", content)]).await, cause);
+    }
+}

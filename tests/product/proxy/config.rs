@@ -118,11 +118,37 @@ async fn no_message_repeats_a_credential() {
 #[tokio::test]
 async fn files_are_read_as_windows_saves_them_and_found_beside_the_configuration() {
     let (identity, folder) = (Authority::new().issue("a.test"), Folder::new());
-    let save = |name, text: &str| folder.write(name, format!("\u{feff}{}", text.replace('\n', "\r\n")));
-    save("cert.pem", &std::fs::read_to_string(&identity.certificate).unwrap());
-    save("key.pem", &std::fs::read_to_string(&identity.key).unwrap());
-    let file = save("lookout.toml", &format!("{UPSTREAM}tls_cert = 'cert.pem'\ntls-key = 'key.pem'\n"));
-    assert_has(&run(&["config", "check", &file]).await.stdout, "https://127.0.0.1:8080 -> ");
+    let settings = "tls_cert = 'cert.pem'\ntls-key = 'key.pem'\nupstream_ca = 'cert.pem'\npin = 'pin.json'\n";
+    let files = [
+        ("lookout.toml", format!("{UPSTREAM}{settings}")),
+        ("cert.pem", std::fs::read_to_string(&identity.certificate).unwrap()),
+        ("key.pem", std::fs::read_to_string(&identity.key).unwrap()),
+        ("pin.json", "{\"version\": 1,\n\"tools\": []}\n".into()),
+    ];
+    for (name, text) in &files {
+        folder.write(name, text);
+    }
+    let check = async || run(&["config", "check", &folder.path("lookout.toml")]).await;
+    for (name, text) in &files {
+        for (content, cause) in unreadable_forms(text) {
+            folder.write(name, content);
+            assert_stops(&check().await, cause);
+        }
+        for content in readable_forms(text) {
+            folder.write(name, content);
+            assert_has(&check().await.stdout, "https://127.0.0.1:8080 -> ");
+        }
+    }
+    folder.write("lookout.toml", b"\n# Z\xfcrich");
+    assert_stops(&check().await, "line 2 is not UTF-8");
+}
+
+#[tokio::test]
+async fn a_watched_log_that_is_not_text_stops_start_up() {
+    let ((_port, upstream), folder) = (closed_port(), Folder::new());
+    let log = folder.write("server.log.gz", gzipped("a line\n"));
+    let flags = ["--listen=127.0.0.1:0", "--admin=127.0.0.1:0", "--watch-log", &log];
+    assert_stops(&run(&[&["proxy", "--upstream", &upstream], &flags[..]].concat()).await, "not text");
 }
 
 #[tokio::test]
@@ -131,10 +157,7 @@ async fn the_example_loads_as_it_is_and_with_every_setting_enabled() {
     assert_eq!((finished.code, finished.stderr.as_str()), (0, ""));
 
     let (authority, folder) = (Authority::new(), Folder::new());
-    let identity = authority.issue("a.test");
-    for (from, to) in [(&identity.certificate, "cert.pem"), (&identity.key, "key.pem"), (&authority.file, "ca.pem")] {
-        std::fs::copy(from, folder.path(to)).unwrap();
-    }
+    authority.save_as_in_the_example(&folder);
     folder.write("tools.pin.json", r#"{"version": 1, "tools": []}"#);
     let enabled = Regex::new(r"(?m)^#(\S)").unwrap().replace_all(EXAMPLE, "$1");
     let finished = run(&["config", "check", &folder.write("all.toml", enabled.as_bytes())]).await;

@@ -36,6 +36,14 @@ impl Authority {
         Self { file: folder.write("root.pem", issuer.pem()), issuer, _folder: folder }
     }
 
+    /// Saves a certificate, its key and this root under the names that the example configuration uses.
+    pub fn save_as_in_the_example(&self, folder: &Folder) {
+        let identity = self.issue("a.test");
+        for (from, to) in [(&identity.certificate, "cert.pem"), (&identity.key, "key.pem"), (&self.file, "ca.pem")] {
+            std::fs::copy(from, folder.path(to)).unwrap();
+        }
+    }
+
     /// `name` is a host name or an IP address.
     pub fn issue(&self, name: &str) -> Identity {
         self.issue_with(name, |_| {})

@@ -6,6 +6,7 @@ mod client;
 mod demo;
 mod process;
 mod proxy;
+mod saved;
 mod upstream;
 mod wire;
 
@@ -17,6 +18,7 @@ pub use client::*;
 pub use demo::*;
 pub use process::*;
 pub use proxy::*;
+pub use saved::*;
 pub use upstream::*;
 pub use wire::*;
 
