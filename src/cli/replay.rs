@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
+use super::print_note;
 use crate::config::{AuditFlags, parse};
 use crate::report::ReportFlags;
 use crate::{input, replay};
@@ -33,13 +34,19 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let (audit, process) = args.audit.load()?;
     let url = args.url.as_deref().map(parse::url).transpose().context("--url")?;
-    let entries = replay::read(&args.file)?;
-    let servers = replay::find(&entries, url.as_ref());
+    let recording = replay::read(&args.file)?;
+    let servers = replay::find(&recording, url.as_ref());
     let servers = servers.with_context(|| format!("cannot audit {}", input::name(&args.file)))?;
     ensure!(
         servers.len() == 1 || (audit.settings.pin.is_none() && audit.settings.public_url.is_none()),
         "--pin and --public-url describe one server, and the file has several; choose one with --url: {}",
         Vec::from_iter(servers.iter().map(|server| server.url.as_str())).join(" ")
     );
-    args.report.finish(&replay::play(&servers, &audit, &process)?)
+    let mut report = replay::play(&servers, &audit, &process)?;
+    let lost = replay::losses(&recording, &servers, url.is_some());
+    if let Some(first) = lost.first() {
+        print_note(&format!("entries that may be MCP and cannot be read: {}; the first is {first}", lost.len()));
+        report.skipped += lost.len() as u64;
+    }
+    args.report.finish(&report)
 }

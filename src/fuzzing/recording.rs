@@ -15,8 +15,8 @@ static NO_FLAGS: LazyLock<ArgMatches> =
 
 /// Any file gives an error, or a report that every format can show.
 pub fn har(input: &[u8]) {
-    let Ok(entries) = replay::har::parse(input, Path::new("fuzz.har")) else { return };
-    let Ok(servers) = replay::find(&entries, None) else { return };
+    let Ok(recording) = replay::recording::parse(input, Path::new("fuzz.har")) else { return };
+    let Ok(servers) = replay::find(&recording, None) else { return };
     let (audit, process) = AuditFlags::from_arg_matches(&NO_FLAGS).unwrap().load().unwrap();
     let report = replay::play(&servers, &audit, &process).unwrap();
     let format = Format::value_variants()[input.len() % Format::value_variants().len()];

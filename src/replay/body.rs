@@ -24,10 +24,12 @@ pub struct Body {
     pub bytes: Bytes,
     /// Otherwise the bytes are only its start.
     pub is_whole: bool,
+    /// It is as long as its `Content-Length` says.
+    pub has_stated_length: bool,
 }
 
 impl Body {
-    pub const EMPTY: Self = Self { bytes: Bytes::new(), is_whole: true };
+    pub const EMPTY: Self = Self { bytes: Bytes::new(), is_whole: true, has_stated_length: true };
 
     /// Removes the `Content-Encoding` that the recorder has already undone.
     pub fn restore(content: Content, sent_size: Option<f64>, headers: &mut HeaderMap) -> Result<Self> {
@@ -57,7 +59,13 @@ impl Body {
             // People shorten the secrets in a file before they share it, which leaves it whole.
             bytes.len().max(saved_size) + BOM_BYTES >= size || ends_properly(&bytes)
         };
-        Ok(Self { bytes, is_whole })
+        let has_stated_length = stated.is_some_and(|length| length == 0 || (!is_compressed && bytes.len() >= length));
+        Ok(Self { bytes, is_whole, has_stated_length })
+    }
+
+    /// Whether it is empty, or the start of a JSON value.
+    pub fn stops_early(&self) -> bool {
+        serde_json::from_slice::<IgnoredAny>(&self.bytes).is_err_and(|error| error.is_eof())
     }
 
     /// A stream as far as Chromium had parsed it. `None` where the events' data was removed.
@@ -74,7 +82,7 @@ impl Body {
             }
             stream.push(b'\n');
         }
-        Some(Self { bytes: stream.into(), is_whole: true })
+        Some(Self { bytes: stream.into(), is_whole: true, has_stated_length: false })
     }
 }
 

@@ -9,6 +9,7 @@ use url::{Position, Url};
 
 use super::body::Body;
 use super::har::{Failure, Header, RawEntry, Timings};
+use super::streams;
 use crate::audit::{Ending, RequestHead, Time};
 use crate::protocol::headers::{self, Media};
 use crate::protocol::json::Document;
@@ -114,6 +115,33 @@ impl Entry {
         }
     }
 
+    /// For a recorder that does not mark failures: a body that stops early may have been abandoned, or still be arriving.
+    pub fn doubt_clean_end(&mut self) {
+        let Some((_, headers)) = &self.response else { return };
+        if !matches!(self.ending, Ending::Complete) || self.response_body.has_stated_length {
+            return;
+        }
+        if self.is_shared_stream() {
+            // It has no last message, so none is missing.
+            self.ending = Ending::Aborted;
+            return;
+        }
+        let stops_early = match Media::of(headers) {
+            Media::Sse => !streams::has_response(&self.response_body.bytes),
+            _ => self.response_body.stops_early(),
+        };
+        if stops_early {
+            self.ending = Ending::Aborted;
+            self.response_body.is_whole = false;
+        }
+    }
+
+    /// WebKit dates a redirect from the inspector's start, which puts it in 1970. The request that follows it is next in the file.
+    pub fn is_misdated_redirect(&self) -> bool {
+        const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
+        self.started.since_epoch() < YEAR && self.status().is_some_and(|status| status.is_redirection())
+    }
+
     pub fn answered(&self) -> Time {
         self.started + self.until_answer.saturating_sub(ROUNDING)
     }
@@ -169,7 +197,7 @@ fn needs_no_body(method: &Method, status: StatusCode, headers: &HeaderMap) -> bo
         || (matches!(status.as_u16(), 202 | 204) && !claims_one)
 }
 
-/// What Chromium's and mitmproxy's errors say about whose doing the end was.
+/// What Chromium's, WebKit's and mitmproxy's errors say about whose doing the end was.
 fn ending(failure: Option<String>, has_head: bool) -> Ending {
     let Some(failure) = failure else { return if has_head { Ending::Complete } else { Ending::Aborted } };
     let text = failure.to_lowercase().replace('_', " ");
@@ -187,10 +215,12 @@ fn ending(failure: Option<String>, has_head: bool) -> Ending {
         "incomplete chunked",
         "content length mismatch",
         "http2 protocol error",
+        "could not connect to the server",
+        "hostname could not be found",
     ];
-    if says(&["err aborted", "binding aborted", "client disconnected"]) {
+    if says(&["err aborted", "binding aborted", "client disconnected", "cancelled"]) {
         Ending::ClientGone
-    } else if says(&["err cert ", "certificate verify failed"]) {
+    } else if says(&["err cert ", "certificate verify failed", "certificate for this server is invalid"]) {
         Ending::TlsInvalid(failure)
     } else if !says(&broke) {
         // Blocked by an extension, by CORS, by going offline: not the server's doing.

@@ -1,12 +1,15 @@
 //! Audits a HAR file. It restores what was on the wire and its order; the engine does all the judging.
 
 mod body;
+mod damage;
 mod entry;
-pub mod har;
+mod har;
 mod player;
+mod recorder;
+pub mod recording;
 mod servers;
 mod streams;
 
-pub use har::read;
 pub use player::play;
-pub use servers::{Server, find};
+pub use recording::read;
+pub use servers::{Server, find, losses};

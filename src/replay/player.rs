@@ -38,6 +38,8 @@ pub fn play(servers: &[Server], audit: &Audit, process: &Process) -> Result<Repo
             endpoint: server.url.path().to_owned(),
             upstream_url: Some(server.url.clone()),
             listener_tls: server.url.scheme() == "https",
+            // Like a replica, we see only part of the traffic, so nothing follows from a message's absence.
+            replicated: audit.settings.replicated || !server.lost.is_empty(),
             ..audit.settings.clone()
         };
         let engine = Engine::new(

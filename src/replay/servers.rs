@@ -1,12 +1,14 @@
 //! Finds the MCP endpoints in a recording, and the entries that belong to each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use http::{Method, StatusCode};
 use url::{Position, Url};
 
+use super::damage::Damaged;
 use super::entry::Entry;
+use super::recording::Recording;
 use super::streams;
 use crate::config::parse;
 
@@ -17,6 +19,8 @@ pub struct Server<'a> {
     pub name: String,
     pub url: Url,
     pub entries: Vec<&'a Entry>,
+    /// The entries that may be its own and cannot be read, in the file's order.
+    pub lost: Vec<&'a Damaged>,
 }
 
 /// An origin, and a path without its final slash.
@@ -27,7 +31,8 @@ fn place(url: &Url) -> Place<'_> {
 }
 
 /// All of them, or only the one at `wanted`, whatever its traffic looks like.
-pub fn find<'a>(entries: &'a [Entry], wanted: Option<&'a Url>) -> Result<Vec<Server<'a>>> {
+pub fn find<'a>(recording: &'a Recording, wanted: Option<&'a Url>) -> Result<Vec<Server<'a>>> {
+    let Recording { entries, damaged } = recording;
     let streams = old_transport(entries);
     let home = |entry: &'a Entry| {
         let (origin, path) = place(&entry.url);
@@ -36,6 +41,12 @@ pub fn find<'a>(entries: &'a [Entry], wanted: Option<&'a Url>) -> Result<Vec<Ser
     let mut found = BTreeMap::new();
     for url in entries.iter().filter(|entry| entry.is_mcp).map(home).chain(streams.values().copied()) {
         found.entry(place(url)).or_insert(url);
+    }
+    if found.is_empty()
+        && wanted.is_none_or(|url| entries.iter().all(|entry| place(&entry.url) != place(url)))
+        && let Some(first) = damaged.iter().find(|entry| entry.resembles_mcp || entry.url.is_none())
+    {
+        bail!("it has no MCP traffic that can be read: {first}");
     }
     let addresses = Vec::from_iter(found.values().take(8).map(|url| parse::bare(url).to_string())).join(", ");
     if let Some(url) = wanted {
@@ -60,13 +71,26 @@ pub fn find<'a>(entries: &'a [Entry], wanted: Option<&'a Url>) -> Result<Vec<Ser
             at == here
                 || (at.0 == here.0 && entry.request.method == Method::GET && !entry.is_mcp && !entry.is_shared_stream())
         };
+        let may_belong = |entry: &&Damaged| match entry.url.as_ref().map(place) {
+            // Any address on the origin may be where the messages of HTTP+SSE go.
+            Some(at) => at == *here || (at.0 == here.0 && entry.resembles_mcp),
+            None => entry.resembles_mcp,
+        };
         Server {
+            lost: damaged.iter().filter(may_belong).collect(),
             name: if has_namesake { format!("{}{}", here.0, here.1) } else { host(url).to_owned() },
             url: parse::bare(url),
             entries: entries.iter().zip(&places).filter(|(entry, at)| belongs(entry, at)).map(|pair| pair.0).collect(),
         }
     });
     Ok(servers.collect())
+}
+
+/// The damaged entries that the user should hear of. Unless one endpoint was chosen, they may be all there was of another.
+pub fn losses<'a>(recording: &'a Recording, servers: &[Server], is_chosen: bool) -> Vec<&'a Damaged> {
+    let own: BTreeSet<_> = servers.iter().flat_map(|server| &server.lost).map(|entry| entry.number).collect();
+    let matters = |entry: &&Damaged| own.contains(&entry.number) || (entry.resembles_mcp && !is_chosen);
+    recording.damaged.iter().filter(matters).collect()
 }
 
 fn host(url: &Url) -> &str {

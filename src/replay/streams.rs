@@ -115,6 +115,11 @@ pub fn message_address(entry: &Entry) -> Option<Url> {
     address
 }
 
+/// Whether a request's own stream got as far as a response.
+pub fn has_response(stream: &Bytes) -> bool {
+    pieces(stream).iter().any(|piece| matches!(piece.cause, Some(Cause::Request(_))))
+}
+
 /// A session's id, else the address that its messages go to.
 fn conversation(entry: &Entry) -> Rc<str> {
     let address = if entry.request.method == Method::GET { message_address(entry) } else { None };

@@ -16,14 +16,12 @@ async fn however_the_file_was_saved_the_report_is_the_same() {
     let clean = har(&[mismatched(0), listing(1, "加法")]);
     let (text, folder) = (format!("{clean:#}"), Folder::new());
     let expected = replay_file(&text, &[]).await.stdout;
-    let saved: [Vec<u8>; 4] = [
-        format!("\u{feff}{}\r\n\r\n", text.replace('\n', "\r\n")).into(),
-        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    let saved: [Vec<u8>; 2] = [
         text.replace("T17:20:00Z", "T19:20:00.000000+02:00").replace("T17:20:01Z", "T12:20:01.0-05:00").into(),
         har(&[listing(1, "加法"), mismatched(0)]).to_string().into(),
     ];
     assert!(text.contains("T17:20:00Z"));
-    for content in saved {
+    for content in saved.into_iter().chain(readable_forms(&text)) {
         assert_eq!(replay_file(content, &[]).await.stdout, expected);
     }
     let stdin = std::fs::File::open(folder.write("piped", text)).unwrap();
@@ -77,6 +75,53 @@ async fn unrelated_entries_change_nothing() {
         listing(1, "Adds."),
     ];
     assert_eq!(replay(&entries).await.0, replay(&entries[7..]).await.0);
+}
+
+fn damages(entry: Value) -> [Value; 6] {
+    [
+        entry.clone().set("/startedDateTime", ""),
+        entry.clone().set("/startedDateTime", json!(null)),
+        entry.clone().set("/time", "12"),
+        entry.clone().set("/request/headers", json!({"accept": "*/*"})),
+        entry.clone().set("/response/status", "OK"),
+        entry.set("/response/content", json!({"text": {"type": "longString"}})),
+    ]
+}
+
+#[tokio::test]
+async fn damage_to_unrelated_entries_changes_nothing() {
+    let image = entry(0, json!(null), json!("caf@")).set("/request/url", "https://mcp.example/logo.png");
+    let image = image.set("/request/method", "GET").set("/request/headers", json!([]));
+    let entries = [&damages(image)[..], &[json!(null), json!({}), json!(7), mismatched(1)]].concat();
+    let file = har(&entries).to_string().into_bytes();
+    let with_stray_bytes = Vec::from_iter(file.into_iter().map(|byte| if byte == b'@' { 0xe9 } else { byte }));
+    let found = replay_file(with_stray_bytes, &[]).await;
+    let expected = replay_file(har(&[mismatched(1)]).to_string(), &[]).await;
+    assert_eq!((found.code, found.stdout, found.stderr.as_str()), (1, expected.stdout, ""));
+}
+
+#[tokio::test]
+async fn a_damaged_mcp_entry_is_named_and_counted() {
+    for damaged in damages(listing(0, "Adds.")) {
+        for url in [URL, "https://other.example/mcp"] {
+            let file = har(&[mismatched(1), damaged.clone().set("/request/url", url)]);
+            let found = replay_file(file.to_string(), &[]).await;
+            assert_eq!(found.code, 1, "{found:?}");
+            assert_has(&found.stderr, "cannot be read: 1; the first is entry 2: ");
+            assert_has(&found.stdout, "1 message could not be audited");
+        }
+    }
+}
+
+#[tokio::test]
+async fn nothing_is_concluded_from_the_absence_of_a_damaged_entry() {
+    let in_session = |entry: Value| entry.header("request", "mcp-session-id", SESSION);
+    let unanswered = in_session(entry(0, ping(1), ": keep-alive\n\n").set("/time", 2000));
+    let cancel = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}});
+    let undated = in_session(entry(1, cancel, json!(null))).set("/startedDateTime", "");
+
+    assert_eq!(replay(std::slice::from_ref(&unanswered)).await.fired(), ["stream-ended-without-response"]);
+    assert_eq!(replay(&[unanswered, undated]).await.fired(), [""; 0]);
 }
 
 #[tokio::test]

@@ -1,7 +1,5 @@
 //! What recorders do to the traffic that they save.
 
-use std::io::Write;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::*;
@@ -16,8 +14,7 @@ fn base64(bytes: impl AsRef<[u8]>) -> Value {
 async fn every_spelling_of_a_body_gives_the_same_tools() {
     let (plain, answer) = (listing(0, DESCRIPTION), result(1, tools(DESCRIPTION)));
     let expected = replay(std::slice::from_ref(&plain)).await;
-    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    gzip.write_all(answer.to_string().as_bytes()).unwrap();
+    let compressed = gzipped(answer.to_string());
     let gzipped =
         plain.clone().header("response", "content-encoding", "gzip").header("response", "content-length", "99");
     let stream = events(std::slice::from_ref(&answer));
@@ -28,7 +25,7 @@ async fn every_spelling_of_a_body_gives_the_same_tools() {
         ("base64", plain.clone().set("/response/content", base64(answer.to_string()))),
         ("decompressed", gzipped.clone()),
         ("decompressed base64", gzipped.clone().set("/response/content", base64(answer.to_string()))),
-        ("compressed", gzipped.set("/response/content", base64(gzip.finish().unwrap()))),
+        ("compressed", gzipped.set("/response/content", base64(compressed))),
         ("shortened by hand", plain.clone().set("/response/content/size", 9000)),
         ("HTTP/2", plain.header("request", ":authority", "mcp.example").header("response", ":status", "200")),
         ("stream", streamed(&stream)),
@@ -99,6 +96,8 @@ async fn a_failed_entry_is_blamed_only_where_its_error_says_whose_it_is() {
         (json!({"status": 0, "_error": "server closed connection", "content": {}}), Some("upstream-unreachable")),
         (json!({"status": 0, "_error": "net::ERR_CERT_DATE_INVALID"}), Some("upstream-tls-invalid")),
         (json!({"status": 0, "_error": "net::ERR_ABORTED"}), Some("client-gave-up")),
+        (json!({"status": 0, "_error": "Could not connect to the server."}), Some("upstream-unreachable")),
+        (json!({"status": 0, "_error": "cancelled"}), Some("client-gave-up")),
         (json!({"status": 0, "_error": "net::ERR_BLOCKED_BY_CLIENT"}), None),
         (json!({"status": 0, "_error": null}), None),
         (json!(null), None),
@@ -114,4 +113,49 @@ async fn a_failed_entry_is_blamed_only_where_its_error_says_whose_it_is() {
     let cut = entry(0, ping(1), "").set("/response/content", json!({"size": 0}));
     let cut = cut.set("/response/_error", "net::ERR_INCOMPLETE_CHUNKED_ENCODING");
     assert_eq!(replay(&[cut]).await.fired(), ["stream-cut"]);
+}
+
+async fn saved_by(recorder: &str, entry: &Value) -> Replayed {
+    Replayed::of(har(std::slice::from_ref(entry)).set("/log/creator/name", recorder), &[]).await
+}
+
+#[tokio::test]
+async fn a_body_that_stops_early_is_the_servers_fault_only_if_the_recorder_marks_aborts() {
+    let start = r#"{"jsonrpc":"2.0","id":1,"res"#;
+    let json = entry(0, ping(1), json!({}));
+    let early_ends = [
+        entry(0, ping(1), ""),
+        entry(0, ping(1), ": keep-alive\n\n"),
+        entry(0, ping(1), format!("data: {start}")),
+        json.clone().set("/response/content", json!({"size": start.len(), "text": start})),
+        json.set("/response/status", 400).set("/response/content", json!({"size": 0, "text": ""})),
+    ];
+    for entry in early_ends {
+        for recorder in ["Firefox", "A program that we do not know"] {
+            let report = saved_by(recorder, &entry).await;
+            assert_eq!((report.fired(), &report.0["skipped"]), (vec![], &json!(1)), "{entry}");
+        }
+        let marked = saved_by("WebKit Web Inspector", &entry).await;
+        assert!(!marked.fired().is_empty(), "{entry}");
+        let length = entry["response"]["content"]["size"].to_string();
+        let measured = saved_by("Firefox", &entry.header("response", "content-length", &length)).await;
+        assert_eq!(measured.fired(), marked.fired());
+    }
+}
+
+#[tokio::test]
+async fn what_firefox_saved_whole_is_judged() {
+    let answered = saved_by("Firefox", &entry(0, ping(1), events(&[result(1, json!({}))]))).await;
+    assert_eq!(answered.rule("stream-ended-without-response")["state"], "passed");
+    for entry in [mismatched(0), entry(0, ping(1), events(&[result(2, json!({}))]))] {
+        assert_eq!(saved_by("Firefox", &entry).await.fired(), ["response-id-mismatch"]);
+    }
+}
+
+#[tokio::test]
+async fn a_redirect_that_webkit_dates_in_1970_is_placed_before_the_next_request() {
+    let redirect = listing(0, "Adds.").set("/startedDateTime", "1970-01-01T00:00:12.345Z").set("/time", 0);
+    let redirect = redirect.set("/response", json!({"status": 307, "headers": headers(&[("Location", "/mcp/")])}));
+    let report = replay(&[redirect, listing(1, "Adds.").set("/request/url", format!("{URL}/"))]).await;
+    assert_eq!(report.rule("endpoint-redirects")["first_seen"], "2026-07-25T17:20:01.000Z");
 }
