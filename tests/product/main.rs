@@ -4,6 +4,7 @@ mod demo;
 mod page;
 mod probe;
 mod proxy;
+mod releases;
 mod replay;
 mod report;
 mod secrets;
