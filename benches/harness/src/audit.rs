@@ -1,6 +1,7 @@
 //! Makes sure that a figure was not bought by looking at less.
 
 use anyhow::{Result, ensure};
+use serde_json::Value;
 
 use crate::{
     client::Client,
@@ -35,8 +36,12 @@ impl Metrics {
 
 /// Has every caller fetch the tool list, so that their arguments are validated from then on.
 pub fn show_tools(rig: &Rig, proxy: &Proxy, era: Era, tools: usize, callers: usize) -> Result<()> {
+    show_list(rig, proxy, era, &traffic::tools(tools, 0), callers)
+}
+
+pub fn show_list(rig: &Rig, proxy: &Proxy, era: Era, list: &Value, callers: usize) -> Result<()> {
     if proxy.admin.is_some() {
-        let list = Request::list(era).answered(rig, traffic::json_reply(&traffic::tools(tools, 0)));
+        let list = Request::list(era).answered(rig, traffic::json_reply(list));
         let mut client = Client::connect(proxy.address)?;
         (0..callers).try_for_each(|caller| client.exchange(&list.from(caller)).map(drop))?;
     }
@@ -51,9 +56,13 @@ pub fn require_nothing_skipped(proxy: &Proxy) -> Result<()> {
 
 /// Nothing was skipped, nothing was found, and invalid arguments would have been.
 pub fn require_clean(rig: &Rig, proxy: &Proxy, era: Era) -> Result<()> {
+    require_clean_but_for(rig, proxy, era, &[])
+}
+
+pub fn require_clean_but_for(rig: &Rig, proxy: &Proxy, era: Era, rules: &[&str]) -> Result<()> {
     require_nothing_skipped(proxy)?;
     let Some(metrics) = Metrics::of(proxy)? else { return Ok(()) };
-    let is_expected = |labels: &str| EXPECTED.iter().any(|rule| labels.contains(rule));
+    let is_expected = |labels: &str| EXPECTED.iter().chain(rules).any(|rule| labels.contains(rule));
     let found = metrics.series("violations_total").find(|(labels, count)| *count > 0.0 && !is_expected(labels));
     ensure!(found.is_none(), "healthy traffic was reported: {found:?}");
 

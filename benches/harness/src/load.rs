@@ -14,34 +14,39 @@ use crate::{
 pub const CONNECTIONS: usize = 64;
 /// Each has a token of its own. A session must not have two calls with one id open, so they outnumber the connections.
 pub const CALLERS: usize = 1000;
+/// Stands for a tool's number in a request.
+pub const TOOL: &str = "@@@@";
 
 #[derive(Clone)]
 pub struct Load {
     pub request: Request,
     pub connections: usize,
     pub callers: usize,
+    /// The callers share out this many values of `TOOL`.
+    pub tools: usize,
     /// Between a response and that connection's next request.
     pub pause_ms: usize,
 }
 
 impl Load {
     pub fn of(request: Request) -> Self {
-        Self { request, connections: CONNECTIONS, callers: CALLERS, pause_ms: 0 }
+        Self { request, connections: CONNECTIONS, callers: CALLERS, tools: 1, pause_ms: 0 }
     }
 
     /// One connection that stays below 200 MB/s, since a backlog of large messages is rightly left unaudited.
     pub fn paced(request: Request, bytes: usize) -> Self {
-        Self { request, connections: 1, callers: 1, pause_ms: bytes.div_ceil(200_000) }
+        Self { request, connections: 1, callers: 1, tools: 1, pause_ms: bytes.div_ceil(200_000) }
     }
 
     pub fn wrk(&self, rig: &Rig, address: SocketAddr) -> Result<Command> {
-        let Self { request, connections, callers, pause_ms } = self;
+        let Self { request, connections, callers, tools, pause_ms } = self;
         let template = request.template().replace('\\', r"\\").replace("\r\n", r"\r\n").replace('\'', r"\'");
         let delay = if *pause_ms > 0 { format!("function delay() return {pause_ms} end") } else { String::new() };
         let script = format!(
             "local requests, turn = {{}}, 0
             for caller = 1, {callers} do
                 requests[caller] = ('{template}'):gsub('{CALLER}', ('%08d'):format(caller - 1))
+                    :gsub('{TOOL}', ('%04d'):format(caller % {tools}))
             end
             function request() turn = turn % {callers} + 1 return requests[turn] end
             function done(summary)

@@ -4,6 +4,7 @@ mod audit;
 mod client;
 mod load;
 mod measure;
+mod payloads;
 mod proxy;
 mod rig;
 mod table;
@@ -20,7 +21,7 @@ use clap::{Parser, ValueEnum};
 struct Options {
     #[arg(long, hide = true)]
     binary: PathBuf,
-    /// Another build of mcp-lookout to measure in the same rounds of `call` to `text`, `latency` and `mixed`
+    /// Another build of mcp-lookout to measure in the same rounds of `call` to `text`, `latency` and `mixed`, and after it in `payloads` to `patterns`
     #[arg(long, value_name = "BINARY")]
     beside: Vec<PathBuf>,
     /// Where `instructions` keeps callgrind's profiles
@@ -56,6 +57,12 @@ enum Measurement {
     Tls,
     /// CPU when every exchange violates a rule
     Storm,
+    /// CPU and other callers' delay for large JSON, errors, source code and arrays, beside prose
+    Payloads,
+    /// CPU for a small call with a secret pattern, and with a long window
+    Settings,
+    /// CPU for calls to many tools with patterns
+    Patterns,
     /// CPU with one worker and with two
     Workers,
     /// Delay added to a call and to an event
@@ -91,6 +98,9 @@ fn main() -> Result<()> {
             Measurement::Text => measure::cpu::text,
             Measurement::Tls => measure::cpu::tls,
             Measurement::Storm => measure::cpu::storm,
+            Measurement::Payloads => measure::realistic::large_messages,
+            Measurement::Settings => measure::realistic::settings,
+            Measurement::Patterns => measure::realistic::patterns,
             Measurement::Workers => measure::cpu::workers,
             Measurement::Latency => measure::latency::added,
             Measurement::SessionLatency => measure::latency::added_in_session,

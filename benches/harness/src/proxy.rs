@@ -45,11 +45,13 @@ pub struct Setup<'a> {
     pub uses_both_cores: bool,
     /// A PEM file with a certificate and its key.
     pub identity: Option<&'a str>,
+    /// mcp-lookout's configuration file.
+    pub config: &'a str,
     /// A program that runs the proxy, and its arguments.
     pub launcher: &'a [&'a str],
 }
 
-pub const PLAIN: Setup = Setup { workers: 1, uses_both_cores: false, identity: None, launcher: &[] };
+pub const PLAIN: Setup = Setup { workers: 1, uses_both_cores: false, identity: None, config: "", launcher: &[] };
 
 pub struct Proxy {
     pub name: String,
@@ -76,6 +78,7 @@ impl Proxy {
                 .arg(if let Kind::OtherBuild(index) = kind { &rig.beside[index] } else { &rig.binary })
                 .args(["proxy", "--log-level", "warn", "--upstream", &format!("http://{}/mcp", rig.upstream.address)])
                 .args(["--listen", &address.to_string(), "--admin", &admin.to_string()])
+                .args(["--config", &file(setup.config.into())?])
                 .args(["--threads", &setup.workers.to_string()])
                 .args(setup.identity.iter().flat_map(|pem| ["--tls-cert", pem, "--tls-key", pem])),
             Kind::BareHyper => command
@@ -116,10 +119,27 @@ impl Proxy {
 
     /// User and system time of every thread, in microseconds.
     pub fn cpu(&self) -> Result<f64> {
+        self.cpu_of_threads(None)
+    }
+
+    /// The same for mcp-lookout's threads that forward, which leaves out its audit threads.
+    pub fn forwarding_cpu(&self) -> Result<f64> {
+        let cpu = self.cpu_of_threads(Some("worker"))?;
+        ensure!(cpu > 0.0, "no thread is named worker");
+        Ok(cpu)
+    }
+
+    fn cpu_of_threads(&self, name: Option<&str>) -> Result<f64> {
         let mut nanoseconds = 0;
         for process in self.processes()? {
             for thread in fs::read_dir(format!("{process}/task"))? {
-                let times = fs::read_to_string(thread?.path().join("schedstat"))?;
+                let thread = thread?.path();
+                if let Some(name) = name
+                    && fs::read_to_string(thread.join("comm"))?.trim() != name
+                {
+                    continue;
+                }
+                let times = fs::read_to_string(thread.join("schedstat"))?;
                 nanoseconds += number_after(&times, "").context("schedstat has no run time")?;
             }
         }

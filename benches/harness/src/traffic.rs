@@ -60,12 +60,11 @@ impl Request {
     }
 
     pub fn call(era: Era) -> Self {
-        let arguments = json!({"query": "open tasks by team", "limit": 10, "order": "newest"});
-        Self::post(
-            era,
-            "tools/call",
-            json!({"name": "search_0", "arguments": arguments, "_meta": {"progressToken": 1}}),
-        )
+        Self::call_of(era, "search_0", json!({"query": "open tasks by team", "limit": 10, "order": "newest"}))
+    }
+
+    pub fn call_of(era: Era, tool: &str, arguments: Value) -> Self {
+        Self::post(era, "tools/call", json!({"name": tool, "arguments": arguments, "_meta": {"progressToken": 1}}))
     }
 
     /// Its `limit` is above the schema's maximum.

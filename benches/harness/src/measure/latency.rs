@@ -120,6 +120,15 @@ fn added_in(rig: &Rig, era: Era, remark: &str) -> Result<()> {
     audit::require_clean(rig, &proxies[2], era)
 }
 
+/// The 99th percentile of small calls while `load` runs too, and how many exchanges a second that made.
+pub fn p99_beside(rig: &Rig, address: SocketAddr, load: &Load) -> Result<[f64; 2]> {
+    let mut caller = [calls(rig, address, Era::Modern)?];
+    let flow = load.wrk(rig, address)?.stdout(Stdio::piped()).spawn()?;
+    let delays = paced(&mut caller, rig.seconds);
+    let exchanges = load::completed_by_wrk(&String::from_utf8(flow.wait_with_output()?.stdout)?)?;
+    Ok([delays?[0][1], exchanges as f64 / f64::from(rig.seconds)])
+}
+
 pub fn beside_large_results(rig: &Rig) -> Result<()> {
     let (proxies, addresses) = start(rig, Era::Modern)?;
     // About 30 MB/s each. At loopback's own speed, the client and the upstream would stall each other.
@@ -127,12 +136,9 @@ pub fn beside_large_results(rig: &Rig) -> Result<()> {
     let reply = Reply { pieces: whole.chunks(64 << 10).map(Vec::from).collect(), pause: INTERVAL, stays_open: false };
     let large = Load { connections: 2, callers: 1, ..Load::of(Request::call(Era::Modern).answered(rig, reply)) };
     let delays = rig.interleave(&addresses, |address| {
-        let mut caller = [calls(rig, *address, Era::Modern)?];
-        let alone = paced(&mut caller, rig.seconds)?[0][1];
-        let flow = large.wrk(rig, *address)?.stdout(Stdio::piped()).spawn()?;
-        let beside = paced(&mut caller, rig.seconds);
-        let results = load::completed_by_wrk(&String::from_utf8(flow.wait_with_output()?.stdout)?)?;
-        Ok([alone, beside?[0][1], results as f64 / f64::from(rig.seconds)])
+        let alone = paced(&mut [calls(rig, *address, Era::Modern)?], rig.seconds)?[0][1];
+        let [beside, rate] = p99_beside(rig, *address, &large)?;
+        Ok([alone, beside, rate])
     })?;
     audit::require_clean(rig, &proxies[2], Era::Modern)?;
     let columns = ["", "p99 alone", "p99 beside them", "growth", "results a second"];

@@ -5,3 +5,4 @@ pub mod growth;
 pub mod instructions;
 pub mod latency;
 pub mod memory;
+pub mod realistic;
