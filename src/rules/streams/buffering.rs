@@ -8,7 +8,7 @@ const SPEC: Option<&str> = Some("2026-07-28/basic/transports/streamable-http#rec
 
 pub static BUFFERED: Rule = Rule {
     id: "sse-buffered",
-    fires: "Two or more progress events arrive together with the result, within {within}, after {after} or more without an event. Time that the proxy spent not reading, for a slow client, is no evidence.",
+    fires: "Two or more progress events arrive together with the result, within {within}, after {after} or more without an event. Time that the proxy spent not reading, for a slow client or because it was not running, is no evidence.",
     symptom: "Progress appears all at once at the end, and long calls time out though the server is working.",
     expected: "Events arrive as they happen",
     fix: "Flush after each event, and turn off response buffering and compression for text/event-stream at every hop.",
