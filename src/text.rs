@@ -37,6 +37,9 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
+/// Starts what `whole_words` puts in place of the rest.
+pub const CUT_MARK: &str = "… (";
+
 /// Shortens text that is not redacted yet. The cut falls between words, because redaction would not
 /// recognise half a secret.
 pub fn whole_words(text: &str, max_bytes: usize) -> Cow<'_, str> {
@@ -44,8 +47,8 @@ pub fn whole_words(text: &str, max_bytes: usize) -> Cow<'_, str> {
         return text.into();
     }
     let head = &text[..text.floor_char_boundary(max_bytes)];
-    let cut = head.rfind(|c: char| c.is_ascii_whitespace() || matches!(c, '"' | '<' | '>')).unwrap_or(0);
-    format!("{}… ({} bytes)", &head[..cut], text.len()).into()
+    let cut = head.rfind(|c: char| c.is_whitespace() || "\"<>。，、；".contains(c)).unwrap_or(0);
+    format!("{}{CUT_MARK}{} bytes)", &head[..cut], text.len()).into()
 }
 
 /// A value from the wire, in quotes and short enough for a sentence.
@@ -81,5 +84,6 @@ mod tests {
     fn a_cut_never_splits_a_word() {
         assert_eq!(whole_words("key abcdefghij", 9), "key… (14 bytes)");
         assert_eq!(whole_words("资料资料", 4), "… (12 bytes)");
+        assert_eq!(whole_words("资料，资料", 12), "资料… (15 bytes)");
     }
 }

@@ -1,13 +1,16 @@
 //! Finds what must not be written out in a piece of text.
 
-use std::{ops::Range, sync::Arc};
+use std::{borrow::Cow, ops::Range, sync::Arc};
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use foldhash::HashSet;
 use http::{HeaderMap, HeaderName, Uri, header};
 
-use super::{Engine, RequestHead};
-use crate::protocol::{headers, secrets};
+use super::{Engine, RequestHead, facts::trace_id};
+use crate::protocol::{
+    headers,
+    secrets::{self, Masker},
+};
 
 /// Shorter values would match ordinary words and numbers.
 const SHORTEST_CREDENTIAL: usize = 4;
@@ -26,12 +29,15 @@ pub struct Secrets {
     short_values: Vec<String>,
     fragments: HashSet<[u8; FRAGMENT]>,
     engine: Option<Arc<Engine>>,
+    /// The exchange's own, which stays readable wherever it is quoted.
+    trace_id: Option<Box<str>>,
 }
 
 impl Secrets {
     pub(super) fn of_request(engine: Arc<Engine>, request: &RequestHead) -> Self {
         let config = engine.config.load_full();
-        let mut secrets = Self { engine: Some(engine), ..Self::default() };
+        let trace_id = request.headers.get("traceparent").and_then(|parent| trace_id(&headers::lossy(parent)));
+        let mut secrets = Self { engine: Some(engine), trace_id, ..Self::default() };
         let for_proxies = request.headers.get_all(header::PROXY_AUTHORIZATION).into_iter();
         let for_proxies = for_proxies.filter_map(|value| value.as_bytes().rsplit(|byte| *byte == b' ').next());
         for credential in request.credentials(&config.settings).chain(for_proxies) {
@@ -44,7 +50,11 @@ impl Secrets {
         secrets.add_headers(&request.headers);
         for (_, value) in request.headers.iter().filter(|(name, _)| !is_public(name)) {
             let value = headers::lossy(value);
-            value.split([' ', ',', '"']).filter(|word| is_worth_hiding(word)).for_each(|word| secrets.add(word));
+            for word in value.split([' ', ',', '"']) {
+                if secrets::looks_like_key(word) && !word.contains("://") {
+                    secrets.add(word);
+                }
+            }
         }
         secrets.add_target(&request.uri);
         secrets
@@ -75,8 +85,7 @@ impl Secrets {
                 let pairs = value.split(';').take(if name == header::COOKIE { usize::MAX } else { 1 });
                 pairs.for_each(|pair| self.add_if_long(pair.split_once('=').map_or(pair, |(_, value)| value).trim()));
             } else if name == headers::SESSION
-                || name.as_str().ends_with("-token")
-                || (name != header::AUTHORIZATION && secrets::is_credential_name(name.as_str()))
+                || (name != header::AUTHORIZATION && secrets::is_secret_name(name.as_str()))
             {
                 self.add_if_long(&value);
             }
@@ -84,7 +93,11 @@ impl Secrets {
     }
 
     pub(super) fn add_target(&mut self, target: &Uri) {
-        target.path().split('/').filter(|segment| secrets::may_be_key(segment)).for_each(|segment| self.add(segment));
+        for segment in target.path().split('/') {
+            if secrets::looks_like_key(segment) {
+                self.add(segment);
+            }
+        }
         for pair in target.query().unwrap_or_default().split('&') {
             match pair.split_once('=') {
                 Some((name, value)) if secrets::is_credential_name(name) => self.add(value),
@@ -99,7 +112,7 @@ impl Secrets {
         let runs = lower.as_bytes().array_windows::<FRAGMENT>();
         let fragments: HashSet<_> = runs.filter(|run| self.fragments.contains(*run)).copied().collect();
         let short_values: Vec<_> = self.short_values.iter().filter(|value| lower.contains(*value)).cloned().collect();
-        (fragments.len() + short_values.len() > 0).then_some(Self { short_values, fragments, engine: None })
+        (fragments.len() + short_values.len() > 0).then_some(Self { short_values, fragments, ..Self::default() })
     }
 
     pub(super) fn include(&mut self, other: &Self) {
@@ -111,7 +124,18 @@ impl Secrets {
         2 * FRAGMENT * (self.fragments.len() + self.short_values.len())
     }
 
-    /// The byte ranges of `text` that are secret, in no order. They may overlap and split a character.
+    /// `text`, of any size, without these secrets, the values of secret-like names, and whatever looks generated.
+    /// JSON stays valid JSON.
+    pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        Masker { known: &|text| self.find(text), public_id: self.trace_id.as_deref() }.mask(text)
+    }
+
+    /// The same for an id that a reader will look up, which is expected to look generated.
+    pub fn mask_id<'t>(&self, id: &'t str) -> Cow<'t, str> {
+        Masker { known: &|text| self.find(text), public_id: Some(id) }.mask(id)
+    }
+
+    /// The byte ranges of `text` that are known to be secret, in no order. They may overlap and split a character.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
         let lower = text.to_ascii_lowercase();
         let windows = lower.as_bytes().array_windows::<FRAGMENT>().enumerate();
@@ -123,7 +147,6 @@ impl Secrets {
         let config = self.engine.as_ref().map(|engine| engine.config.load_full());
         let patterns = config.as_ref().map_or(&[][..], |config| &config.settings.secret_patterns);
         found.extend(secrets::candidates(text, patterns).map(|secret| secret.range));
-        found.extend(secrets::labelled_values(text));
         found.extend(self.engine.iter().flat_map(|engine| engine.memory.credentials.find(text)));
         found
     }
@@ -134,9 +157,4 @@ fn is_public(name: &HeaderName) -> bool {
     name == header::COOKIE
         || name == header::REFERER
         || PUBLIC_HEADERS.split(' ').any(|start| name.as_str().starts_with(start))
-}
-
-/// Any header may hold a key, so this asks less of a word than `secrets::may_be_key` does.
-fn is_worth_hiding(word: &str) -> bool {
-    word.len() >= FRAGMENT && secrets::is_distinctive(word.as_bytes()) && !word.contains("://")
 }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use http::HeaderName;
-use regex::Regex;
 use url::Url;
 
 use super::{pin::Pin, rule::Tunings};
+use crate::protocol::secrets::Pattern;
 
 /// What feeds an engine, which decides what its events can prove.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,7 +32,7 @@ pub struct Settings {
     pub client_is_probe: bool,
     pub audit_limit: usize,
     pub credential_headers: Vec<HeaderName>,
-    pub secret_patterns: Vec<Regex>,
+    pub secret_patterns: Vec<Pattern>,
     pub pin: Option<Arc<Pin>>,
     pub rules: Tunings,
 }
@@ -60,7 +60,7 @@ impl Default for Settings {
 impl Settings {
     /// Has this exact value reported and redacted like a well-known secret. `None` if it is too long for a pattern.
     pub fn add_secret(&mut self, value: &str) -> Option<()> {
-        self.secret_patterns.push(Regex::new(&regex::escape(value)).ok()?);
+        self.secret_patterns.push(regex::escape(value).parse().ok()?);
         Some(())
     }
 }

@@ -19,7 +19,7 @@ use crate::config::{AuditFlags, parse};
 use crate::live::{self, Pool, Taps};
 use crate::output::Output;
 use crate::periodic::Periodic;
-use crate::protocol::secrets::{is_distinctive, is_secret_name};
+use crate::protocol::secrets::{is_distinctive, is_secret_name, looks_like_key};
 use crate::stdio::{SharedStderr, end_like, wrap};
 
 #[derive(clap::Args)]
@@ -95,13 +95,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(end_like(status))
 }
 
-/// A local server gets its credentials from variables. It inherits many that are not meant for it, so a value
-/// counts only if it looks like a key too: `SSH_KEY` is often a path, and `USE_AUTH` a word.
+/// A local server gets its credentials from variables. It inherits many that are not meant for it, so paths and
+/// settings do not count: `SSH_KEY` is often a path, and `PROXY_AUTH` a word.
 fn keys_in_environment() -> impl Iterator<Item = String> {
     let named = std::env::vars_os().filter(|(name, _)| is_secret_name(&name.to_string_lossy()));
     named.filter_map(|(_, value)| value.into_string().ok()).filter(|value| {
-        let is_mixed = value.contains(|c: char| c.is_ascii_digit()) && value.contains(char::is_alphabetic);
-        is_mixed && is_distinctive(value.as_bytes()) && !Path::new(value).exists()
+        let is_word_or_number = !value.contains(char::is_numeric) || !value.contains(char::is_alphabetic);
+        let is_setting = is_word_or_number || !is_distinctive(value.as_bytes());
+        (looks_like_key(value) || !is_setting) && !Path::new(value).exists()
     })
 }
 

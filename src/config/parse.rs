@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use http::HeaderName;
 use ipnet::IpNet;
-use regex::Regex;
 use url::Url;
 
+use crate::protocol::secrets::Pattern;
 use crate::text::nearest;
 
 const LONGEST_DURATION: Duration = Duration::from_secs(366 * 24 * 3600);
@@ -112,13 +112,13 @@ pub fn header_name(text: &str) -> Result<HeaderName> {
     text.parse().ok().context("expected a header's name alone, such as X-Auth-Token")
 }
 
-pub fn pattern(text: &str) -> Result<Regex> {
-    let pattern = Regex::new(text).map_err(|error| {
+pub fn pattern(text: &str) -> Result<Pattern> {
+    let pattern = text.parse::<Pattern>().map_err(|error| {
         // The lines before the last quote the pattern.
         let error = error.to_string();
         let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
         anyhow!("not a regular expression: {cause}")
     })?;
-    ensure!(!pattern.is_match(""), "the pattern matches empty text, so it would match everything");
+    ensure!(!pattern.regex.is_match(""), "the pattern matches empty text, so it would match everything");
     Ok(pattern)
 }

@@ -1,24 +1,18 @@
 //! The only form in which text from the wire reaches an output.
 
-use std::{
-    borrow::Cow,
-    fmt,
-    ops::{Deref, Range},
-};
+use std::{fmt, ops::Deref};
 
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{
     audit::Secrets,
-    protocol::secrets::{escaped_words, unescape},
-    text::{is_invisible, printable, whole_words},
+    text::{printable, whole_words},
 };
 
-const MARK: &str = "[redacted]";
 /// Longer text is cut, between words, before it is searched.
 const MAX_SEARCHED_BYTES: usize = 16 << 10;
-/// Layers of escaping that are looked through.
-const MAX_LAYERS: usize = 4;
+/// Masking shortens a text, so this much is searched beyond what can be shown.
+const SPARE_BYTES: usize = 1024;
 
 /// Text that is safe to write out: no known secret, no control or invisible character, and so no line feed.
 /// It is not escaped for HTML, XML, Markdown or a shell.
@@ -28,21 +22,18 @@ pub struct Redacted(String);
 impl Redacted {
     /// Redacts first, then shortens to `max_chars`.
     pub fn new(text: &str, secrets: &Secrets, max_chars: usize) -> Self {
-        let text = whole_words(text, MAX_SEARCHED_BYTES);
-        let mut shown = without_secrets(&text, secrets).into_owned();
-        // The text keeps its spelling, unless another spelling shows a secret.
-        let mut layer = shown.clone();
-        for _ in 0..MAX_LAYERS {
-            let plain = unescape(&layer).replace(is_invisible, "");
-            if plain == layer {
-                break;
-            }
-            layer = without_secrets(&plain, secrets).into_owned();
-            if layer != plain {
-                shown.clone_from(&layer);
-            }
-        }
-        let mut shown = printable(&shown).into_owned();
+        let shown_bytes = text.char_indices().nth(max_chars).map_or(text.len(), |(at, _)| at);
+        let searched = whole_words(text, MAX_SEARCHED_BYTES.min(shown_bytes + SPARE_BYTES));
+        Self::shortened(&secrets.mask(&searched), max_chars)
+    }
+
+    /// A request's or a trace's id, which stays although it looks generated.
+    pub fn id(id: &str, secrets: &Secrets, max_chars: usize) -> Self {
+        Self::shortened(&secrets.mask_id(&whole_words(id, SPARE_BYTES)), max_chars)
+    }
+
+    fn shortened(masked: &str, max_chars: usize) -> Self {
+        let mut shown = printable(masked).into_owned();
         if let Some((cut, _)) = shown.char_indices().nth(max_chars) {
             shown.replace_range(cut.., "…");
         }
@@ -53,28 +44,6 @@ impl Redacted {
     pub fn own(text: &str) -> Self {
         Self(printable(text).into_owned())
     }
-}
-
-fn without_secrets<'a>(text: &'a str, secrets: &Secrets) -> Cow<'a, str> {
-    let mut found = secrets.find(text);
-    if found.is_empty() {
-        return text.into();
-    }
-    // What an escape has cut off from a secret may be too short to be known in any layer.
-    let touches_secret = |word: &Range<usize>| found.iter().any(|one| one.start < word.end && word.start < one.end);
-    let rest: Vec<_> = escaped_words(text).filter(touches_secret).collect();
-    found.extend(rest);
-    found.sort_by_key(|range| range.start);
-    let (mut clean, mut done) = (String::new(), 0);
-    for range in found {
-        let start = text.floor_char_boundary(range.start);
-        if start > done || clean.is_empty() {
-            clean.push_str(&text[done..start]);
-            clean.push_str(MARK);
-        }
-        done = done.max(text.ceil_char_boundary(range.end));
-    }
-    (clean + &text[done..]).into()
 }
 
 impl<'de> Deserialize<'de> for Redacted {
@@ -126,6 +95,15 @@ mod tests {
     #[test]
     fn a_cut_leaves_no_part_of_a_secret() {
         assert_eq!(redact("got q7Lw/2mZx+9RtYb4Kd8s", 8), "got [red…");
+    }
+
+    #[test]
+    fn an_id_stays_unless_it_is_a_known_secret() {
+        let (mut secrets, id) = (Secrets::default(), "0b7d3a90-51c4-4f6e-a2d8-96e1c47b05f3");
+        assert_eq!(&*Redacted::new(id, &secrets, 99), "[redacted]");
+        assert_eq!(&*Redacted::id(id, &secrets, 99), id);
+        secrets.add(id);
+        assert_eq!(&*Redacted::id(id, &secrets, 99), "[redacted]");
     }
 
     #[test]

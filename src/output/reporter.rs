@@ -83,6 +83,7 @@ impl Reporter {
     fn record(&self, violation: &Violation, secrets: &Secrets, now: Time, suppressed: u64) -> Record {
         let (rule, finding) = (rules::CATALOGUE.rules[violation.rule], &violation.finding);
         let name = |text: &str| Redacted::new(text, secrets, MAX_NAME_CHARS);
+        let id = |text: &str| Redacted::id(text, secrets, MAX_NAME_CHARS);
         Record {
             timestamp: now,
             level: Redacted::own(["INFO", "WARN", "ERROR"][violation.severity as usize]),
@@ -102,12 +103,12 @@ impl Reporter {
             request_id: violation
                 .request_id
                 .as_ref()
-                .map(|id| if let Id::Text(text) = id { name(text) } else { name(&id.to_string()) }),
+                .map(|sent| if let Id::Text(text) = sent { id(text) } else { id(&sent.to_string()) }),
             status: violation.status,
             revision: violation.revision.map(|revision| Redacted::own(revision.name())),
             client: violation.client.as_ref().map(|client| name(client.name_and_version())),
             session: violation.session.map(|session| Redacted::own(&session.to_string())),
-            trace_id: violation.trace_id.as_deref().map(name),
+            trace_id: violation.trace_id.as_deref().map(id),
             suppressed,
         }
     }

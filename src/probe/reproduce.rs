@@ -9,7 +9,7 @@ use super::target::TOKEN_VARIABLE;
 use super::wire::{Endpoint, Local};
 use crate::audit::Secrets;
 use crate::output::Redacted;
-use crate::protocol::secrets::may_be_key;
+use crate::protocol::secrets::looks_like_key;
 use crate::text::printable;
 
 /// `None` for a message of the HTTP+SSE transport, whose answer comes on another connection.
@@ -98,7 +98,7 @@ impl Shell {
 
 /// Some hosted servers keep an API key in the endpoint's path.
 fn path_key(url: &Url) -> Option<&str> {
-    url.path_segments()?.find(|segment| may_be_key(segment))
+    url.path_segments()?.find(|segment| looks_like_key(segment))
 }
 
 fn variable(name: &HeaderName) -> String {

@@ -21,7 +21,7 @@ use super::wire::{Endpoint, Local, Remote};
 use crate::audit::{Settings, Source};
 use crate::config::parse;
 use crate::net::tls;
-use crate::protocol::secrets::{is_secret_name, may_be_key};
+use crate::protocol::secrets::{is_secret_name, looks_like_key};
 
 pub const TOKEN_VARIABLE: &str = "MCP_LOOKOUT_TOKEN";
 /// A shorter value would match ordinary words.
@@ -78,9 +78,10 @@ impl TargetFlags {
                 let values = remote.credentials.values().filter_map(|value| value.to_str().ok()?.rsplit(' ').next());
                 let others = remote.headers.values().filter_map(|value| value.to_str().ok());
                 let others = others.flat_map(|value| value.split([' ', ',', ';', '"']));
-                let keys = others.chain(remote.url.path().split('/')).filter(|text| may_be_key(text));
+                let keys = others.chain(remote.url.path().split('/')).filter(|text| looks_like_key(text));
                 let query = remote.url.query_pairs().map(|(_, value)| value.into_owned());
-                let credentials = values.chain(keys).map(str::to_owned).chain(query.filter(|text| may_be_key(text)));
+                let credentials =
+                    values.chain(keys).map(str::to_owned).chain(query.filter(|text| looks_like_key(text)));
                 let credentials = credentials.collect();
                 (Place::Http(Arc::new(Endpoint::new(remote, timeout)?)), credentials)
             }

@@ -2,7 +2,7 @@
 
 use memchr::memmem::{self, Finder};
 
-use super::secrets::unescape;
+use super::secrets::unescape_bytes;
 
 /// Preparing the search for a whole token costs more than a small message does, so this much is looked for first.
 const SAMPLE: usize = 8;
@@ -32,8 +32,7 @@ impl Credential {
             return false;
         }
         let holds = |text: &[u8]| memmem::find(text, &self.bytes).is_some();
-        holds(text)
-            || ((is_escaped || self.needs_escapes) && holds(unescape(&String::from_utf8_lossy(text)).as_bytes()))
+        holds(text) || ((is_escaped || self.needs_escapes) && holds(&unescape_bytes(text)))
     }
 }
 

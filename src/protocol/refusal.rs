@@ -4,13 +4,13 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::secrets::{ascii_pattern, unescape};
+use super::secrets::{ascii_pattern, unescape_bytes};
 
 /// A refusal names its reason early; the rest may be a whole web page.
 const READ_BYTES: usize = 4096;
 
 fn says(pattern: &Regex, text: &[u8]) -> bool {
-    pattern.is_match(unescape(&String::from_utf8_lossy(&text[..text.len().min(READ_BYTES)])).as_bytes())
+    pattern.is_match(&unescape_bytes(&text[..text.len().min(READ_BYTES)]))
 }
 
 macro_rules! phrases {

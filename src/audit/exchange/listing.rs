@@ -18,7 +18,7 @@ use crate::{
         json::{Document, Json},
         jsonrpc::{Message, Response},
         method::Method,
-        secrets::{self, Glance},
+        secrets::{self, Prescan},
         shape,
     },
     text::whole_words,
@@ -68,9 +68,9 @@ impl Auditor {
         if !result.get("tools").is_array() || response.id != Some(id) {
             return false;
         }
-        let glance = secrets::glance(&rest, &self.config.settings.secret_patterns).or(page.glance);
-        let owner = self.server_response(&response, raw, glance, Some(page));
-        self.judge_text(Party::Server, owner, raw, glance, None, false);
+        let prescan = secrets::prescan(&rest, &self.config.settings.secret_patterns).or(page.prescan);
+        let owner = self.server_response(&response, raw, prescan, Some(page));
+        self.judge_text(Party::Server, owner, raw, prescan, None, false);
         true
     }
 
@@ -81,7 +81,7 @@ impl Auditor {
         }
     }
 
-    pub fn read_list(&self, call: &Call, result: Json, raw: &[u8], glance: Glance, known: Option<Arc<Page>>) {
+    pub fn read_list(&self, call: &Call, result: Json, raw: &[u8], prescan: Prescan, known: Option<Arc<Page>>) {
         let Some(items) = call.method.list_field().map(|field| result.get(field)).filter(|items| items.is_array())
         else {
             return;
@@ -91,9 +91,9 @@ impl Auditor {
             return self.forget_list_fetched_by(call);
         }
         let page = match call.method {
-            Method::ListTools => Some(known.unwrap_or_else(|| self.remember_page(call, result, raw, glance))),
+            Method::ListTools => Some(known.unwrap_or_else(|| self.remember_page(call, result, raw, prescan))),
             Method::ListPrompts => {
-                Some(Arc::new(self.judge_definitions(call, Defined::Prompt, items, Key::default(), glance)))
+                Some(Arc::new(self.judge_definitions(call, Defined::Prompt, items, Key::default(), prescan)))
             }
             _ => None,
         };
@@ -140,7 +140,7 @@ impl Auditor {
         }
     }
 
-    fn remember_page(&self, call: &Call, result: Json, raw: &[u8], glance: Glance) -> Arc<Page> {
+    fn remember_page(&self, call: &Call, result: Json, raw: &[u8], prescan: Prescan) -> Arc<Page> {
         let (items, pages) = (result.get("tools"), &self.memory().pages);
         let revision = self.scene(Party::Server, Some(call)).revision(Party::Server);
         // Known by its bytes only if skipping them hides nothing: they are the tools alone, and of the right shape.
@@ -151,12 +151,12 @@ impl Auditor {
         let key = self.page_key(call, bytes.map_or_else(|| items.digest(0), |parts| XxHash3_64::oneshot(parts[1])));
         pages.update(key, self.now, |page| page.clone()).unwrap_or_else(|| {
             let echoed = self.secrets().echoed_in(&String::from_utf8_lossy(raw)).map(Arc::new);
-            let page = Arc::new(Page { echoed, ..self.judge_definitions(call, Defined::Tool, items, key, glance) });
+            let page = Arc::new(Page { echoed, ..self.judge_definitions(call, Defined::Tool, items, key, prescan) });
             pages.upsert_with(key, self.now, || page, |page| page.clone())
         })
     }
 
-    fn judge_definitions(&self, call: &Call, what: Defined, items: Json, key: Key, glance: Glance) -> Page {
+    fn judge_definitions(&self, call: &Call, what: Defined, items: Json, key: Key, prescan: Prescan) -> Page {
         let scene = self.scene(Party::Server, Some(call));
         let mut page = Page {
             key,
@@ -164,7 +164,7 @@ impl Auditor {
             tools: Vec::new(),
             findings: Vec::new(),
             passed: Default::default(),
-            glance,
+            prescan,
             echoed: None,
         };
         for json in items.items().filter(|item| item.is_object()) {

@@ -15,7 +15,7 @@ use crate::{
         json::{Document, Json, Unreadable},
         jsonrpc::Message,
         revision::Revision,
-        secrets::{self, Glance},
+        secrets::{self, Prescan},
         sse::Item,
     },
 };
@@ -114,20 +114,20 @@ impl Auditor {
             }
             self.recognise();
         }
-        let glance = secrets::glance(raw, &self.config.settings.secret_patterns);
+        let prescan = secrets::prescan(raw, &self.config.settings.secret_patterns);
         let (mut owner, batched) = (None, root.items().count());
         let problem = match &document {
             Err(Unreadable::NotUtf8) => Some("it is not UTF-8".into()),
             Err(Unreadable::NotJson(cause)) => Some(format!("it is not JSON ({cause})")),
             Ok(_) if batched <= MAX_CALLS && self.has_room_for(batched) => {
-                self.read_messages(from, root, raw, glance, &mut owner).map(Into::into)
+                self.read_messages(from, root, raw, prescan, &mut owner).map(Into::into)
             }
             _ => {
                 self.skipped(from, if (1..=MAX_CALLS).contains(&batched) { Skip::Budget } else { Skip::TooComplex });
-                return self.judge(&self.engine.catalogue.hooks.text, from, self.sole(), &Text { from, raw, glance });
+                return self.judge(&self.engine.catalogue.hooks.text, from, self.sole(), &Text { from, raw, prescan });
             }
         };
-        self.judge_text(from, owner, raw, glance, problem.as_deref(), root.is_array());
+        self.judge_text(from, owner, raw, prescan, problem.as_deref(), root.is_array());
         if problem.is_some() {
             self.lost_message(from, raw);
         }
@@ -143,13 +143,13 @@ impl Auditor {
         from: Party,
         owner: Option<usize>,
         raw: &[u8],
-        glance: Glance,
+        prescan: Prescan,
         problem: Option<&str>,
         is_batch: bool,
     ) {
         let call = owner.and_then(|index| self.calls.get(index)).or(self.sole());
         self.judge(&self.engine.catalogue.hooks.read, from, call, &Read { from, raw, problem, is_batch });
-        self.judge(&self.engine.catalogue.hooks.text, from, call, &Text { from, raw, glance });
+        self.judge(&self.engine.catalogue.hooks.text, from, call, &Text { from, raw, prescan });
     }
 
     /// Tells what keeps the text from being JSON-RPC, and sets `owner` to the call that a lone message belongs to.
@@ -158,14 +158,14 @@ impl Auditor {
         from: Party,
         root: Json,
         raw: &[u8],
-        glance: Glance,
+        prescan: Prescan,
         owner: &mut Option<usize>,
     ) -> Option<&'static str> {
         let mut take = |json| -> Result<_, &'static str> {
             Ok(match (from, Message::read(json)?) {
                 (Party::Client, message) => self.client_message(message, raw.len()),
                 (Party::Server, Message::Invocation(message)) => self.server_invocation(&message),
-                (Party::Server, Message::Response(response)) => self.server_response(&response, raw, glance, None),
+                (Party::Server, Message::Response(response)) => self.server_response(&response, raw, prescan, None),
             })
         };
         if !root.is_array() {

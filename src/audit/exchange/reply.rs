@@ -104,15 +104,15 @@ impl Auditor {
             _ => None,
         };
         if let Some(raw) = text {
-            let glance = secrets::glance(raw, &self.config.settings.secret_patterns);
+            let prescan = secrets::prescan(raw, &self.config.settings.secret_patterns);
             if let Some(response) = &refusal {
-                self.server_response(response, raw, glance, None);
+                self.server_response(response, raw, prescan, None);
             }
             self.judge(
                 &self.engine.catalogue.hooks.text,
                 Party::Server,
                 self.sole(),
-                &Text { from: Party::Server, raw, glance },
+                &Text { from: Party::Server, raw, prescan },
             );
         }
         self.judge_reply(body, refusal.as_ref());

@@ -12,7 +12,7 @@ use crate::{
         meta,
         method::Method,
         refusal,
-        secrets::Glance,
+        secrets::Prescan,
     },
 };
 
@@ -100,7 +100,7 @@ impl Auditor {
         &mut self,
         response: &Response,
         raw: &[u8],
-        glance: Glance,
+        prescan: Prescan,
         page: Option<Arc<Page>>,
     ) -> Option<usize> {
         let (index, pairing) = self.pair(response);
@@ -121,7 +121,7 @@ impl Auditor {
         } else {
             if let Ok(result) = response.body {
                 self.learn_from_result(index, result, outcome);
-                self.read_list(&self.calls[index], result, raw, glance, page);
+                self.read_list(&self.calls[index], result, raw, prescan, page);
             }
             let call = &self.calls[index];
             self.judge(

@@ -1,5 +1,7 @@
 //! The moments at which rules are asked, and what they are shown.
 
+use std::borrow::Cow;
+
 use http::{HeaderMap, StatusCode};
 
 use super::{Cx, Verdict};
@@ -16,7 +18,7 @@ use crate::{
         jsonrpc::{self, Failure, Id, Invocation, Response},
         method::Method,
         refusal,
-        secrets::Glance,
+        secrets::Prescan,
     },
 };
 
@@ -85,7 +87,7 @@ pub struct Read<'a> {
 pub struct Text<'a> {
     pub from: Party,
     pub raw: &'a [u8],
-    pub glance: Glance,
+    pub prescan: Prescan,
 }
 
 pub struct Sent<'a> {
@@ -148,9 +150,9 @@ impl<'a> Answer<'a> {
     }
 
     /// The texts of a tool's result.
-    pub fn texts(&self) -> impl Iterator<Item = String> {
+    pub fn texts(&self) -> impl Iterator<Item = Cow<'_, str>> {
         let blocks = self.body.unwrap_or_default().get("content").items();
-        blocks.filter_map(|block| block.get("text").long_str().or_else(|| block.get("resource").get("text").long_str()))
+        blocks.filter_map(|block| block.get("text").str().or_else(|| block.get("resource").get("text").str()))
     }
 }
 

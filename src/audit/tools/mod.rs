@@ -33,7 +33,7 @@ use crate::protocol::{
     json::Json,
     mirror::{MirroredParameter, mirrored_parameters},
     revision::Revision,
-    secrets::Glance,
+    secrets::Prescan,
 };
 
 /// The parts of a definition that reach the model or bind a caller. A change elsewhere is no change of the list.
@@ -100,7 +100,7 @@ pub struct Page {
     pub findings: Vec<(usize, Arc<Finding>)>,
     pub passed: RuleSet,
     /// Of the message that first brought it.
-    pub glance: Glance,
+    pub prescan: Prescan,
     /// Secrets of that exchange which it holds. A later exchange would not know them.
     pub echoed: Option<Arc<Secrets>>,
 }

@@ -13,7 +13,7 @@ use crate::protocol::{headers, method::Method, probing};
 
 /// Some servers send a stream's head only with its first event, which may never come.
 const HEAD_PATIENCE: Duration = Duration::from_secs(1);
-const STREAM_GLANCE: Duration = Duration::from_millis(100);
+const STREAM_PATIENCE: Duration = Duration::from_millis(100);
 /// In the form that most servers issue, so that it is looked up and not merely found malformed.
 const UNKNOWN_SESSION: &str = "7d0c1f4e-93b6-4a58-8e27-c5f1a6b30d92";
 
@@ -28,7 +28,7 @@ pub async fn check(conversation: &mut Conversation, allowed_origins: &[String], 
     conversation.step("GET and Accept");
     // GET belongs to the legacy era where there is one.
     if is_first_era {
-        glance(conversation, &endpoint, &conversation.own(Request::get(headers::SSE))).await;
+        open_and_close(conversation, &endpoint, &conversation.own(Request::get(headers::SSE))).await;
         other_spelling(conversation, &endpoint).await;
     }
     for only in [headers::JSON, headers::SSE] {
@@ -39,10 +39,10 @@ pub async fn check(conversation: &mut Conversation, allowed_origins: &[String], 
     }
 }
 
-async fn glance(conversation: &Conversation, endpoint: &Endpoint, request: &Request) {
+async fn open_and_close(conversation: &Conversation, endpoint: &Endpoint, request: &Request) {
     let mut flight = endpoint.launch(conversation.witness(), request);
     if flight.wait_for_head(Instant::now() + HEAD_PATIENCE).await.is_ok() {
-        flight.drain(Instant::now() + STREAM_GLANCE).await;
+        flight.drain(Instant::now() + STREAM_PATIENCE).await;
     }
 }
 
@@ -56,7 +56,7 @@ async fn other_spelling(conversation: &Conversation, endpoint: &Endpoint) {
     url.set_path(&path);
     let request = conversation.own(Request::get(headers::SSE)).without_session().at(url).deliberate();
     if endpoint.peek(conversation.witness(), &request).await.is_ok_and(|head| head.status.is_redirection()) {
-        glance(conversation, endpoint, &request).await;
+        open_and_close(conversation, endpoint, &request).await;
     }
 }
 

@@ -3,10 +3,9 @@
 use std::{ops::Range, sync::LazyLock};
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use memchr::memmem::Finder;
-use regex::{Regex, bytes};
+use regex::bytes;
 
-use super::ascii_pattern;
+use super::{Pattern, ascii_pattern};
 
 /// Each kind with its pattern in two parts. The quick scan looks for the second, so that starts where three bytes
 /// are rare in prose: `git`, `hoo` and their like made the scan several times slower.
@@ -39,58 +38,29 @@ const PRIVATE_KEY: &str = "a private key";
 const JWT: &str = "a JWT";
 const URL_PASSWORD: &str = "a URL with a password";
 
-/// An escape that serialisers never need: it may spell part of a secret. `<`, `>`, `&` and quotes are left out,
-/// since Go and .NET escape them in every message.
-const NEEDLESS_ESCAPE: &str = r"\\u00(?:2[bBdDeEfF]|3[0-9aAdD]|[46][0-9a-fA-F]|[57][0-9aA]|5[fF]|7[eE])";
-
-/// Matches wherever one of `KINDS` or `NEEDLESS_ESCAPE` does, and seldom elsewhere.
-static QUICK: LazyLock<bytes::Regex> = LazyLock::new(|| {
-    let rests: Vec<&str> = KINDS.iter().map(|(.., rest)| *rest).collect();
-    ascii_pattern(&format!("{NEEDLESS_ESCAPE}|{}", rests.join("|")))
-});
+/// Matches wherever one of `KINDS` does, and seldom elsewhere.
+static QUICK: LazyLock<bytes::Regex> =
+    LazyLock::new(|| ascii_pattern(&KINDS.iter().map(|(.., rest)| *rest).collect::<Vec<_>>().join("|")));
 static PATTERNS: LazyLock<Vec<bytes::Regex>> =
     LazyLock::new(|| KINDS.iter().map(|(_, start, rest)| ascii_pattern(&format!("{start}{rest}"))).collect());
-// These two are apart, since every URL would stop the quick scan and two bytes would blunt it.
+// It is apart, since every URL would stop the quick scan.
 static URL_WITH_PASSWORD: LazyLock<bytes::Regex> =
     LazyLock::new(|| ascii_pattern(r#"://[^\s:/@"'\\]*:[^\s/@"'\\]+@[\w\[]"#));
-static ESCAPED_SLASH: LazyLock<Finder> = LazyLock::new(|| Finder::new(r"\/"));
-static NEEDLESS: LazyLock<bytes::Regex> = LazyLock::new(|| ascii_pattern(NEEDLESS_ESCAPE));
 static PLACEHOLDER: LazyLock<bytes::Regex> = LazyLock::new(|| {
     ascii_pattern(r"(?i)example|sample|placeholder|redacted|changeme|dummy|your[_-]|xxxxx|\*\*\*|000000|[<{$]|\.\.\.")
 });
 
 pub(super) fn warm_up() {
-    for pattern in [&QUICK, &URL_WITH_PASSWORD, &NEEDLESS, &PLACEHOLDER] {
+    for pattern in [&QUICK, &URL_WITH_PASSWORD, &PLACEHOLDER] {
         LazyLock::force(pattern);
     }
     LazyLock::force(&PATTERNS);
 }
 
-/// What one pass over a raw message shows. When neither holds, its decoded text needs no second look.
-#[derive(Clone, Copy, Default)]
-pub struct Glance {
-    pub may_hold_secret: bool,
-    pub has_needless_escapes: bool,
-}
-
-impl Glance {
-    pub fn or(self, other: Self) -> Self {
-        Self {
-            may_hold_secret: self.may_hold_secret || other.may_hold_secret,
-            has_needless_escapes: self.has_needless_escapes || other.has_needless_escapes,
-        }
-    }
-}
-
-pub fn glance(raw: &[u8], own_patterns: &[Regex]) -> Glance {
-    let is_suspect = QUICK.is_match(raw);
-    let has_needless_escapes = ESCAPED_SLASH.find(raw).is_some() || (is_suspect && NEEDLESS.is_match(raw));
-    // An operator's pattern may be anchored or span escapes, so only decoded text can answer for it.
-    let may_hold_secret = has_needless_escapes
-        || !own_patterns.is_empty()
-        || (is_suspect && PATTERNS.iter().any(|pattern| pattern.is_match(raw)))
-        || url_passwords(raw).next().is_some();
-    Glance { may_hold_secret, has_needless_escapes }
+/// Whether anything in `text` has the form of a well-known secret.
+pub(super) fn any_in(text: &[u8]) -> bool {
+    (QUICK.is_match(text) && PATTERNS.iter().any(|pattern| pattern.is_match(text)))
+        || url_passwords(text).next().is_some()
 }
 
 /// Each `user:password` of a URL.
@@ -105,18 +75,19 @@ pub struct Secret {
 }
 
 /// Everything with the form of a secret, placeholders included: what redaction removes.
-pub fn candidates<'a>(text: &'a str, own_patterns: &'a [Regex]) -> impl Iterator<Item = Secret> + 'a {
+pub fn candidates<'a>(text: &'a str, own_patterns: &'a [Pattern]) -> impl Iterator<Item = Secret> + 'a {
     let patterns = QUICK.is_match(text.as_bytes()).then(|| PATTERNS.iter().zip(KINDS)).into_iter().flatten();
     let known = patterns.flat_map(move |(pattern, &(kind, ..))| {
         pattern.find_iter(text.as_bytes()).map(move |found| Secret { kind, range: found.range() })
     });
     let known = known.chain(url_passwords(text.as_bytes()).map(|range| Secret { kind: URL_PASSWORD, range }));
-    let own = own_patterns.iter().flat_map(move |pattern| pattern.find_iter(text)).filter(|found| !found.is_empty());
+    let own =
+        own_patterns.iter().flat_map(move |pattern| pattern.regex.find_iter(text)).filter(|found| !found.is_empty());
     known.chain(own.map(|found| Secret { kind: "a secret that matches secret_patterns", range: found.range() }))
 }
 
 /// The candidates that are worth an alarm.
-pub fn find<'a>(text: &'a str, own_patterns: &'a [Regex]) -> impl Iterator<Item = Secret> + 'a {
+pub fn find<'a>(text: &'a str, own_patterns: &'a [Pattern]) -> impl Iterator<Item = Secret> + 'a {
     candidates(text, own_patterns).filter(|secret| is_believable(text, secret))
 }
 

@@ -1,12 +1,25 @@
-//! Recognises secrets in text, however that text was escaped.
+//! Recognises secrets in text, however that text was escaped, and masks them.
 
 mod escapes;
+mod generated;
 mod kinds;
+mod labels;
+mod mask;
+mod mask_json;
 mod names;
+mod pattern;
+mod prescan;
+#[cfg(test)]
+mod tests;
+mod values;
 
-pub use escapes::{escaped_words, unescape};
-pub use kinds::{Glance, candidates, find, glance, jwt_claims};
-pub use names::{is_credential_name, is_distinctive, is_secret_name, labelled_values, may_be_key};
+pub use escapes::{unescape, unescape_bytes};
+pub use generated::looks_like_key;
+pub use kinds::{candidates, find, jwt_claims};
+pub use mask::Masker;
+pub use names::{is_credential_name, is_distinctive, is_secret_name};
+pub use pattern::Pattern;
+pub use prescan::{Prescan, prescan};
 use regex::bytes;
 
 /// Compiles a pattern that is part of this program. Classes and case cover ASCII only, which keeps it small.
@@ -15,7 +28,9 @@ pub fn ascii_pattern(pattern: &str) -> bytes::Regex {
 }
 
 pub fn warm_up() {
+    generated::warm_up();
     kinds::warm_up();
-    escapes::warm_up();
+    labels::warm_up();
     names::warm_up();
+    values::warm_up();
 }

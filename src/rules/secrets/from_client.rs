@@ -52,7 +52,7 @@ fn in_arguments(cx: &Cx, text: &Text) -> Verdict {
     if text.from != Client {
         return NotChecked;
     }
-    if !text.glance.may_hold_secret && !search::holds_credential(cx, text) {
+    if !text.prescan.may_hold_secret && !search::holds_credential(cx, text) {
         return Pass;
     }
     let Ok(document) = Document::parse(text.raw) else { return NotChecked };

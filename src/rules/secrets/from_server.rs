@@ -66,7 +66,7 @@ fn in_response(cx: &Cx, text: &Text) -> Verdict {
     if text.from != Server {
         return NotChecked;
     }
-    if !text.glance.may_hold_secret {
+    if !text.prescan.may_hold_secret {
         return Pass;
     }
     let found = match Document::parse(text.raw) {

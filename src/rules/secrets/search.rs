@@ -1,5 +1,7 @@
 //! Looks for the caller's credential and for well-known secrets, however the text was escaped.
 
+use std::borrow::Cow;
+
 use crate::{
     audit::rule::Cx,
     audit::rule::Text,
@@ -7,7 +9,7 @@ use crate::{
 };
 
 pub fn holds_credential(cx: &Cx, text: &Text) -> bool {
-    cx.facts.own_credentials.iter().any(|credential| credential.is_in(text.raw, text.glance.has_needless_escapes))
+    cx.facts.own_credentials.iter().any(|credential| credential.is_in(text.raw, text.prescan.has_needless_escapes))
 }
 
 pub fn is_own_credential_in(cx: &Cx, text: &str) -> bool {
@@ -17,7 +19,10 @@ pub fn is_own_credential_in(cx: &Cx, text: &str) -> bool {
 /// The kind of the first well-known secret.
 pub fn known_secret(cx: &Cx, text: &str) -> Option<&'static str> {
     let find = |text: &str| secrets::find(text, &cx.settings.secret_patterns).next().map(|secret| secret.kind);
-    find(text).or_else(|| find(&Some(secrets::unescape(text)).filter(|plain| plain != text)?))
+    find(text).or_else(|| match secrets::unescape(text) {
+        Cow::Owned(plain) => find(&plain),
+        Cow::Borrowed(_) => None,
+    })
 }
 
 /// The same, or the caller's credential.
