@@ -15,6 +15,8 @@ const MAX_VALUES: usize = 500_000;
 
 /// From 2^53 on, a float cannot tell neighbouring integers apart, such as two long ids.
 const EXACT_FLOATS: f64 = (1_u64 << 53) as f64;
+/// Up to this length, either way of undoing escapes will do.
+const SHORT_STRING: usize = 64;
 
 pub enum Unreadable {
     NotUtf8,
@@ -120,13 +122,12 @@ impl<'a> Json<'a> {
     }
 
     pub fn str(self) -> Option<Cow<'a, str>> {
+        // The parser's own decoding borrows where it can, but undoes escapes several times slower than serde's.
+        let source = self.source();
+        if source.len() > SHORT_STRING && source.starts_with(b"\"") && memchr::memchr(b'\\', source).is_some() {
+            return serde_json::from_slice::<String>(source).ok().map(Cow::Owned);
+        }
         self.0?.as_string()
-    }
-
-    /// The same for what may be long. It always allocates, but undoes escapes several times faster.
-    pub fn long_str(self) -> Option<String> {
-        let Value::String(text) = self.is_string().then(|| self.to_value())? else { return None };
-        Some(text)
     }
 
     pub fn is(self, text: &str) -> bool {
@@ -198,7 +199,7 @@ impl<'a> Json<'a> {
         skip: &impl Fn(Json, &str) -> bool,
         visit: &mut impl FnMut(&str) -> Option<T>,
     ) -> Option<(String, T)> {
-        if let Some(text) = self.long_str() {
+        if let Some(text) = self.str() {
             return Some((String::new(), visit(&text)?));
         }
         for (key, value) in self.members().filter(|(key, _)| !skip(self, key)) {
