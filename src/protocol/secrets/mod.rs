@@ -1,5 +1,7 @@
 //! Recognises secrets in text, however that text was escaped, and masks them.
 
+#[cfg(test)]
+mod corpus;
 mod escapes;
 mod generated;
 mod kinds;

@@ -6,6 +6,8 @@ import subprocess
 import tempfile
 import threading
 import venv
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -44,7 +46,11 @@ def install(server: Published) -> Path:
     return prefix / "bin"
 
 
-def converse(process: subprocess.Popen[str]) -> dict[str, Any]:
+Call = Callable[[str, dict[str, Any]], Any]
+
+
+def shake_hands(process: subprocess.Popen[str]) -> tuple[dict[str, Any], Call]:
+    """Returns the result of `initialize`, and a function that makes further requests."""
     stdin, stdout = process.stdin, process.stdout
     assert stdin and stdout
 
@@ -59,23 +65,13 @@ def converse(process: subprocess.Popen[str]) -> dict[str, Any]:
                 return message
         raise RuntimeError(f"{process.args!r} ended before it answered {method}")
 
-    def all_pages(kind: str) -> list[Any]:
-        items: list[Any] = []
-        params: dict[str, str] = {}
-        while page := call(f"{kind}/list", params).get("result"):
-            items += page[kind]
-            if "nextCursor" not in page:
-                break
-            params = {"cursor": page["nextCursor"]}
-        return items
-
     initialized = call("initialize", HANDSHAKE)["result"]
     send(method="notifications/initialized")
-    prompts = all_pages("prompts") if "prompts" in initialized["capabilities"] else []
-    return {"initialize": initialized, "tools": all_pages("tools"), "prompts": prompts}
+    return initialized, call
 
 
-def record(server: Published) -> dict[str, Any]:
+@contextmanager
+def session(server: Published) -> Iterator[tuple[dict[str, Any], Call]]:
     """Runs the server with no network, an empty home and none of the caller's variables but PATH."""
     path = f"{install(server)}{os.pathsep}{os.environ['PATH']}"
     with (
@@ -92,10 +88,33 @@ def record(server: Published) -> dict[str, Any]:
         watchdog = threading.Timer(DEADLINE_SECONDS, process.kill)
         watchdog.start()
         try:
-            return converse(process)
+            yield shake_hands(process)
         finally:
             watchdog.cancel()
             process.kill()
+
+
+def all_pages(call: Call, kind: str) -> list[Any]:
+    items: list[Any] = []
+    params: dict[str, str] = {}
+    while page := call(f"{kind}/list", params).get("result"):
+        items += page[kind]
+        if "nextCursor" not in page:
+            break
+        params = {"cursor": page["nextCursor"]}
+    return items
+
+
+def record(server: Published) -> dict[str, Any]:
+    with session(server) as (initialized, call):
+        prompts = all_pages(call, "prompts") if "prompts" in initialized["capabilities"] else []
+        return {"initialize": initialized, "tools": all_pages(call, "tools"), "prompts": prompts}
+
+
+def call_tools(server: Published, calls: Sequence[tuple[str, Any]]) -> list[Any]:
+    """The responses to these names and arguments."""
+    with session(server) as (_, call):
+        return [call("tools/call", {"name": name, "arguments": arguments}) for name, arguments in calls]
 
 
 def recording(server: Published) -> dict[str, Any]:
