@@ -58,7 +58,9 @@ impl Follower {
     /// A last `read`, which also hands over a line that has no end yet.
     pub fn finish(mut self, mut on_line: impl FnMut(&str)) -> io::Result<()> {
         self.read(&mut on_line)?;
-        self.rotated.iter_mut().chain(&mut self.current).for_each(|reader| reader.lines.end_line(&mut on_line));
+        for reader in self.rotated.iter_mut().chain(&mut self.current) {
+            reader.lines.end_line(&mut on_line);
+        }
         Ok(())
     }
 }

@@ -21,6 +21,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
 
 use crate::output::Output;
@@ -63,20 +64,17 @@ impl Admin {
 
         let (report, started) = std::sync::mpsc::channel();
         let served = state.clone();
-        std::thread::Builder::new().name("admin".into()).spawn(move || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-            let opened =
-                runtime.and_then(|runtime| Ok((runtime.block_on(async { TcpListener::from_std(socket) })?, runtime)));
-            match opened {
-                Ok((listener, runtime)) => {
-                    drop(report);
-                    runtime.spawn(accept(listener, served));
-                    let _ = runtime.block_on(stopped);
-                }
-                Err(error) => drop(report.send(error)),
+        std::thread::Builder::new().name("admin".into()).spawn(move || match start_runtime(socket, served) {
+            Ok(runtime) => {
+                let _ = report.send(Ok(()));
+                let _ = runtime.block_on(stopped);
+            }
+            Err(error) => {
+                let _ = report.send(Err(error));
             }
         })?;
-        started.recv().map_or(Ok(Self { state, address, _stop: stop }), Err).context("cannot start the admin server")
+        started.recv()?.context("cannot start the admin server")?;
+        Ok(Self { state, address, _stop: stop })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -102,6 +100,13 @@ impl Admin {
             );
         }
     }
+}
+
+fn start_runtime(socket: std::net::TcpListener, state: Arc<State>) -> std::io::Result<Runtime> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let listener = runtime.block_on(async { TcpListener::from_std(socket) })?;
+    runtime.spawn(accept(listener, state));
+    Ok(runtime)
 }
 
 async fn accept(listener: TcpListener, state: Arc<State>) {

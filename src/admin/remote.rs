@@ -62,7 +62,8 @@ impl Remote {
     }
 
     pub async fn document(&self, route: &str) -> Result<Vec<u8>> {
-        let (mut reply, mut body) = (self.get(route, Media::Json).await?, Vec::new());
+        let mut reply = self.get(route, Media::Json).await?;
+        let mut body = Vec::new();
         while let Some(chunk) = self.chunk(&mut reply).await? {
             ensure!(body.len() + chunk.len() <= LARGEST_DOCUMENT, "{}{route} is over 256 MiB", self.url);
             body.extend(chunk);
@@ -73,8 +74,11 @@ impl Remote {
     pub async fn get(&self, route: &str, media: Media) -> Result<Reply, Trouble> {
         let accept = HeaderValue::from_static(if media == Media::Sse { headers::SSE } else { headers::JSON });
         let mut headers = HeaderMap::from_iter([(ACCEPT, accept)]);
-        headers.extend(self.authorization.clone().map(|value| (AUTHORIZATION, value)));
-        let (url, target) = (&self.url, format!("{}{route}", self.prefix));
+        if let Some(value) = &self.authorization {
+            headers.insert(AUTHORIZATION, value.clone());
+        }
+        let url = &self.url;
+        let target = format!("{}{route}", self.prefix);
         let reply = match timeout(LONGEST_SILENCE, self.client.send(Method::GET, &target, headers, Bytes::new())).await
         {
             Err(_) => return Err(Trouble::Passing(self.silent())),

@@ -90,9 +90,10 @@ pub fn run() -> ExitCode {
     // A panic's own message may quote the wire, and with it a secret.
     std::panic::set_hook(Box::new(|panic| {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();
-        match tracing::dispatcher::has_been_set() {
-            true => tracing::error!("internal error at {place}; please report it"),
-            false => drop(writeln!(std::io::stderr(), "internal error at {place}; please report it")),
+        if tracing::dispatcher::has_been_set() {
+            tracing::error!("internal error at {place}; please report it");
+        } else {
+            let _ = writeln!(std::io::stderr(), "internal error at {place}; please report it");
         }
     }));
     let cli = match Cli::try_parse() {

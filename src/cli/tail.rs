@@ -67,10 +67,14 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let source = args.source.as_deref().or_else(|| input::stdin_is_redirected().then_some("-"));
     let remaining = args.filter.until.map(|until| until - live::now().date());
     let follows = (args.follow || !(args.summary || args.no_follow)) && remaining != Some(Duration::ZERO);
+    let patience = match remaining {
+        Some(remaining) if follows => remaining + LATE_RECORDS,
+        _ => Duration::MAX,
+    };
     let mut tail = Tail {
         feed: Feed::start(args.admin.input(source)?, follows)?,
         filter: args.filter,
-        patience: remaining.filter(|_| follows).map_or(Duration::MAX, |remaining| remaining + LATE_RECORDS),
+        patience,
         look: Look { colour: wants_colour(io::stdout().is_terminal()), full: args.full },
         is_json: args.json || args.format == Format::Json,
         out: BufWriter::new(io::stdout()),
@@ -97,7 +101,8 @@ struct Tail {
 
 impl Tail {
     async fn list(&mut self) -> Result<()> {
-        let (mut over, mut last_day) = (pin!(tokio::time::sleep(self.patience)), None);
+        let mut over = pin!(tokio::time::sleep(self.patience));
+        let mut last_day = None;
         loop {
             let record = tokio::select! {
                 record = self.next() => record?,
@@ -121,8 +126,10 @@ impl Tail {
         let mut stop = Stop::catch()?;
         let redraws = follows && !self.is_json && io::stdout().is_terminal();
         let clear = if redraws { CLEAR_SCREEN } else { "" };
-        let (mut over, mut frames) = (pin!(tokio::time::sleep(self.patience)), tokio::time::interval(REDRAW));
-        let (mut summary, mut is_stale) = (Summary::default(), true);
+        let mut over = pin!(tokio::time::sleep(self.patience));
+        let mut frames = tokio::time::interval(REDRAW);
+        let mut summary = Summary::default();
+        let mut is_stale = true;
         loop {
             tokio::select! {
                 record = self.next() => {
@@ -140,7 +147,9 @@ impl Tail {
             }
         }
         if self.is_json {
-            summary.rows().into_iter().try_for_each(|row| self.write_json(row))?;
+            for row in summary.rows() {
+                self.write_json(row)?;
+            }
         } else {
             write!(self.out, "{clear}{}", summary.text(self.look))?;
         }

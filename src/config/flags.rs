@@ -68,8 +68,10 @@ fn given(option: &Opt, matches: &ArgMatches) -> Option<Given> {
     };
     if matches.value_source(option.key) == Some(ValueSource::EnvVariable) {
         // Compose files and templates write an unset variable as an empty one.
-        let is_set = texts.iter().any(|text| !text.is_empty());
-        return is_set.then(|| Given { source: option.variable(), texts });
+        if texts.iter().all(String::is_empty) {
+            return None;
+        }
+        return Some(Given { source: option.variable(), texts });
     }
     Some(Given { source: format!("--{}", option.flag()), texts })
 }

@@ -68,7 +68,8 @@ impl Layers<'_> {
     }
 
     fn find(&self, option: &Opt) -> Result<Option<(Given, &Path)>> {
-        let (in_file, here) = (self.file.folder.as_path(), Path::new(""));
+        let in_file = self.file.folder.as_path();
+        let here = Path::new("");
         if let Some(section) = self.upstream {
             let key = if option.key == UPSTREAM.key { URL_KEY } else { option.key };
             let own = section.given(key, option.shape)?;

@@ -15,7 +15,7 @@ use std::net::SocketAddr;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use ipnet::IpNet;
 
 pub use audit::{Audit, Process, wants_colour};
@@ -121,7 +121,8 @@ impl Config {
             self.upstreams.len() == running.upstreams.len()
                 && self.upstreams.iter().zip(&running.upstreams).all(|(new, old)| same(new, old))
         };
-        let (new, old) = (&self.process, &running.process);
+        let new = &self.process;
+        let old = &running.process;
         let unchanged = [
             ("the set of upstream names", same_upstreams(|new, old| new.name == old.name)),
             (LISTEN.key, same_upstreams(|new, old| new.listen == old.listen)),
@@ -148,18 +149,16 @@ fn upstreams(layers: Layers, warnings: &mut Vec<String>) -> Result<Vec<Upstream>
         let url = layers.get(&UPSTREAM, parse::url)?;
         let url = url.with_context(|| format!("{}{} is missing", section.place, file::URL_KEY))?;
         let upstream = Upstream::new(Some(name.clone()), &url, layers, warnings)?;
-        upstreams.iter().try_for_each(|other| upstream.check_beside(other))?;
+        for other in &upstreams {
+            upstream.check_beside(other)?;
+        }
         upstreams.push(upstream);
     }
     if upstreams.is_empty() {
         // A mistake in the file says more than the missing upstream does.
         Audit::new(layers)?;
+        bail!("no upstream: give --upstream URL, {} or `upstream` in the file", UPSTREAM.variable());
     }
-    ensure!(
-        !upstreams.is_empty(),
-        "no upstream: give --upstream URL, {} or `upstream` in the file",
-        UPSTREAM.variable()
-    );
 
     let names: Vec<_> = upstreams.iter().map(|upstream| upstream.name.as_str()).collect();
     for (section, silence) in layers.file.silences.iter().zip(layers.shared.silences.iter()) {
@@ -172,11 +171,14 @@ fn upstreams(layers: Layers, warnings: &mut Vec<String>) -> Result<Vec<Upstream>
 }
 
 fn thread_count(text: &str) -> Result<usize> {
-    Some(parse::count(text)?).filter(|count| *count <= 1024).context("must be at most 1024")
+    let count = parse::count(text)?;
+    ensure!(count <= 1024, "must be at most 1024");
+    Ok(count)
 }
 
 /// A larger HTTP/2 head could have more fields than a `HeaderMap` holds.
 fn header_size(text: &str) -> Result<usize> {
-    let size = Some(parse::size(text)?).filter(|size| (1 << 10..=512 << 10).contains(size));
-    size.context("must be between 1KiB and 512KiB")
+    let size = parse::size(text)?;
+    ensure!((1 << 10..=512 << 10).contains(&size), "must be between 1KiB and 512KiB");
+    Ok(size)
 }

@@ -47,7 +47,9 @@ pub fn any_duration(text: &str) -> Result<Duration> {
 
 /// One that can be added to a clock.
 pub fn duration(text: &str) -> Result<Duration> {
-    Some(any_duration(text)?).filter(|span| *span <= LONGEST_DURATION).context("the duration must be at most a year")
+    let duration = any_duration(text)?;
+    ensure!(duration <= LONGEST_DURATION, "the duration must be at most a year");
+    Ok(duration)
 }
 
 pub fn positive(duration: Duration) -> Result<Duration> {
@@ -86,7 +88,8 @@ pub fn url(text: &str) -> Result<Url> {
 pub fn bare(url: &Url) -> Url {
     let mut bare = url.clone();
     // These fail only for URLs without a host, which have no user either.
-    let _ = (bare.set_username(""), bare.set_password(None));
+    let _ = bare.set_username("");
+    let _ = bare.set_password(None);
     bare.set_query(None);
     bare.set_fragment(None);
     bare
@@ -104,8 +107,9 @@ pub fn origin(text: &str) -> Result<String> {
 }
 
 pub fn host(text: &str) -> Result<String> {
-    let host = url::Host::parse(text).ok().filter(|_| !text.contains('*'));
-    Ok(host.context("expected a host name with no scheme, port or wildcard, such as mcp.example.com")?.to_string())
+    const EXPECTED: &str = "expected a host name with no scheme, port or wildcard, such as mcp.example.com";
+    ensure!(!text.contains('*'), EXPECTED);
+    Ok(url::Host::parse(text).ok().context(EXPECTED)?.to_string())
 }
 
 pub fn header_name(text: &str) -> Result<HeaderName> {

@@ -51,7 +51,8 @@ pub fn whole_text(opened: impl Read) -> io::Result<String> {
 
 /// Hands over each line of the log that `open` gave, to its end.
 pub fn each_line(opened: impl Read, mut on_line: impl FnMut(&str)) -> io::Result<()> {
-    let (mut opened, mut lines) = (BufReader::with_capacity(READ_SIZE, opened), Lines::new());
+    let mut opened = BufReader::with_capacity(READ_SIZE, opened);
+    let mut lines = Lines::new();
     while let block @ [_, ..] = opened.fill_buf()? {
         lines.push(block, &mut on_line)?;
         let count = block.len();

@@ -16,7 +16,9 @@ impl Reporter {
     pub(super) fn checklist(&self, now: Time) -> Vec<CheckReport> {
         let window = self.policy.load().window;
         let mut passes = vec![0; rules::CATALOGUE.rules.len()];
-        self.passes.iter().for_each(|tally| tally.lock().add_to(&mut passes, now, window));
+        for tally in self.passes.iter() {
+            tally.lock().add_to(&mut passes, now, window);
+        }
         let obstacles = self.obstacles.lock().clone();
         let mut indices = 0..;
         let report = |check: &&Check| {
@@ -33,7 +35,7 @@ impl Reporter {
                 check: Redacted::own(check.name),
                 upstream: self.upstream.clone(),
                 state,
-                reason: (state == State::NotChecked).then(|| Redacted::own(&reason)),
+                reason: if state == State::NotChecked { Some(Redacted::own(&reason)) } else { None },
                 fingerprint: if check.name == "toolset" { self.toolsets.latest_fingerprint() } else { None },
                 window_seconds: window.as_secs(),
                 rules,
@@ -50,9 +52,12 @@ impl Reporter {
         now: Time,
         window: Duration,
     ) -> RuleReport {
-        let (rule, journal, mut counts) = (rules::CATALOGUE.rules[index], self.journals[index].lock(), [0; 4]);
+        let rule = rules::CATALOGUE.rules[index];
+        let journal = self.journals[index].lock();
+        let mut counts = [0; SILENCED + 1];
         journal.tally.add_to(&mut counts, now, window);
-        let (silenced, violations) = (counts[SILENCED], counts[..SILENCED].iter().sum::<u64>());
+        let silenced = counts[SILENCED];
+        let violations: u64 = counts[..SILENCED].iter().sum();
         let worst = Severity::ALL.into_iter().rfind(|severity| counts[*severity as usize] > 0);
         let state = match worst {
             Some(Severity::Error) => State::Failed,

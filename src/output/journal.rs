@@ -31,8 +31,10 @@ pub struct Journal {
 impl Journal {
     pub fn count(&mut self, index: usize, now: Time, window: Duration) {
         self.tally.at(now, window, SILENCED + 1)[index] += 1;
-        let run = self.span.filter(|(_, last)| now - *last < window);
-        self.span = Some(run.map_or((now, now), |(first, last)| (first.min(now), last.max(now))));
+        self.span = match self.span {
+            Some((first, last)) if now - last < window => Some((first.min(now), last.max(now))),
+            _ => Some((now, now)),
+        };
     }
 
     /// The line to log, unless this is a repeat. `describe` is given the number of repeats before it.
@@ -43,14 +45,17 @@ impl Journal {
         interval: Duration,
         describe: impl FnOnce(u64) -> Record,
     ) -> Option<Arc<Record>> {
-        let known = self.subjects.iter().position(|subject| subject.key == key);
-        // With no room left, the subject logged longest ago gives up its place or takes the count.
-        let oldest = || (0..self.subjects.len()).min_by_key(|index| self.subjects[*index].logged);
+        let mut place = self.subjects.iter().position(|subject| subject.key == key);
+        if place.is_none() && self.subjects.len() >= MAX_SUBJECTS {
+            // With no room left, the subject logged longest ago gives up its place or takes the count.
+            place = (0..self.subjects.len()).min_by_key(|index| self.subjects[*index].logged);
+        }
         let mut suppressed = 0;
-        if let Some(index) = known.or_else(|| oldest().filter(|_| self.subjects.len() >= MAX_SUBJECTS)) {
+        if let Some(index) = place {
             let subject = &mut self.subjects[index];
             if now - subject.logged < interval {
-                (subject.suppressed, subject.seen) = (subject.suppressed + 1, subject.seen.max(now));
+                subject.suppressed += 1;
+                subject.seen = subject.seen.max(now);
                 return None;
             }
             suppressed = self.subjects.swap_remove(index).suppressed;

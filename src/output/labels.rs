@@ -36,9 +36,10 @@ impl Labels {
             return false;
         }
         let mut admitted = self.admitted.write();
-        admitted.len() < self.capacity && {
-            admitted.insert(name.into());
-            true
+        if admitted.len() >= self.capacity {
+            return false;
         }
+        admitted.insert(name.into());
+        true
     }
 }

@@ -57,7 +57,8 @@ impl Log {
             recent: Mutex::default(),
             live: broadcast::Sender::new(RECENT_LINES),
         };
-        let (unwritten, dropped) = (log.unwritten.clone(), log.dropped.clone());
+        let unwritten = log.unwritten.clone();
+        let dropped = log.dropped.clone();
         std::thread::Builder::new().name("log".into()).spawn(move || {
             // A write that failed may have left half a line.
             let mut start = "";
@@ -67,8 +68,12 @@ impl Log {
                     LogFormat::Text => record.text(Look { colour, full: false }),
                 };
                 let outcome = writer.write_all([start, &line].concat().as_bytes()).and_then(|()| writer.flush());
-                start = if outcome.is_ok() { "" } else { "\n" };
-                dropped.inc_by(outcome.is_err().into());
+                if outcome.is_ok() {
+                    start = "";
+                } else {
+                    start = "\n";
+                    dropped.inc();
+                }
                 *unwritten.lines.lock() -= 1;
                 unwritten.changed.notify_all();
             }

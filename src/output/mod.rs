@@ -70,7 +70,9 @@ impl Output {
     pub fn metrics(&self, now: Time) -> String {
         // Held throughout, so that one scrape does not see the gauges that another is refilling.
         let reporters = self.reporters.lock();
-        reporters.iter().for_each(|reporter| reporter.refresh_gauges(now));
+        for reporter in reporters.iter() {
+            reporter.refresh_gauges(now);
+        }
         TextEncoder::new().encode_to_string(&self.registry.gather()).unwrap_or_default()
     }
 
@@ -98,12 +100,16 @@ impl Output {
 
     /// Writes the `suppressed` lines that are due.
     pub fn tick(&self, now: Time) {
-        self.reporters().iter().for_each(|reporter| reporter.log_repeats(Some(now)));
+        for reporter in self.reporters() {
+            reporter.log_repeats(Some(now));
+        }
     }
 
     /// Writes all that is owed to the log, waiting at most `patience` for its reader.
     pub fn close(&self, patience: Duration) {
-        self.reporters().iter().for_each(|reporter| reporter.log_repeats(None));
+        for reporter in self.reporters() {
+            reporter.log_repeats(None);
+        }
         self.log.flush(patience);
     }
 }

@@ -89,19 +89,16 @@ impl Record {
             self.message,
         );
         let context = [("method", &self.method), ("tool", &self.tool), ("client", &self.client)];
-        let repeats = (self.suppressed > 0).then(|| format!(" (+{} repeats)", self.suppressed));
-        let _ = writeln!(
-            text,
-            " {}{}",
-            dim(&format!("[{}{}]", self.upstream, pairs(&context))),
-            repeats.unwrap_or_default()
-        );
+        let repeats = if self.suppressed > 0 { format!(" (+{} repeats)", self.suppressed) } else { String::new() };
+        let _ = writeln!(text, " {}{}", dim(&format!("[{}{}]", self.upstream, pairs(&context))), repeats);
 
         let mut detail = |label: &str, value: &str| text += &format!("{:9}{} {value}\n", "", dim(label));
         detail("fix:", &self.fix);
         if look.full {
             for (label, value) in [("evidence:", &self.evidence), ("spec:", &self.spec)] {
-                value.iter().for_each(|value| detail(label, value));
+                if let Some(value) = value {
+                    detail(label, value);
+                }
             }
             let numbers = [("exchange", self.exchange), ("status", self.status.map(u64::from))];
             let ids = [

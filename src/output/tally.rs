@@ -24,7 +24,9 @@ impl Tally {
 
     pub fn add_to(&self, totals: &mut [u64], now: Time, window: Duration) {
         for (_, counts) in self.0.iter().filter(|(end, _)| now - **end < window) {
-            totals.iter_mut().zip(counts.iter()).for_each(|(total, count)| *total += count);
+            for (total, count) in totals.iter_mut().zip(counts) {
+                *total += count;
+            }
         }
     }
 }

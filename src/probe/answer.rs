@@ -77,7 +77,11 @@ impl Answer {
     }
 
     pub fn redirect(&self) -> Option<&str> {
-        self.head.as_ref().filter(|head| head.status.is_redirection())?.headers.get(header::LOCATION)?.to_str().ok()
+        let head = self.head.as_ref()?;
+        if !head.status.is_redirection() {
+            return None;
+        }
+        head.headers.get(header::LOCATION)?.to_str().ok()
     }
 
     pub fn session(&self) -> Option<&http::HeaderValue> {
@@ -94,7 +98,10 @@ impl fmt::Display for Answer {
             (Outcome::Error(error), _) => {
                 let message = quoted(error["message"].as_str().unwrap_or_default());
                 write!(out, "protocol error {} {message}", error["code"])?;
-                refusal.map_or(Ok(()), |status| write!(out, " with HTTP {}", status.as_u16()))
+                if let Some(status) = refusal {
+                    write!(out, " with HTTP {}", status.as_u16())?;
+                }
+                Ok(())
             }
             (Outcome::Silence(_), Some(status)) => write!(out, "HTTP {status}"),
             (Outcome::Silence(Silence::TimedOut), None) => out.write_str("no response within --timeout"),

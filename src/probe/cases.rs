@@ -96,11 +96,12 @@ impl Cases {
     fn parse(text: &str) -> Result<Self> {
         let file: File = toml::from_str(text).map_err(|error| anyhow!(toml_mistake(text, &error)))?;
         ensure!(file.tools.is_some() || !file.calls.is_empty(), "it has neither `tools` nor a [[calls]] table");
-        let case = |(number, row): (usize, Spanned<Row>)| {
+        let mut calls = Vec::new();
+        for (number, row) in (1..).zip(file.calls) {
             let start = row.span().start;
-            row.into_inner().case(number).with_context(|| line_at(text, start))
-        };
-        Ok(Self { tools: file.tools, calls: (1..).zip(file.calls).map(case).collect::<Result<_>>()? })
+            calls.push(row.into_inner().case(number).with_context(|| line_at(text, start))?);
+        }
+        Ok(Self { tools: file.tools, calls })
     }
 }
 
@@ -169,7 +170,10 @@ impl fmt::Display for Expected {
             (Kind::ProtocolError, None) => out.write_str("a protocol error"),
             (Kind::ProtocolError, Some(code)) => write!(out, "protocol error {code}"),
         }?;
-        self.contains.iter().try_for_each(|part| write!(out, " containing {}", quoted(part)))
+        if let Some(part) = &self.contains {
+            write!(out, " containing {}", quoted(part))?;
+        }
+        Ok(())
     }
 }
 

@@ -30,8 +30,14 @@ pub struct Conversation {
 
 impl Conversation {
     pub fn new(wire: Wire, revision: Revision, credential: Credential) -> Self {
-        let (version, is_modern) = (revision.name().to_owned(), revision.is_modern());
-        Self { wire, version, is_modern, capabilities: Value::Null, credential, session: Session::default() }
+        Self {
+            wire,
+            version: revision.name().to_owned(),
+            is_modern: revision.is_modern(),
+            capabilities: Value::Null,
+            credential,
+            session: Session::default(),
+        }
     }
 
     pub fn greeting(&self) -> Request {
@@ -103,7 +109,8 @@ impl Conversation {
 
     /// A request that every server of the era serves, and that changes nothing.
     pub fn harmless(&self) -> Request {
-        self.request(if self.is_modern { Method::Discover } else { Method::Ping }.name(), json!({}))
+        let method = if self.is_modern { Method::Discover } else { Method::Ping };
+        self.request(method.name(), json!({}))
     }
 
     /// `schema` is the tool's `inputSchema`, which may ask for arguments to be mirrored in headers.

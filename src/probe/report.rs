@@ -26,7 +26,8 @@ pub fn complete(mut report: Report, findings: Findings, server: &Server) -> Repo
 }
 
 fn complete_rule(rule: &mut RuleReport, server: &Server) {
-    let (witness, Some(first)) = (&server.witness, rule.examples.first()) else { return };
+    let Some(first) = rule.examples.first() else { return };
+    let witness = &server.witness;
     // A finding outside any exchange, such as on the certificate, shows on the first request as on any other.
     let cause = witness.cause_of(first).or_else(|| witness.find(|_, request| request.body.is_some()));
     rule.reproduce = cause.and_then(|request| reproduce::command(server, &request));

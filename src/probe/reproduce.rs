@@ -34,13 +34,15 @@ impl Shell {
 
     fn curl_script(&self, endpoint: &Endpoint, request: &Request) -> String {
         let mut script = String::new();
-        let steps = request.session.steps.iter().filter(|_| request.session.id.is_some());
-        for (index, step) in steps.enumerate() {
-            let step = self.curl_arguments(endpoint, step);
-            script += &match index {
-                0 => format!("session=$(curl -sS -o /dev/null -w '%header{{mcp-session-id}}' {step}); "),
-                _ => format!("curl -sS -o /dev/null {step}; "),
-            };
+        if request.session.id.is_some() {
+            for (index, step) in request.session.steps.iter().enumerate() {
+                let step = self.curl_arguments(endpoint, step);
+                if index == 0 {
+                    script += &format!("session=$(curl -sS -o /dev/null -w '%header{{mcp-session-id}}' {step}); ");
+                } else {
+                    script += &format!("curl -sS -o /dev/null {step}; ");
+                }
+            }
         }
         // A stream may never end.
         let limit = if request.method == Method::GET { " -m 5" } else { "" };
@@ -64,8 +66,12 @@ impl Shell {
             let value = if is_bearer { format!("Bearer ${TOKEN_VARIABLE}") } else { format!("${}", variable(name)) };
             words.push(format!("-H {}\"{value}\"", quote(&format!("{name}: "))));
         }
-        words.extend(request.session.id.as_ref().map(|_| "-H \"mcp-session-id: $session\"".to_owned()));
-        words.extend(request.body.as_ref().map(|body| format!("-d {}", self.word(&body.to_string()))));
+        if request.session.id.is_some() {
+            words.push("-H \"mcp-session-id: $session\"".to_owned());
+        }
+        if let Some(body) = &request.body {
+            words.push(format!("-d {}", self.word(&body.to_string())));
+        }
         words.join(" ")
     }
 

@@ -71,7 +71,8 @@ impl TargetFlags {
 
     /// `other_origins` are where OAuth metadata may be read.
     pub fn load(self, other_origins: Vec<Url>, settings: &Settings) -> Result<Target> {
-        let (era, timeout) = (self.era, self.timeout);
+        let era = self.era;
+        let timeout = self.timeout;
         let (place, credentials): (_, Vec<String>) = match &self.url {
             Some(url) => {
                 let remote = self.remote(url, other_origins, settings)?;
@@ -98,14 +99,21 @@ impl TargetFlags {
 
     fn remote(&self, url: &str, other_origins: Vec<Url>, settings: &Settings) -> Result<Remote> {
         let written = parse::url(url).context("the server's URL (a command goes after `--`)")?;
-        let (mut headers, mut credentials) = (HeaderMap::new(), HeaderMap::new());
+        let mut headers = HeaderMap::new();
+        let mut credentials = HeaderMap::new();
         for (number, line) in (1..).zip(&self.header) {
             let (name, value) = header(line).with_context(|| format!("--header number {number}"))?;
             let is_credential = settings.credential_headers.contains(&name) || is_secret_name(name.as_str());
-            if is_credential { &mut credentials } else { &mut headers }.append(name, value);
+            if is_credential {
+                credentials.append(name, value);
+            } else {
+                headers.append(name, value);
+            }
         }
-        if !credentials.contains_key(AUTHORIZATION) {
-            credentials.extend(authorization(&written)?.map(|value| (AUTHORIZATION, value)));
+        if !credentials.contains_key(AUTHORIZATION)
+            && let Some(value) = authorization(&written)?
+        {
+            credentials.insert(AUTHORIZATION, value);
         }
         let mut url = parse::bare(&written);
         url.set_query(written.query());
@@ -182,11 +190,17 @@ fn authorization(url: &Url) -> Result<Option<HeaderValue>> {
     let text = text.to_string_lossy();
     let token = text.trim().trim_start_matches("Bearer ").trim();
     ensure!(token.bytes().all(|byte| byte.is_ascii_graphic()), "{TOKEN_VARIABLE} must be one word of ASCII");
-    Ok(Some(format!("Bearer {token}").parse()?).filter(|_| !token.is_empty()))
+    if token.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(format!("Bearer {token}").parse()?))
 }
 
 fn variable(text: &str) -> Result<(String, OsString)> {
-    let (name, value) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value.into())));
+    let (name, value) = match text.split_once('=') {
+        Some((name, value)) => (name, Some(value.into())),
+        None => (text, None),
+    };
     let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     ensure!(is_word && name.starts_with(|c: char| !c.is_ascii_digit()), "--env: expected NAME or NAME=VALUE");
     let value = value.or_else(|| std::env::var_os(name)).with_context(|| format!("--env: {name} is not set"))?;

@@ -23,7 +23,8 @@ pub struct Findings {
 pub async fn walk(server: &mut Server, plan: &Plan) -> Result<Findings> {
     let mut findings = Findings::default();
     let mut guard = auth::Guard::scout(server).await;
-    let (mut walked, mut refusal): (Vec<Revision>, _) = (Vec::new(), None);
+    let mut walked: Vec<Revision> = Vec::new();
+    let mut refusal = None;
 
     for &revision in server.revisions() {
         if revision.is_modern() && server.speaks_old_sse == Some(true) {
@@ -58,10 +59,14 @@ pub async fn walk(server: &mut Server, plan: &Plan) -> Result<Findings> {
     let revision = walked.first().copied();
     findings.has_conversed = revision.is_some();
     guard.test(server, revision, server.revisions()[0]).await?;
-    if let Some(revision) = revision.filter(|_| plan.burst) {
+    if plan.burst
+        && let Some(revision) = revision
+    {
         burst::send(server, revision).await?;
     }
-    if let Some(answer) = refusal.filter(|_| revision.is_none()) {
+    if !findings.has_conversed
+        && let Some(answer) = refusal
+    {
         if let Some(Silence::Unreachable(_)) = answer.silence() {
             bail!(server.obstacle(&answer));
         }
@@ -74,7 +79,7 @@ async fn walk_era(server: &Server, conversation: &mut Conversation, plan: &Plan,
     let tools = lists::read_all(conversation).await;
     let mut cases = Vec::new();
     // Once only: a case may depend on what an earlier one left behind.
-    if let Some(table) = plan.cases.as_ref().filter(|_| is_first) {
+    if is_first && let Some(table) = &plan.cases {
         cases = calls::run_table(server, conversation, table, &tools).await;
     }
     for call in &plan.calls {

@@ -36,8 +36,16 @@ impl Witness {
         message_limit: usize,
         credentials: Vec<String>,
     ) -> Self {
-        let (last_id, sent, shortfalls) = Default::default();
-        Self { engine, progress, timeout, message_limit, credentials, last_id, sent, shortfalls }
+        Self {
+            engine,
+            progress,
+            timeout,
+            message_limit,
+            credentials,
+            last_id: AtomicU64::new(0),
+            sent: Mutex::default(),
+            shortfalls: Mutex::default(),
+        }
     }
 
     pub fn next_id(&self) -> u64 {
@@ -74,7 +82,9 @@ impl Witness {
 
     pub fn secrets(&self) -> Secrets {
         let mut secrets = self.engine.secrets(&RequestHead::default());
-        self.credentials.iter().for_each(|value| secrets.add(value));
+        for value in &self.credentials {
+            secrets.add(value);
+        }
         secrets
     }
 

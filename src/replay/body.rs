@@ -51,8 +51,12 @@ impl Body {
             headers.remove(CONTENT_ENCODING);
         }
         // mitmproxy gives the compressed size for both.
-        let size = content.size.filter(|size| *size >= 0.0 && !(is_compressed && Some(*size) == sent_size));
-        let size = size.map(|size| size as usize).max(stated.filter(|_| !is_compressed)).unwrap_or_default();
+        let recorded_size = match content.size {
+            Some(size) if is_compressed && Some(size) == sent_size => 0,
+            Some(size) => size.max(0.0) as usize,
+            None => 0,
+        };
+        let size = if is_compressed { recorded_size } else { recorded_size.max(stated.unwrap_or_default()) };
         let is_whole = if bytes.is_empty() {
             size == 0 && stated.is_none_or(|length| length == 0)
         } else {
@@ -106,5 +110,5 @@ fn misread_as_latin(text: &[u8], headers: &HeaderMap) -> Option<Vec<u8>> {
         })
     };
     let bytes: Vec<u8> = str::from_utf8(text).ok()?.chars().map(byte).collect::<Option<_>>()?;
-    str::from_utf8(&bytes).is_ok().then_some(bytes)
+    String::from_utf8(bytes).ok().map(String::into_bytes)
 }

@@ -37,9 +37,11 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(raw: RawEntry) -> Result<Option<Self>> {
-        let url = Url::parse(&raw.request.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let method = raw.request.method.parse::<Method>().ok().filter(|method| method != Method::CONNECT);
-        let (Some(url), Some(method)) = (url, method) else { return Ok(None) };
+        let Ok(url) = Url::parse(&raw.request.url) else { return Ok(None) };
+        let Ok(method) = raw.request.method.parse::<Method>() else { return Ok(None) };
+        if !matches!(url.scheme(), "http" | "https") || method == Method::CONNECT {
+            return Ok(None);
+        }
         let Ok(uri) = url[Position::BeforePath..Position::AfterQuery].parse() else { return Ok(None) };
         let started = Time::from_iso8601(&raw.started_date_time);
         let started = started.context("`startedDateTime` is not a date and time with its zone")?;
@@ -69,10 +71,13 @@ impl Entry {
         let mut response = status.map(|status| (status, header_map(answer.headers)));
         let mut response_body = Body::default();
         if let Some((status, headers)) = &mut response {
-            let (mut content, media) = (answer.content.unwrap_or_default(), Media::of(headers));
+            let mut content = answer.content.unwrap_or_default();
+            let media = Media::of(headers);
             let is_small = content.text.as_ref().is_some_and(|text| text.0.len() <= LARGEST_BYSTANDER);
             let may_matter = media == Media::Sse || (is_small && (media == Media::Json || !status.is_success()));
-            content.text.take_if(|_| !is_mcp && !may_matter);
+            if !is_mcp && !may_matter {
+                content.text = None;
+            }
             let ended_before_any_byte = media == Media::Sse && failure.is_some() && content.size == Some(0.0);
             response_body = Body::restore(content, answer.body_size, headers)?;
             if response_body.bytes.is_empty() {
@@ -168,8 +173,12 @@ fn header_map(saved: Option<Vec<Header>>) -> HeaderMap {
         let name = if name.0 == ":authority" { Ok(HOST) } else { HeaderName::from_bytes(&name.0) };
         let (Ok(name), Some(value)) = (name, value) else { continue };
         // Browsers join a repeated header with line feeds.
-        let values = value.0.split(|byte| *byte == b'\n').filter_map(|line| HeaderValue::from_bytes(line).ok());
-        values.for_each(|value| drop(headers.try_append(&name, value)));
+        for line in value.0.split(|byte| *byte == b'\n') {
+            if let Ok(value) = HeaderValue::from_bytes(line) {
+                // A map that is full drops the rest.
+                let _ = headers.try_append(&name, value);
+            }
+        }
     }
     headers
 }

@@ -31,7 +31,8 @@ pub fn play(servers: &[Server], audit: &Audit, process: &Process) -> Result<Repo
     let last = entries().map(|entry| entry.ended()).max().unwrap_or_default();
     let policy = Policy { window: audit.policy.window.max(last - first), ..audit.policy.clone() };
 
-    let (output, key) = (process.output(std::io::sink(), false)?, process.hash_key());
+    let output = process.output(std::io::sink(), false)?;
+    let key = process.hash_key();
     for server in servers {
         let settings = Settings {
             source: Source::Recording,
@@ -63,15 +64,15 @@ struct Player {
 
 impl Player {
     fn run(mut self, entries: &[&Entry], last: Time) {
-        let mut steps = Vec::from_iter(entries.iter().enumerate().flat_map(|(number, entry)| {
-            [
-                (entry.started, number, Step::Request),
-                (entry.answered(), number, Step::Response),
-                (entry.ended(), number, Step::End),
-            ]
-        }));
+        let mut steps = Vec::new();
+        for (number, entry) in entries.iter().enumerate() {
+            steps.push((entry.started, number, Step::Request));
+            steps.push((entry.answered(), number, Step::Response));
+            steps.push((entry.ended(), number, Step::End));
+        }
         steps.sort_unstable();
-        let (mut ticked, mut unfinished) = (Time::default(), Vec::new());
+        let mut ticked = Time::default();
+        let mut unfinished = Vec::new();
         for (time, number, step) in steps {
             self.now = time;
             if time - ticked >= TICK {
@@ -86,7 +87,9 @@ impl Player {
                 Step::End => self.end(number, entries[number]),
             }
         }
-        unfinished.into_iter().for_each(|number| self.end(number, entries[number]));
+        for number in unfinished {
+            self.end(number, entries[number]);
+        }
         self.engine.tick(last);
     }
 
@@ -121,11 +124,15 @@ impl Player {
     }
 
     fn deliver(&mut self, events: Vec<(usize, Bytes)>) {
-        events.iter().for_each(|(number, bytes)| self.data(*number, bytes, Event::ResponseData));
+        for (number, bytes) in events {
+            self.data(number, &bytes, Event::ResponseData);
+        }
     }
 
     fn data(&mut self, number: usize, bytes: &Bytes, event: fn(Bytes) -> Event) {
-        bytes.chunks(CHUNK).for_each(|chunk| self.feed(number, event(bytes.slice_ref(chunk))));
+        for chunk in bytes.chunks(CHUNK) {
+            self.feed(number, event(bytes.slice_ref(chunk)));
+        }
     }
 
     fn feed(&mut self, number: usize, event: Event) {

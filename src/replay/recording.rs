@@ -60,7 +60,8 @@ pub fn read(path: &Path) -> Result<Recording> {
 
 pub fn parse(file: impl Read, path: &Path) -> Result<Recording> {
     let log = parse_log(file, path)?;
-    let (mut entries, mut damaged) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut damaged = Vec::new();
     for (number, slot) in (1..).zip(log.entries) {
         match slot {
             Slot::Http(entry) => entries.push(*entry),
@@ -68,10 +69,13 @@ pub fn parse(file: impl Read, path: &Path) -> Result<Recording> {
             Slot::Damaged(entry) => damaged.push(Damaged { number, ..*entry }),
         }
     }
-    match Recorder::named(log.creator["name"].as_str().unwrap_or_default()) {
-        Recorder::Mitmproxy => entries.iter_mut().for_each(Entry::allow_for_mitmproxy),
-        Recorder::MarksFailures => {}
-        Recorder::Plain => entries.iter_mut().for_each(Entry::doubt_clean_end),
+    let recorder = Recorder::named(log.creator["name"].as_str().unwrap_or_default());
+    for entry in &mut entries {
+        match recorder {
+            Recorder::Mitmproxy => entry.allow_for_mitmproxy(),
+            Recorder::MarksFailures => {}
+            Recorder::Plain => entry.doubt_clean_end(),
+        }
     }
     for next in (1..entries.len()).rev() {
         if entries[next - 1].is_misdated_redirect() {
@@ -83,7 +87,8 @@ pub fn parse(file: impl Read, path: &Path) -> Result<Recording> {
 }
 
 fn parse_log(mut file: impl Read, path: &Path) -> Result<Log> {
-    let (name, mut start) = (input::name(path), Vec::new());
+    let name = input::name(path);
+    let mut start = Vec::new();
     file.by_ref().take(64).read_to_end(&mut start).with_context(|| input::cannot_read(path))?;
     if let Some(cause) = other_format(&start) {
         bail!("{name} is not a HAR file: {cause}");

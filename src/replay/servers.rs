@@ -23,37 +23,53 @@ pub struct Server<'a> {
     pub lost: Vec<&'a Damaged>,
 }
 
-/// An origin, and a path without its final slash.
-type Place<'a> = (String, &'a str);
+/// What tells one endpoint from another.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct EndpointKey {
+    origin: String,
+    /// Without its final slash.
+    path: String,
+}
 
-fn place(url: &Url) -> Place<'_> {
-    (url.origin().ascii_serialization(), url.path().trim_end_matches('/'))
+impl EndpointKey {
+    fn of(url: &Url) -> Self {
+        Self { origin: url.origin().ascii_serialization(), path: url.path().trim_end_matches('/').to_owned() }
+    }
+
+    /// Discovery documents live beside the endpoint, and the engine knows which they are.
+    fn owns(&self, entry: &Entry, at: &Self) -> bool {
+        let may_be_discovery = entry.request.method == Method::GET && !entry.is_mcp && !entry.is_shared_stream();
+        at == self || (at.origin == self.origin && may_be_discovery)
+    }
+
+    fn may_own(&self, entry: &Damaged) -> bool {
+        let Some(at) = entry.url.as_ref().map(Self::of) else { return entry.resembles_mcp };
+        // Any address on the origin may be where the messages of HTTP+SSE go.
+        at == *self || (at.origin == self.origin && entry.resembles_mcp)
+    }
 }
 
 /// All of them, or only the one at `wanted`, whatever its traffic looks like.
 pub fn find<'a>(recording: &'a Recording, wanted: Option<&'a Url>) -> Result<Vec<Server<'a>>> {
     let Recording { entries, damaged } = recording;
     let streams = old_transport(entries);
-    let home = |entry: &'a Entry| {
-        let (origin, path) = place(&entry.url);
-        streams.get(&(origin.clone(), path.to_owned())).copied().unwrap_or(&entry.url)
-    };
+    let home = |entry: &'a Entry| streams.get(&EndpointKey::of(&entry.url)).copied().unwrap_or(&entry.url);
     let mut found = BTreeMap::new();
     for url in entries.iter().filter(|entry| entry.is_mcp).map(home).chain(streams.values().copied()) {
-        found.entry(place(url)).or_insert(url);
+        found.entry(EndpointKey::of(url)).or_insert(url);
     }
     if found.is_empty()
-        && wanted.is_none_or(|url| entries.iter().all(|entry| place(&entry.url) != place(url)))
+        && wanted.is_none_or(|url| entries.iter().all(|entry| EndpointKey::of(&entry.url) != EndpointKey::of(url)))
         && let Some(first) = damaged.iter().find(|entry| entry.resembles_mcp || entry.url.is_none())
     {
         bail!("it has no MCP traffic that can be read: {first}");
     }
     let addresses = Vec::from_iter(found.values().take(8).map(|url| parse::bare(url).to_string())).join(", ");
     if let Some(url) = wanted {
-        let is_recorded = entries.iter().any(|entry| place(home(entry)) == place(url));
+        let is_recorded = entries.iter().any(|entry| EndpointKey::of(home(entry)) == EndpointKey::of(url));
         let hint = if found.is_empty() { String::new() } else { format!("; it has MCP traffic to {addresses}") };
         ensure!(is_recorded, "no request in it goes to {url}{hint}");
-        found = BTreeMap::from([(place(url), url)]);
+        found = BTreeMap::from([(EndpointKey::of(url), url)]);
     }
     ensure!(!entries.is_empty(), "it has no HTTP request; start recording before the client connects");
     ensure!(
@@ -63,27 +79,23 @@ pub fn find<'a>(recording: &'a Recording, wanted: Option<&'a Url>) -> Result<Vec
     );
     ensure!(found.len() <= MOST_SERVERS, "it has over {MOST_SERVERS} MCP endpoints; choose one with --url");
 
-    let places: Vec<_> = entries.iter().map(|entry| place(home(entry))).collect();
-    let servers = found.iter().map(|(here, url)| {
-        let has_namesake = found.iter().any(|(other, named)| other != here && host(named) == host(url));
-        // Discovery documents live beside the endpoint, and the engine knows which they are.
-        let belongs = |entry: &Entry, at: &Place| {
-            at == here
-                || (at.0 == here.0 && entry.request.method == Method::GET && !entry.is_mcp && !entry.is_shared_stream())
-        };
-        let may_belong = |entry: &&Damaged| match entry.url.as_ref().map(place) {
-            // Any address on the origin may be where the messages of HTTP+SSE go.
-            Some(at) => at == *here || (at.0 == here.0 && entry.resembles_mcp),
-            None => entry.resembles_mcp,
-        };
-        Server {
-            lost: damaged.iter().filter(may_belong).collect(),
-            name: if has_namesake { format!("{}{}", here.0, here.1) } else { host(url).to_owned() },
+    let keys: Vec<_> = entries.iter().map(|entry| EndpointKey::of(home(entry))).collect();
+    let mut servers = Vec::new();
+    for (key, url) in &found {
+        let has_namesake = found.iter().any(|(other, named)| other != key && host(named) == host(url));
+        servers.push(Server {
+            name: if has_namesake { format!("{}{}", key.origin, key.path) } else { host(url).to_owned() },
             url: parse::bare(url),
-            entries: entries.iter().zip(&places).filter(|(entry, at)| belongs(entry, at)).map(|pair| pair.0).collect(),
-        }
-    });
-    Ok(servers.collect())
+            entries: entries
+                .iter()
+                .zip(&keys)
+                .filter(|(entry, at)| key.owns(entry, at))
+                .map(|(entry, _)| entry)
+                .collect(),
+            lost: damaged.iter().filter(|entry| key.may_own(entry)).collect(),
+        });
+    }
+    Ok(servers)
 }
 
 /// The damaged entries that the user should hear of. Unless one endpoint was chosen, they may be all there was of another.
@@ -98,18 +110,22 @@ fn host(url: &Url) -> &str {
 }
 
 /// In the HTTP+SSE transport, messages go to an address of their own. Gives the stream's URL for each such address.
-fn old_transport(entries: &[Entry]) -> BTreeMap<(String, String), &Url> {
-    let (mut streams, mut unread) = (BTreeMap::new(), BTreeMap::new());
+fn old_transport(entries: &[Entry]) -> BTreeMap<EndpointKey, &Url> {
+    let mut streams = BTreeMap::new();
+    let mut unread = BTreeMap::new();
     for entry in entries {
-        let (origin, path) = place(&entry.url);
+        let key = EndpointKey::of(&entry.url);
         if let Some(address) = streams::message_address(entry) {
-            let (origin, path) = place(&address);
-            streams.insert((origin, path.to_owned()), &entry.url);
+            streams.insert(EndpointKey::of(&address), &entry.url);
         } else if entry.is_shared_stream() && !entry.response_body.is_whole {
-            unread.insert(origin, &entry.url);
-        } else if entry.is_mcp && entry.status() == Some(StatusCode::ACCEPTED) && names_session(&entry.url) {
+            unread.insert(key.origin, &entry.url);
+        } else if entry.is_mcp
+            && entry.status() == Some(StatusCode::ACCEPTED)
+            && names_session(&entry.url)
+            && let Some(stream) = unread.get(&key.origin)
+        {
             // The recording lacks the event that named this address.
-            streams.extend(unread.get(&origin).map(|stream| ((origin.clone(), path.to_owned()), *stream)));
+            streams.insert(key, *stream);
         }
     }
     streams

@@ -52,7 +52,8 @@ impl Streams {
     /// Gives the events that were waiting for this request.
     pub fn sent(&mut self, entry: &Entry) -> Due {
         let Ok(document) = Document::parse(&entry.request_body.bytes) else { return Vec::new() };
-        let (conversation, mut woken) = (conversation(entry), Vec::new());
+        let conversation = conversation(entry);
+        let mut woken = Vec::new();
         for request in document.root().one_or_many().filter(|message| message.get("method").exists()) {
             let token = Id::read(request.get("params").get("_meta").get("progressToken"));
             let causes = [Id::read(request.get("id")).map(Cause::Request), token.clone().map(Cause::Progress)];
@@ -70,12 +71,8 @@ impl Streams {
 
     /// Gives the rest, whose request the recording lacks.
     pub fn close(&mut self, number: usize) -> Due {
-        self.held
-            .remove(&number)
-            .into_iter()
-            .flat_map(|(_, pieces)| pieces)
-            .map(|piece| (number, piece.bytes))
-            .collect()
+        let Some((_, pieces)) = self.held.remove(&number) else { return Vec::new() };
+        pieces.into_iter().map(|piece| (number, piece.bytes)).collect()
     }
 
     fn release(&mut self, number: usize) -> Due {
@@ -104,14 +101,18 @@ impl Streams {
 
 /// Where the client of an HTTP+SSE stream was told to send its messages.
 pub fn message_address(entry: &Entry) -> Option<Url> {
-    let (stream, mut address) = (&entry.response_body.bytes, None);
-    if entry.is_shared_stream() {
-        Framer::new(STREAM_START).push(&stream[..stream.len().min(STREAM_START)], &mut |item| {
-            if let Item::Event { name: b"endpoint", data, .. } = item {
-                address = address.take().or_else(|| entry.url.join(&String::from_utf8_lossy(data)).ok());
-            }
-        });
+    if !entry.is_shared_stream() {
+        return None;
     }
+    let stream = &entry.response_body.bytes;
+    let mut address = None;
+    Framer::new(STREAM_START).push(&stream[..stream.len().min(STREAM_START)], &mut |item| {
+        if address.is_none()
+            && let Item::Event { name: b"endpoint", data, .. } = item
+        {
+            address = entry.url.join(&String::from_utf8_lossy(data)).ok();
+        }
+    });
     address
 }
 
@@ -129,7 +130,10 @@ fn conversation(entry: &Entry) -> Rc<str> {
 
 /// The stream's bytes, cut after each event.
 fn pieces(stream: &Bytes) -> VecDeque<Piece> {
-    let (mut framer, mut pieces, mut start, mut end) = (Framer::new(stream.len()), VecDeque::new(), 0, 0);
+    let mut framer = Framer::new(stream.len());
+    let mut pieces = VecDeque::new();
+    let mut start = 0;
+    let mut end = 0;
     for line in stream.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
         end += line.len();
         framer.push(line, &mut |item| {

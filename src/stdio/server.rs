@@ -96,7 +96,9 @@ fn start_failure(command: &Command, directory: &str, error: &io::Error) -> anyho
         anyhow!("cannot start `{name}`: {error}")
     } else if Path::new(directory).join(program).is_file() && name.contains('/') {
         anyhow!("cannot start `{name}`: the interpreter that its first line names does not exist")
-    } else if let Some((first, _)) = name.split_once(' ').filter(|_| !program.is_absolute()) {
+    } else if let Some((first, _)) = name.split_once(' ')
+        && !program.is_absolute()
+    {
         anyhow!("cannot start `{first} …`: give the program and each of its arguments as separate words")
     } else if name.contains('/') {
         anyhow!("cannot start `{name}`: no such file; the working directory is {directory}")

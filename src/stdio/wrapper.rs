@@ -29,7 +29,8 @@ struct Conversation {
 
 /// Runs the server to its end.
 pub fn wrap(command: Command, stderr: SharedStderr, tap: Tap) -> Result<ExitStatus> {
-    let (from_client, to_client) = (Inherited::new(io::stdin())?, Inherited::new(io::stdout())?);
+    let from_client = Inherited::new(io::stdin())?;
+    let to_client = Inherited::new(io::stdout())?;
     let (mut server, mut to_server, mut from_server) = Server::start(command, stderr)?;
     // Only now, so that the server inherits the signals that we were told to ignore, as under nohup.
     let mut signals = Signals::catch()?;
@@ -49,7 +50,7 @@ pub fn wrap(command: Command, stderr: SharedStderr, tap: Tap) -> Result<ExitStat
     let shared = conversation.clone();
     let stdout = spawn("stdout", move || {
         let see = |chunk: &[u8]| shared.tap.observe(Event::ResponseData(Bytes::copy_from_slice(chunk)));
-        let closed = pump(Announced(&mut from_server, &shared.tap), to_client, see);
+        let closed = pump(Announced { source: &mut from_server, tap: &shared.tap }, to_client, see);
         shared.client_closed_stdout.store(closed == Closed::Target, SeqCst);
         let _ = File::create("/dev/null").map(dup2_stdout);
     })?;
@@ -57,7 +58,8 @@ pub fn wrap(command: Command, stderr: SharedStderr, tap: Tap) -> Result<ExitStat
     let status = signals.forward(&mut server)?;
 
     // The rest of its output may wait for a client that never reads, so a signal must still stop us.
-    let (done, (exit, drained)) = (signals.handle(), mpsc::channel());
+    let done = signals.handle();
+    let (exit, drained) = mpsc::channel();
     spawn("drain", move || {
         let _ = stdout.join();
         let _ = exit.send(server.exit(status));
@@ -82,11 +84,16 @@ fn spawn(name: &str, job: impl FnOnce() + Send + 'static) -> io::Result<JoinHand
 }
 
 /// Tells the tap of each read, so that time spent on a slow client is not held against the server.
-struct Announced<'a, R>(R, &'a Tap);
+struct Announced<'a, R> {
+    source: R,
+    tap: &'a Tap,
+}
 
 impl<R: io::Read> io::Read for Announced<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.1.pause_before_read().into_iter().for_each(|pause| self.1.observe(pause));
-        self.0.read(buffer)
+        if let Some(pause) = self.tap.pause_before_read() {
+            self.tap.observe(pause);
+        }
+        self.source.read(buffer)
     }
 }

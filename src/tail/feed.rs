@@ -51,17 +51,23 @@ impl Feed {
     pub fn start(input: Input, follows: bool) -> Result<Self> {
         let (outlet, items) = mpsc::channel(QUEUED);
         match input {
-            Input::Proxy(remote) => drop(tokio::spawn(async move {
-                let read = if follows { follow_proxy(&remote, &outlet).await } else { recent(&remote, &outlet).await };
-                if let Err(cause) = read {
-                    let _ = outlet.send(Err(cause)).await;
-                }
-            })),
-            Input::File(path) => drop(std::thread::Builder::new().spawn(move || {
-                if let Err(cause) = (Log { path, outlet: &outlet, lines: 0, records: 0 }).read(follows) {
-                    let _ = outlet.blocking_send(Err(cause));
-                }
-            })?),
+            Input::Proxy(remote) => {
+                tokio::spawn(async move {
+                    let read =
+                        if follows { follow_proxy(&remote, &outlet).await } else { recent(&remote, &outlet).await };
+                    if let Err(cause) = read {
+                        let _ = outlet.send(Err(cause)).await;
+                    }
+                });
+            }
+            Input::File(path) => {
+                std::thread::Builder::new().spawn(move || {
+                    let log = Log { path, outlet: &outlet, lines: 0, records: 0 };
+                    if let Err(cause) = log.read(follows) {
+                        let _ = outlet.blocking_send(Err(cause));
+                    }
+                })?;
+            }
         }
         Ok(Self { items, damaged_lines: 0, note_due: None })
     }
@@ -109,7 +115,8 @@ async fn recent(remote: &Remote, outlet: &Outlet) -> Result<()> {
 }
 
 async fn follow_proxy(remote: &Remote, outlet: &Outlet) -> Result<()> {
-    let (mut shown, mut is_down) = (VecDeque::new(), false);
+    let mut shown = VecDeque::new();
+    let mut is_down = false;
     loop {
         let cause = match remote.get(ROUTE, Media::Sse).await {
             Ok(reply) => {
@@ -121,7 +128,8 @@ async fn follow_proxy(remote: &Remote, outlet: &Outlet) -> Result<()> {
             Err(Trouble::Passing(cause)) => cause,
             Err(Trouble::Lasting(cause)) => return Err(cause),
         };
-        if !std::mem::replace(&mut is_down, true) {
+        if !is_down {
+            is_down = true;
             outlet.send(Ok(Item::News(News::Note(format!("{cause:#}; trying again until it is back"))))).await?;
         }
         tokio::time::sleep(RECONNECT_PAUSE).await;
@@ -130,7 +138,8 @@ async fn follow_proxy(remote: &Remote, outlet: &Outlet) -> Result<()> {
 
 /// Each connection starts with the proxy's recent records, of which those in `shown` are left out.
 async fn relay(remote: &Remote, mut reply: Reply, shown: &mut VecDeque<u64>, outlet: &Outlet) -> Result<()> {
-    let (mut lines, earlier) = (Lines::new(), foldhash::HashSet::from_iter(shown.iter().copied()));
+    let mut lines = Lines::new();
+    let earlier = foldhash::HashSet::from_iter(shown.iter().copied());
     while let Some(chunk) = remote.chunk(&mut reply).await? {
         let mut completed = Vec::new();
         lines.push(&chunk, &mut |line| completed.push(line.to_owned()))?;
@@ -138,7 +147,8 @@ async fn relay(remote: &Remote, mut reply: Reply, shown: &mut VecDeque<u64>, out
             if let Some(comment) = text.strip_prefix(": ").filter(|comment| comment.contains("skipped")) {
                 outlet.send(Ok(Item::News(News::Note(comment.to_owned())))).await?;
             }
-            let (line, digest) = (line::read(&text), XxHash3_64::oneshot(text.as_bytes()));
+            let line = line::read(&text);
+            let digest = XxHash3_64::oneshot(text.as_bytes());
             if (line.record.is_none() && !line.is_damaged) || earlier.contains(&digest) {
                 continue;
             }
@@ -195,7 +205,9 @@ impl Log<'_> {
     }
 
     fn take(&mut self, line: &str) {
-        self.lines += u64::from(!line.trim().is_empty());
+        if !line.trim().is_empty() {
+            self.lines += 1;
+        }
         for item in items(line::read(line)) {
             self.records += 1;
             let _ = self.outlet.blocking_send(Ok(item));

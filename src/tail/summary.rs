@@ -39,8 +39,14 @@ struct Names(Vec<Redacted>);
 
 impl Names {
     fn add(&mut self, name: Option<&Redacted>) {
-        if let Some(name) = name.filter(|name| self.0.len() <= NAMES_KEPT && !self.0.contains(name)) {
-            self.0.push(if self.0.len() < NAMES_KEPT { name.clone() } else { Redacted::own("…") });
+        let Some(name) = name else { return };
+        if self.0.contains(name) {
+            return;
+        }
+        if self.0.len() < NAMES_KEPT {
+            self.0.push(name.clone());
+        } else if self.0.len() == NAMES_KEPT {
+            self.0.push(Redacted::own("…"));
         }
     }
 }
@@ -68,7 +74,8 @@ impl Summary {
         row.tools.add(record.tool.as_ref());
         row.clients.add(record.client.as_ref());
         if record.timestamp >= row.last_seen {
-            (row.last_seen, row.latest) = (record.timestamp, record);
+            row.last_seen = record.timestamp;
+            row.latest = record;
         }
     }
 
@@ -85,8 +92,11 @@ impl Summary {
         };
         let titles =
             format!("{:>7}  severity  {:6}  {:width$}  {:19}  last (UTC)", "count", "party", "rule", "first (UTC)");
-        let rows = self.rows().into_iter().map(|row| row.text(look, width));
-        [look.paint(Style::new().dimmed(), titles) + "\n"].into_iter().chain(rows).collect()
+        let mut text = look.paint(Style::new().dimmed(), titles) + "\n";
+        for row in self.rows() {
+            text += &row.text(look, width);
+        }
+        text
     }
 }
 
@@ -112,10 +122,11 @@ impl Row {
                 ("tools:", listed(&self.tools)),
                 ("clients:", listed(&self.clients)),
             ];
-            let details = details.into_iter().filter(|(_, value)| !value.is_empty());
-            text.extend(
-                details.map(|(label, value)| format!("{:9}{} {value}\n", "", look.paint(Style::new().dimmed(), label))),
-            );
+            for (label, value) in details {
+                if !value.is_empty() {
+                    text += &format!("{:9}{} {value}\n", "", look.paint(Style::new().dimmed(), label));
+                }
+            }
         }
         text
     }

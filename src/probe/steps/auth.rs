@@ -51,9 +51,10 @@ impl Guard {
 
     /// `spoken` is a revision whose handshake has succeeded.
     pub async fn test(mut self, server: &mut Server, spoken: Option<Revision>, usual: Revision) -> Result<()> {
-        let Some(endpoint) = server.endpoint().filter(|_| spoken.is_some() || self.challenge.is_some()) else {
+        let Some(endpoint) = server.endpoint() else { return Ok(()) };
+        if spoken.is_none() && self.challenge.is_none() {
             return Ok(());
-        };
+        }
         server.witness.progress.step("no token and an invalid token");
         for credential in [Credential::Absent, Credential::Invalid] {
             let (answer, conversation) = server.open(spoken.unwrap_or(usual), credential).await?;
@@ -71,7 +72,10 @@ impl Guard {
     }
 
     async fn read_metadata(&mut self, witness: &Arc<Witness>, endpoint: &Endpoint) {
-        let Some(challenge) = self.challenge.as_ref().filter(|_| !self.has_read_metadata) else { return };
+        let Some(challenge) = &self.challenge else { return };
+        if self.has_read_metadata {
+            return;
+        }
         self.has_read_metadata = true;
         witness.progress.step("the OAuth metadata");
         let own = endpoint.url();
@@ -112,7 +116,8 @@ struct OutOfReach;
 /// Metadata is public, so no credential goes with the request.
 async fn fetch(witness: &Arc<Witness>, endpoint: &Endpoint, address: Url) -> Result<Option<Value>, OutOfReach> {
     let origin = address.origin().ascii_serialization();
-    let (is_own, may_ask) = (endpoint.is_own(&address), endpoint.may_ask(&address));
+    let is_own = endpoint.is_own(&address);
+    let may_ask = endpoint.may_ask(&address);
     let request = Request::get(headers::JSON).at(address).by(Credential::Absent);
     if !may_ask {
         witness.note(&format!("metadata on another origin was not read; --metadata-origin {origin} allows it"));

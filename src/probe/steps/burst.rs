@@ -19,10 +19,15 @@ pub async fn send(server: &mut Server, revision: Revision) -> Result<()> {
         return Ok(());
     };
     conversation.step("a burst");
-    let (list, mut flights) = (lists::declared(&conversation).first().copied(), JoinSet::new());
+    let list = lists::declared(&conversation).first().copied();
+    let mut flights = JoinSet::new();
     for _ in 0..REQUESTS {
-        let request = list.map_or_else(|| conversation.harmless(), |list| conversation.request(list.name(), json!({})));
-        let (request, witness) = (request.deliberate(), server.witness.clone());
+        let request = match list {
+            Some(list) => conversation.request(list.name(), json!({})),
+            None => conversation.harmless(),
+        };
+        let request = request.deliberate();
+        let witness = server.witness.clone();
         if let Some(endpoint) = conversation.streamable() {
             let mut flight = endpoint.launch(&witness, &request);
             flights.spawn(async move { flight.drain(witness.deadline()).await });

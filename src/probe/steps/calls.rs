@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -33,7 +34,8 @@ pub async fn exercise(server: &Server, conversation: &mut Conversation, call: &C
         return row(server, &name, false, "a result", &observed, &list_request(conversation));
     }
     let schema = tools.schema(&call.tool);
-    let (request, started) = (conversation.call(&call.tool, &call.arguments, schema), Instant::now());
+    let request = conversation.call(&call.tool, &call.arguments, schema);
+    let started = Instant::now();
     let answer = conversation.ask(&request).await;
     let took = started.elapsed();
     let passed = answer.result().is_some_and(|result| result["isError"] != true);
@@ -55,7 +57,9 @@ async fn cancel(conversation: &mut Conversation, request: &Request, latest: Dura
         return;
     }
     // Over HTTP, the modern era cancels by disconnecting.
-    if let Some(flight) = pending.flight.take_if(|_| conversation.is_modern) {
+    if conversation.is_modern
+        && let Some(flight) = pending.flight.take()
+    {
         flight.abandon();
     } else {
         let notice = conversation.notification(Method::Cancelled, json!({"requestId": request.id()}));
@@ -93,15 +97,13 @@ pub async fn run_table(
 
 fn difference(expected: &BTreeSet<String>, tools: &List) -> Option<String> {
     let listed: BTreeSet<_> = tools.names().map(str::to_owned).collect();
-    let part = |label: &str, names: Vec<&String>| {
-        let names: Vec<_> = names.into_iter().map(|name| quoted(name)).collect();
-        (!names.is_empty()).then(|| format!("{label} {}", names.join(", ")))
-    };
-    let missing = part("missing", expected.difference(&listed).collect());
-    missing
-        .into_iter()
-        .chain(part("unexpected", listed.difference(expected).collect()))
-        .reduce(|a, b| format!("{a}; {b}"))
+    let mut parts = Vec::new();
+    for (label, names) in [("missing", expected - &listed), ("unexpected", &listed - expected)] {
+        if !names.is_empty() {
+            parts.push(format!("{label} {}", names.iter().map(|name| quoted(name)).join(", ")));
+        }
+    }
+    if parts.is_empty() { None } else { Some(parts.join("; ")) }
 }
 
 fn list_request(conversation: &Conversation) -> Request {

@@ -20,10 +20,11 @@ pub async fn provoke(conversation: &mut Conversation, tools: &List) {
     let harmless = || conversation.harmless();
     if conversation.streamable().is_some() {
         requests.push(harmless().without(headers::VERSION));
-        requests.push(match conversation.is_modern {
-            true => harmless().with(headers::METHOD, Method::ListTools.name()),
-            false => harmless().with(headers::VERSION, MALFORMED_VERSION),
-        });
+        if conversation.is_modern {
+            requests.push(harmless().with(headers::METHOD, Method::ListTools.name()));
+        } else {
+            requests.push(harmless().with(headers::VERSION, MALFORMED_VERSION));
+        }
     }
     if conversation.is_modern {
         requests
@@ -37,8 +38,10 @@ pub async fn provoke(conversation: &mut Conversation, tools: &List) {
 
 fn with_meta(mut request: Request, key: &str, value: Option<&str>) -> Request {
     if let Some(meta) = request.body.as_mut().and_then(|body| body["params"]["_meta"].as_object_mut()) {
-        meta.remove(key);
-        meta.extend(value.map(|value| (key.to_owned(), value.into())));
+        match value {
+            Some(value) => meta.insert(key.to_owned(), value.into()),
+            None => meta.remove(key),
+        };
     }
     request
 }

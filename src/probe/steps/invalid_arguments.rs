@@ -10,12 +10,13 @@ const LONGEST_FILLER: u64 = 10_000;
 /// The arguments with a required one missing, and with a bound broken, as far as the schema has such things.
 pub fn variants(arguments: &Value, schema: &Value) -> Vec<Value> {
     let Some(arguments) = arguments.as_object() else { return Vec::new() };
+    let mut variants = Vec::new();
     let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    let missing = required.find(|name| arguments.contains_key(*name)).map(|name| {
+    if let Some(name) = required.find(|name| arguments.contains_key(*name)) {
         let mut fewer = arguments.clone();
         fewer.remove(name);
-        fewer
-    });
+        variants.push(Value::Object(fewer));
+    }
     let spoil = |breaking: fn(&Value) -> Option<Value>| {
         let mut properties = schema["properties"].as_object().into_iter().flatten();
         let (name, value) =
@@ -25,8 +26,10 @@ pub fn variants(arguments: &Value, schema: &Value) -> Vec<Value> {
         Some(spoilt)
     };
     // Should the tool run regardless, too little does less harm than too much.
-    let broken = spoil(too_little).or_else(|| spoil(too_much)).or_else(|| spoil(wrong_type));
-    missing.into_iter().chain(broken).map(Value::Object).collect()
+    if let Some(broken) = spoil(too_little).or_else(|| spoil(too_much)).or_else(|| spoil(wrong_type)) {
+        variants.push(Value::Object(broken));
+    }
+    variants
 }
 
 /// Looks through a local `$ref`, and through the `anyOf` with null by which generators write "optional".
@@ -40,27 +43,43 @@ fn resolve<'a>(property: &'a Value, root: &'a Value) -> &'a Value {
 
 fn too_little(property: &Value) -> Option<Value> {
     let has_least = |key: &str| property[key].as_u64().is_some_and(|least| least > 0);
-    past(property, "minimum", "exclusiveMinimum", -1)
-        .or_else(|| has_least("minLength").then(|| json!("")))
-        .or_else(|| has_least("minItems").then(|| json!([])))
-        .or_else(|| property["enum"].is_array().then(|| json!("mcp-lookout-invented-value")))
+    if let Some(number) = past(property, "minimum", "exclusiveMinimum", -1) {
+        Some(number)
+    } else if has_least("minLength") {
+        Some(json!(""))
+    } else if has_least("minItems") {
+        Some(json!([]))
+    } else if property["enum"].is_array() {
+        Some(json!("mcp-lookout-invented-value"))
+    } else {
+        None
+    }
 }
 
 fn too_much(property: &Value) -> Option<Value> {
-    let over = |key: &str| property[key].as_u64().filter(|most| *most < LONGEST_FILLER).map(|most| most as usize + 1);
-    past(property, "maximum", "exclusiveMaximum", 1).or_else(|| Some("x".repeat(over("maxLength")?).into()))
+    if let Some(number) = past(property, "maximum", "exclusiveMaximum", 1) {
+        return Some(number);
+    }
+    let longest = property["maxLength"].as_u64()?;
+    if longest < LONGEST_FILLER { Some("x".repeat(longest as usize + 1).into()) } else { None }
 }
 
 fn past(property: &Value, inclusive: &str, exclusive: &str, step: i8) -> Option<Value> {
     // Generators give every integer the bounds of a double's exact range, which say nothing about the tool.
-    let bound = property[inclusive].as_f64().filter(|bound| bound.abs() < 1e15);
-    let beyond = bound.map(|bound| json!(bound.round() as i64 + i64::from(step)));
-    beyond.or_else(|| Some(&property[exclusive]).filter(|bound| bound.is_number()).cloned())
+    if let Some(bound) = property[inclusive].as_f64()
+        && bound.abs() < 1e15
+    {
+        return Some(json!(bound.round() as i64 + i64::from(step)));
+    }
+    property[exclusive].as_number().cloned().map(Value::Number)
 }
 
 /// No server coerces an object into a scalar or an array.
 fn wrong_type(property: &Value) -> Option<Value> {
-    property["type"].as_str().filter(|kind| *kind != "object").map(|_| json!({"invented": true}))
+    match property["type"].as_str()? {
+        "object" => None,
+        _ => Some(json!({"invented": true})),
+    }
 }
 
 #[cfg(test)]

@@ -49,7 +49,9 @@ pub async fn read_all(conversation: &mut Conversation) -> List {
 
 pub async fn read(conversation: &mut Conversation, method: Method) -> List {
     conversation.step(method.name());
-    let (mut list, mut cursors, mut bytes) = (List::default(), HashSet::new(), 0);
+    let mut list = List::default();
+    let mut cursors = HashSet::new();
+    let mut bytes = 0;
     let mut params = json!({});
     list.gap = loop {
         let answer = conversation.ask(&conversation.request(method.name(), params)).await;

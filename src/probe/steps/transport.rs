@@ -24,7 +24,10 @@ pub async fn check(conversation: &mut Conversation, allowed_origins: &[String], 
     if !matches!(conversation.wire.transport, Transport::Stdio(_)) {
         origins(conversation, allowed_origins).await;
     }
-    let Some(endpoint) = conversation.streamable().filter(|_| !conversation.has_given_up()) else { return };
+    let Some(endpoint) = conversation.streamable() else { return };
+    if conversation.has_given_up() {
+        return;
+    }
     conversation.step("GET and Accept");
     // GET belongs to the legacy era where there is one.
     if is_first_era {

@@ -101,7 +101,9 @@ impl Endpoint {
             let usual = self.remote.credentials.is_empty().then_some(&AUTHORIZATION);
             for name in self.remote.credentials.keys().chain(usual) {
                 let scheme = if name == AUTHORIZATION { "Bearer " } else { "" };
-                headers.extend(format!("{scheme}{}", self.invalid_token).parse().map(|value| (name.clone(), value)));
+                if let Ok(value) = format!("{scheme}{}", self.invalid_token).parse() {
+                    headers.insert(name.clone(), value);
+                }
             }
         }
         headers
@@ -130,7 +132,9 @@ impl Endpoint {
         let url = self.url_of(request);
         let mut headers = self.user_headers(request);
         headers.extend(self.own_headers(request));
-        headers.extend(request.session.id.clone().map(|id| (headers::SESSION, id)));
+        if let Some(id) = &request.session.id {
+            headers.insert(headers::SESSION, id.clone());
+        }
         if let Ok(host) = url[Position::BeforeHost..Position::AfterPort].parse() {
             headers.entry(HOST).or_insert(host);
         }
@@ -147,7 +151,9 @@ impl Endpoint {
             address: Some(Ipv4Addr::UNSPECIFIED.into()),
         };
         let body = request.body.as_ref().map_or_else(Bytes::new, |body| body.to_string().into());
-        let (client, method, sent) = (self.client(&url), request.method.clone(), body.clone());
+        let client = self.client(&url);
+        let method = request.method.clone();
+        let sent = body.clone();
         let sending = async move {
             let client = client.ok_or_else(|| Failure::Unreachable("the address is on another origin".into()))?;
             client.send(method, &target, headers, sent).await

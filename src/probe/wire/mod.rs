@@ -64,14 +64,15 @@ impl Wire {
     /// Sends, waits for the answer, and tries once more if the server only asked for a short pause.
     pub async fn ask(&mut self, request: &Request, patience: Duration) -> Answer {
         let answer = self.ask_once(request, patience).await;
-        let throttled = answer.head.as_ref().filter(|head| head.status == StatusCode::TOO_MANY_REQUESTS);
-        match throttled.and_then(|head| headers::retry_after(&head.headers, SystemTime::now())) {
-            Some(pause) if pause <= patience => {
-                tokio::time::sleep(pause).await;
-                self.ask_once(request, patience).await
-            }
-            _ => answer,
+        if let Some(head) = &answer.head
+            && head.status == StatusCode::TOO_MANY_REQUESTS
+            && let Some(pause) = headers::retry_after(&head.headers, SystemTime::now())
+            && pause <= patience
+        {
+            tokio::time::sleep(pause).await;
+            return self.ask_once(request, patience).await;
         }
+        answer
     }
 
     async fn ask_once(&mut self, request: &Request, patience: Duration) -> Answer {

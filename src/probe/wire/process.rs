@@ -89,7 +89,8 @@ impl Process {
         let (stdin, lines) = std::sync::mpsc::channel::<Bytes>();
         let write = move || lines.iter().try_for_each(|line| pipe_in.write_all(&line));
         std::thread::Builder::new().name("stdin".into()).spawn(write)?;
-        let ((sender, stdout), limit) = (mpsc::channel(QUEUED_LINES), witness.message_limit);
+        let (sender, stdout) = mpsc::channel(QUEUED_LINES);
+        let limit = witness.message_limit;
         std::thread::Builder::new().name("stdout".into()).spawn(move || read_lines(pipe_out, limit, &sender))?;
 
         Ok(Self {
@@ -106,7 +107,8 @@ impl Process {
     }
 
     pub fn send(&mut self, witness: &Witness, request: &Request) {
-        let (Some(stdin), Some(line)) = (&self.stdin, request.line().map(Bytes::from)) else { return };
+        let Some(stdin) = &self.stdin else { return };
+        let Some(line) = request.line().map(Bytes::from) else { return };
         witness.remember(&self.watch, request);
         self.watch.feed(Event::RequestData(line.clone()));
         // A server that has gone shows when its stdout is read.
