@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use http::header::{ACCEPT, CONTENT_LENGTH, HOST};
-use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
 use url::{Position, Url};
 
 use super::body::Body;
@@ -37,18 +37,20 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(raw: RawEntry) -> Result<Option<Self>> {
-        let Ok(url) = Url::parse(&raw.request.url) else { return Ok(None) };
-        let Ok(method) = raw.request.method.parse::<Method>() else { return Ok(None) };
-        if !matches!(url.scheme(), "http" | "https") || method == Method::CONNECT {
-            return Ok(None);
-        }
-        let Ok(uri) = url[Position::BeforePath..Position::AfterQuery].parse() else { return Ok(None) };
-        let started = Time::from_iso8601(&raw.started_date_time);
+        let request_headers = header_map(raw.request.headers);
+        let mut posted = raw.request.post_data.unwrap_or_default();
+        let posted_text = posted.text.as_ref().map_or(&[][..], |text| &text.0);
+        let (method, url, uri) = match request_line(&raw.request.method, &raw.request.url) {
+            Ok(Some(line)) => line,
+            Err(cause) if is_mcp(&Method::POST, &request_headers, posted_text) => return Err(cause),
+            Ok(None) | Err(_) => return Ok(None),
+        };
+        let started = Time::from_iso8601(&raw.started_date_time.replacen(' ', "T", 1));
         let started = started.context("`startedDateTime` is not a date and time with its zone")?;
 
         let answer = raw.response.unwrap_or_default();
         let status = answer.status.and_then(|status| StatusCode::from_u16(status as u16).ok());
-        let mut request = RequestHead { method, uri, headers: header_map(raw.request.headers), address: None };
+        let mut request = RequestHead { method, uri, headers: request_headers, address: None };
         // A browser lists only the page's own headers for a request that it did not get to send.
         if status.is_none() && !request.headers.contains_key(HOST) {
             request.headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
@@ -58,11 +60,10 @@ impl Entry {
         }
         let mut request_body = Body::EMPTY;
         if request.method == Method::POST {
-            let mut content = raw.request.post_data.unwrap_or_default();
-            content.size = raw.request.body_size;
-            request_body = Body::restore(content, raw.request.body_size, &mut request.headers)?;
+            posted.size = raw.request.body_size;
+            request_body = Body::restore(posted, raw.request.body_size, &mut request.headers)?;
         }
-        let is_mcp = is_mcp(&request, &request_body.bytes);
+        let is_mcp = is_mcp(&request.method, &request.headers, &request_body.bytes);
 
         let failure = [answer.error, answer.failure_text].into_iter().flatten().find_map(|failure| match failure {
             Failure::Text(text) if !text.is_empty() => Some(text),
@@ -166,6 +167,21 @@ impl Entry {
     }
 }
 
+/// `None` for what is no plain HTTP request, such as a `data:` URL or a tunnel.
+fn request_line(method: &str, url: &str) -> Result<Option<(Method, Url, Uri)>> {
+    // Some recorders save the method as the program spelled it, and not as it was sent.
+    let method = method.trim().to_ascii_uppercase();
+    ensure!(method.bytes().all(|byte| byte.is_ascii_uppercase()), "`method` is not an HTTP method");
+    let method = method.parse::<Method>().context("`method` is not an HTTP method")?;
+    let url = Url::parse(url).context("`url` is not a URL")?;
+    if !matches!(url.scheme(), "http" | "https") || method == Method::CONNECT {
+        return Ok(None);
+    }
+    let uri =
+        url[Position::BeforePath..Position::AfterQuery].parse().context("`url` has a path that HTTP cannot send")?;
+    Ok(Some((method, url, uri)))
+}
+
 fn header_map(saved: Option<Vec<Header>>) -> HeaderMap {
     let mut headers = HeaderMap::new();
     for Header { name, value } in saved.into_iter().flatten() {
@@ -183,17 +199,16 @@ fn header_map(saved: Option<Vec<Header>>) -> HeaderMap {
     headers
 }
 
-fn is_mcp(request: &RequestHead, body: &[u8]) -> bool {
-    let has_header =
-        [headers::SESSION, headers::VERSION, headers::METHOD].iter().any(|name| request.headers.contains_key(name));
+fn is_mcp(verb: &Method, fields: &HeaderMap, body: &[u8]) -> bool {
+    let has_header = [headers::SESSION, headers::VERSION, headers::METHOD].iter().any(|name| fields.contains_key(name));
     let has_method = |document: Document| {
         document.root().one_or_many().filter(|message| message.get("jsonrpc").exists()).any(|message| {
             message.get("method").str().is_some_and(|name| method::Method::parse(&name) != method::Method::Other)
         })
     };
     // A page's client may put its headers on discovery requests too.
-    let asks_for_stream = headers::list(&request.headers, ACCEPT).any(|range| range.starts_with(headers::SSE));
-    let is_discovery = request.method == Method::GET && !asks_for_stream;
+    let asks_for_stream = headers::list(fields, ACCEPT).any(|range| range.starts_with(headers::SSE));
+    let is_discovery = verb == Method::GET && !asks_for_stream;
     !is_discovery && (has_header || Document::parse(body).is_ok_and(has_method))
 }
 

@@ -16,7 +16,9 @@ async fn however_the_file_was_saved_the_report_is_the_same() {
     let clean = har(&[mismatched(0), listing(1, "加法")]);
     let (text, folder) = (format!("{clean:#}"), Folder::new());
     let expected = replay_file(&text, &[]).await.stdout;
-    let saved: [Vec<u8>; 2] = [
+    let saved: [Vec<u8>; 4] = [
+        text.replace("T17:20", " 17:20").into(),
+        text.replace("\"POST\"", "\"post\"").into(),
         text.replace("T17:20:00Z", "T19:20:00.000000+02:00").replace("T17:20:01Z", "T12:20:01.0-05:00").into(),
         har(&[listing(1, "加法"), mismatched(0)]).to_string().into(),
     ];
@@ -77,8 +79,9 @@ async fn unrelated_entries_change_nothing() {
     assert_eq!(replay(&entries).await.0, replay(&entries[7..]).await.0);
 }
 
-fn damages(entry: Value) -> [Value; 6] {
+fn damages(entry: Value) -> [Value; 7] {
     [
+        entry.clone().set("/request/method", "POST."),
         entry.clone().set("/startedDateTime", ""),
         entry.clone().set("/startedDateTime", json!(null)),
         entry.clone().set("/time", "12"),
@@ -111,6 +114,14 @@ async fn a_damaged_mcp_entry_is_named_and_counted() {
             assert_has(&found.stdout, "1 message could not be audited");
         }
     }
+}
+
+#[tokio::test]
+async fn an_mcp_entry_whose_url_was_blanked_out_is_named() {
+    let file = har(&[mismatched(1), listing(0, "Adds.").set("/request/url", "[removed]")]);
+    let found = replay_file(file.to_string(), &[]).await;
+    assert_has(&found.stderr, "entry 2: `url` is not a URL");
+    assert_has(&found.stdout, "1 message could not be audited");
 }
 
 #[tokio::test]
