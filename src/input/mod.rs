@@ -110,7 +110,11 @@ fn stdin() -> io::Result<File> {
 
 /// What is wrong with a JSON file and where, without the value that serde quotes, which may be a secret.
 pub fn json_mistake(error: &serde_json::Error) -> String {
-    let text = error.to_string();
+    if error.is_eof() {
+        let is_empty = error.line() == 1 && error.column() == 0;
+        return if is_empty { "it is empty".into() } else { format!("it is cut short at line {}", error.line()) };
+    }
+    let text = in_plain_words(&error.to_string());
     match text.rsplit_once(", expected ") {
         Some((_, expected)) => format!("expected {expected}"),
         None if text.starts_with("unknown") => format!("an unknown value at line {}", error.line()),
@@ -120,7 +124,16 @@ pub fn json_mistake(error: &serde_json::Error) -> String {
 
 /// The same for TOML, whose own rendering quotes the line.
 pub fn toml_mistake(text: &str, error: &toml::de::Error) -> String {
-    format!("{}: {}", line_at(text, error.span().map_or(0, |span| span.start)), error.message())
+    format!("{}: {}", line_at(text, error.span().map_or(0, |span| span.start)), in_plain_words(error.message()))
+}
+
+/// serde names Rust's types.
+fn in_plain_words(message: &str) -> String {
+    let mut message = message.replace("expected f64", "expected a number");
+    for integer in ["u16", "u32", "u64", "i64"] {
+        message = message.replace(&format!("expected {integer}"), "expected a whole number");
+    }
+    message
 }
 
 pub fn line_at(text: impl AsRef<[u8]>, offset: usize) -> String {

@@ -1,6 +1,7 @@
 //! Delivers the records of one input as they come. A reader that falls behind holds the input up.
 
 use std::collections::VecDeque;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -105,13 +106,15 @@ impl Feed {
 }
 
 async fn recent(remote: &Remote, outlet: &Outlet) -> Result<()> {
-    let records: Vec<Box<Record>> = serde_json::from_slice(&remote.document(ROUTE).await?).map_err(|error| {
-        anyhow!("{}{ROUTE} is not a list of violations: {}", remote.url, input::json_mistake(&error))
-    })?;
-    for record in records {
-        outlet.send(Ok(Item::News(News::Record(record)))).await?;
+    for record in parse_list(&remote.document(ROUTE).await?, &format!("{}{ROUTE}", remote.url))? {
+        outlet.send(Ok(Item::News(News::Record(record.into())))).await?;
     }
     Ok(())
+}
+
+fn parse_list(json: &[u8], name: &str) -> Result<Vec<Record>> {
+    serde_json::from_slice(json)
+        .map_err(|error| anyhow!("{name} is not a list of violations: {}", input::json_mistake(&error)))
 }
 
 async fn follow_proxy(remote: &Remote, outlet: &Outlet) -> Result<()> {
@@ -185,11 +188,28 @@ struct Log<'a> {
 impl Log<'_> {
     fn read(mut self, follows: bool) -> Result<()> {
         let path = self.path.clone();
+        let mut opened = input::open(&path)?;
+        let mut start = Vec::new();
+        opened.by_ref().take(2).read_to_end(&mut start).with_context(|| input::cannot_read(&path))?;
+        let whole = start.as_slice().chain(opened);
+        // A line's prefix may begin with a bracket too, but not like this.
+        if matches!(start[..], [b'[', b'{' | b']' | b'\n' | b'\r']) {
+            return self.read_list(whole);
+        }
         if follows && !input::is_stdin(&path) && path.is_file() && !input::is_gzipped(&path) {
             return self.follow(&path).with_context(|| input::cannot_read(&path));
         }
-        input::each_line(input::open(&path)?, |line| self.take(line)).with_context(|| input::cannot_read(&path))?;
+        input::each_line(whole, |line| self.take(line)).with_context(|| input::cannot_read(&path))?;
         self.note_if_foreign();
+        Ok(())
+    }
+
+    /// A saved answer of the admin route, which is one JSON array.
+    fn read_list(&mut self, opened: impl Read) -> Result<()> {
+        let text = input::whole_text(opened).with_context(|| input::cannot_read(&self.path))?;
+        for record in parse_list(text.as_bytes(), &input::name(&self.path))? {
+            let _ = self.outlet.blocking_send(Ok(Item::News(News::Record(record.into()))));
+        }
         Ok(())
     }
 

@@ -88,6 +88,8 @@ async fn what_keeps_it_from_running_is_named() {
     fails(&[&format!("http://{}", proxy.address())], "not an admin port").await;
     fails(&[&folder.write("new.json", json!({"version": 2}).to_string())], "update mcp-lookout").await;
     fails(&[&folder.write("other.json", json!({"version": "hunter2"}).to_string())], "holds no report").await;
+    fails(&[&folder.write("empty.json", "")], "it is empty").await;
+    fails(&[&folder.write("text.json", r#"{"version": "1"}"#)], "expected a whole number at line 1").await;
     fails(&[&folder.path("absent.json")], "No such file").await;
     proxy.stop().await;
     fails(&[&admin], "no proxy answers").await;

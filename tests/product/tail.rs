@@ -155,6 +155,20 @@ async fn a_log_is_read_however_it_was_saved_or_is_refused() {
 }
 
 #[tokio::test]
+async fn a_saved_answer_of_the_api_is_read_as_a_list() {
+    let list: Value = ["a", "b"].iter().map(|name| serde_json::from_str::<Value>(&plain(name)).unwrap()).collect();
+    let folder = Folder::new();
+    for text in [list.to_string(), format!("{list:#}")] {
+        let shown = run(&["tail", &folder.write("list.json", &text), "--json"]).await;
+        assert_eq!(each("message", &shown.stdout), ["a", "b"]);
+        assert_eq!(shown.stderr, "");
+        let cut = tail(&text[..text.len() - 9], &["--summary"]).await;
+        assert!(cut.code == 2 && cut.stdout.is_empty() && cut.stderr.contains("cut short"), "{cut:?}");
+    }
+    assert_eq!(each("message", &tail(format!("[pod/a] {}", plain("a")), &["--json"]).await.stdout), ["a"]);
+}
+
+#[tokio::test]
 async fn a_time_may_have_an_offset() {
     for time in ["2026-08-01T12:00:00.123+02:00", "2026-08-01T04:30:00.123-0530", "2026-08-01 10:00:00.123+00:00"] {
         let shown = tail(line("a", json!({"timestamp": time})), &["--json"]).await;

@@ -33,6 +33,7 @@ fn a_mistake_is_named_with_its_line() {
         ("contain = 'x'", "line 3: unknown field `contain`, expected one of"),
         ("expect = 'error'", "line 3: unknown variant `error`, expected one of"),
         ("expect = 'result'\ncode = 1", "line 1: `code` goes only with"),
+        ("code = '1'", "line 3: invalid type: string \"1\", expected a whole number"),
         ("arguments = [1]", "line 1: the arguments must be an object"),
         ("arguments = '{a: 1}'", "line 1: the arguments are not JSON"),
         ("arguments = { a = nan }", "line 1: JSON has no NaN"),
