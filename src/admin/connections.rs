@@ -15,18 +15,18 @@ pub const MAX_STREAMS: usize = 256;
 
 pub struct Connections {
     next_id: AtomicU64,
-    open: Mutex<Open>,
+    open: Mutex<OpenConnections>,
 }
 
 /// By id, the signal that closes each connection.
-struct Open {
+struct OpenConnections {
     plain: LruCache<u64, Arc<Notify>>,
     streams: HashMap<u64, Arc<Notify>>,
 }
 
 impl Connections {
     pub fn new() -> Arc<Self> {
-        let open = Open { plain: LruCache::unbounded(), streams: HashMap::default() };
+        let open = OpenConnections { plain: LruCache::unbounded(), streams: HashMap::default() };
         Arc::new(Self { next_id: AtomicU64::new(0), open: Mutex::new(open) })
     }
 

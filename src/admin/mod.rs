@@ -3,10 +3,10 @@
 //! It has a thread of its own, so a scrape never delays traffic and a flood never hides health.
 
 mod access;
+mod client;
 mod connections;
 mod live_log;
 mod page;
-mod remote;
 mod routes;
 mod source;
 
@@ -26,15 +26,15 @@ use tokio::sync::oneshot;
 
 use crate::output::Output;
 use access::Access;
+pub use client::{AdminClient, FetchError};
 use connections::{Connections, Slot};
-pub use remote::{Remote, Trouble};
 pub use source::{AdminFlags, Input};
 
 const MAX_HEAD: usize = 64 << 10;
 const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(50);
 
-struct State {
+struct AdminState {
     output: Arc<Output>,
     access: Access,
     connections: Arc<Connections>,
@@ -43,7 +43,7 @@ struct State {
 
 /// Serves until it is dropped.
 pub struct Admin {
-    state: Arc<State>,
+    state: Arc<AdminState>,
     address: SocketAddr,
     _stop: oneshot::Sender<()>,
 }
@@ -54,7 +54,7 @@ impl Admin {
         let socket =
             crate::net::tcp::listen(address).with_context(|| format!("--admin: cannot listen on {address}"))?;
         let address = socket.local_addr()?;
-        let state = Arc::new(State {
+        let state = Arc::new(AdminState {
             output,
             access: Access::new(address, token),
             connections: Connections::new(),
@@ -102,14 +102,14 @@ impl Admin {
     }
 }
 
-fn start_runtime(socket: std::net::TcpListener, state: Arc<State>) -> std::io::Result<Runtime> {
+fn start_runtime(socket: std::net::TcpListener, state: Arc<AdminState>) -> std::io::Result<Runtime> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let listener = runtime.block_on(async { TcpListener::from_std(socket) })?;
     runtime.spawn(accept(listener, state));
     Ok(runtime)
 }
 
-async fn accept(listener: TcpListener, state: Arc<State>) {
+async fn accept(listener: TcpListener, state: Arc<AdminState>) {
     loop {
         let Ok((stream, _)) = listener.accept().await else {
             tokio::time::sleep(PAUSE_AFTER_ERROR).await;
@@ -121,7 +121,7 @@ async fn accept(listener: TcpListener, state: Arc<State>) {
     }
 }
 
-async fn serve(stream: TcpStream, slot: Slot, state: Arc<State>) {
+async fn serve(stream: TcpStream, slot: Slot, state: Arc<AdminState>) {
     let service = service_fn(|request| {
         slot.note_request();
         std::future::ready(Ok::<_, Infallible>(routes::respond(&state, &slot, &request)))

@@ -10,7 +10,7 @@ use http::{HeaderValue, Method, Request, StatusCode};
 use http_body_util::{Either, Full};
 use hyper::body::Incoming;
 
-use super::State;
+use super::AdminState;
 use super::access::Denial;
 use super::connections::{MAX_STREAMS, Slot};
 use super::live_log::LiveLog;
@@ -18,7 +18,7 @@ use crate::live;
 
 pub type Response = http::Response<Either<Full<Bytes>, LiveLog>>;
 
-pub fn respond(state: &State, slot: &Slot, request: &Request<Incoming>) -> Response {
+pub fn respond(state: &AdminState, slot: &Slot, request: &Request<Incoming>) -> Response {
     let mut response = match (request.method(), request.uri().path()) {
         (method, _) if method != Method::GET && method != Method::HEAD => {
             let mut response = plain(
@@ -44,7 +44,7 @@ pub fn respond(state: &State, slot: &Slot, request: &Request<Incoming>) -> Respo
 }
 
 /// The routes that show traffic.
-fn guarded(state: &State, slot: &Slot, request: &Request<Incoming>) -> Response {
+fn guarded(state: &AdminState, slot: &Slot, request: &Request<Incoming>) -> Response {
     let wants_stream = || {
         request
             .headers()
@@ -64,7 +64,7 @@ fn guarded(state: &State, slot: &Slot, request: &Request<Incoming>) -> Response 
     }
 }
 
-fn stream(state: &State, slot: &Slot, request: &Request<Incoming>) -> Response {
+fn stream(state: &AdminState, slot: &Slot, request: &Request<Incoming>) -> Response {
     let mut response = if !slot.become_stream() {
         let text =
             format!("{MAX_STREAMS} streams of violations are open, which is the limit. Close one, or try later.");

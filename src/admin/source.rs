@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use http::uri::Authority;
 
-use super::Remote;
+use super::AdminClient;
 use crate::config::{default_admin, parse};
 
 #[derive(clap::Args)]
@@ -20,7 +20,7 @@ pub struct AdminFlags {
 }
 
 pub enum Input {
-    Proxy(Box<Remote>),
+    Proxy(Box<AdminClient>),
     /// `-` is stdin.
     File(PathBuf),
 }
@@ -38,6 +38,6 @@ impl AdminFlags {
             Some(path) => return Ok(Input::File(path.into())),
         };
         let token = self.admin_token.as_deref().filter(|token| !token.is_empty());
-        Ok(Input::Proxy(Remote::new(&url, token, self.ca.as_deref())?.into()))
+        Ok(Input::Proxy(AdminClient::new(&url, token, self.ca.as_deref())?.into()))
     }
 }

@@ -14,7 +14,7 @@ use crate::config::{Config, parse, wants_colour};
 use crate::demo::{ALLOWED_ORIGIN, Screen, Server, Traffic, endpoint_url, random_id};
 use crate::live;
 use crate::net::tcp::{self, reachable};
-use crate::output::Look;
+use crate::output::TextStyle;
 use crate::print::print;
 use crate::proxy::Proxy;
 use crate::report::{Format, checklists, render};
@@ -85,7 +85,7 @@ async fn until_stopped(server: Arc<Server>, mut config: Config) -> Result<()> {
     let output = config.process.output(Screen { indent: LOG_INDENT }, is_terminal)?;
     let proxy = Proxy::start(config, &output)?;
     let (listen, admin) = (reachable(proxy.addresses()[0]), reachable(proxy.admin_address()));
-    let look = Look { colour: wants_colour(stderr().is_terminal()), full: false };
+    let look = TextStyle { colour: wants_colour(stderr().is_terminal()), full: false };
     let heading = |text: &str| look.paint(Style::new().bold(), text);
     let directions = format!(
         "

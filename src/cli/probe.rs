@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use super::CANNOT_RUN;
 use super::stop::unless_stopped;
 use crate::config::{AuditFlags, parse};
-use crate::probe::{self, Call, Cases, Plan, TargetFlags};
+use crate::probe::{self, Cases, Plan, TargetFlags, ToolCall};
 use crate::report::ReportFlags;
 
 #[derive(clap::Args)]
@@ -48,7 +48,7 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<ExitCode> {
     let (audit, process) = args.flags.load()?;
     let plan = Plan {
-        calls: args.call.iter().map(|text| Call::parse(text)).collect::<Result<_>>().context("--call")?,
+        calls: args.call.iter().map(|text| ToolCall::parse(text)).collect::<Result<_>>().context("--call")?,
         cases: args.cases.as_deref().map(Cases::read).transpose().context("--cases")?,
         burst: args.burst,
         server_logs: args.server_log,

@@ -34,7 +34,7 @@ pub struct Args {
 #[tokio::main(flavor = "current_thread")]
 pub async fn run(args: Args) -> Result<ExitCode> {
     let (name, json) = match args.admin.input(args.source.as_deref())? {
-        Input::Proxy(remote) => (remote.url.clone(), remote.document("/api/report").await?),
+        Input::Proxy(client) => (client.url.clone(), client.document("/api/report").await?),
         Input::File(path) => {
             let json = input::whole_text(input::open(&path)?).with_context(|| input::cannot_read(&path))?;
             (input::name(&path), json.into_bytes())

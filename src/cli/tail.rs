@@ -14,8 +14,8 @@ use crate::admin::AdminFlags;
 use crate::config::wants_colour;
 use crate::input;
 use crate::live;
-use crate::output::{Look, Record};
-use crate::tail::{Feed, Filter, News, Summary};
+use crate::output::{Record, TextStyle};
+use crate::tail::{Feed, FeedEvent, Filter, Summary};
 
 const REDRAW: Duration = Duration::from_secs(1);
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
@@ -75,7 +75,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         feed: Feed::start(args.admin.input(source)?, follows)?,
         filter: args.filter,
         patience,
-        look: Look { colour: wants_colour(io::stdout().is_terminal()), full: args.full },
+        look: TextStyle { colour: wants_colour(io::stdout().is_terminal()), full: args.full },
         is_json: args.json || args.format == Format::Json,
         out: BufWriter::new(io::stdout()),
     };
@@ -94,7 +94,7 @@ struct Tail {
     filter: Filter,
     /// Until `--until` has passed.
     patience: Duration,
-    look: Look,
+    look: TextStyle,
     is_json: bool,
     out: BufWriter<io::Stdout>,
 }
@@ -163,9 +163,9 @@ impl Tail {
                 self.out.flush()?;
             }
             match self.feed.next().await? {
-                Some(News::Record(record)) if self.filter.admits(&record) => return Ok(Some(record)),
-                Some(News::Record(_)) => {}
-                Some(News::Note(note)) => {
+                Some(FeedEvent::Record(record)) if self.filter.admits(&record) => return Ok(Some(record)),
+                Some(FeedEvent::Record(_)) => {}
+                Some(FeedEvent::Note(note)) => {
                     self.out.flush()?;
                     print_note(&note);
                 }

@@ -16,12 +16,12 @@ use crate::output::{LogFormat, Output, Policy};
 /// How one server's traffic is judged and reported. The caller fills in the settings that
 /// describe the server: `endpoint`, `upstream_url` and `listener_tls`.
 #[derive(Clone)]
-pub struct Audit {
+pub struct AuditConfig {
     pub settings: Settings,
     pub policy: Policy,
 }
 
-impl Audit {
+impl AuditConfig {
     pub(super) fn new(layers: Layers) -> Result<Self> {
         let rules = layers.tunings()?;
         let shared = layers.shared;
@@ -51,14 +51,14 @@ impl Audit {
 
 /// What exists once per process.
 #[derive(Clone)]
-pub struct Process {
+pub struct ProcessConfig {
     pub(super) audit_budget: usize,
     pub(super) hash_key: Option<String>,
     pub log_format: Option<LogFormat>,
     pub log_level: LevelFilter,
 }
 
-impl Process {
+impl ProcessConfig {
     pub(super) fn new(layers: Layers) -> Result<Self> {
         let formats = [("json", LogFormat::Json), ("text", LogFormat::Text)];
         let levels = [

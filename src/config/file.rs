@@ -23,7 +23,7 @@ pub struct Section {
 }
 
 #[derive(Default)]
-pub struct File {
+pub struct ConfigFile {
     /// Relative paths in the file start here.
     pub folder: PathBuf,
     pub top: Section,
@@ -31,7 +31,7 @@ pub struct File {
     pub silences: Vec<Section>,
 }
 
-impl File {
+impl ConfigFile {
     pub fn read(path: Option<&Path>) -> Result<Self> {
         let Some(path) = path else { return Ok(Self::default()) };
         let text = input::read(path).with_context(|| format!("cannot read {}", path.display()))?;

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 
-use super::options::{self, CONFIG, GROUPS, Opt, Shape, VARIABLE_PREFIX};
+use super::options::{self, Arity, CONFIG, GROUPS, Opt, VARIABLE_PREFIX};
 use crate::text::nearest;
 
 /// An option's text, and how to name where it came from.
@@ -37,9 +37,9 @@ impl<const PROXY: bool> Flags<PROXY> {
 }
 
 fn argument(option: &Opt) -> Arg {
-    let help = match (option.default, option.shape) {
+    let help = match (option.default, option.arity) {
         (Some(default), _) => format!("{} [default: {default}]", option.help),
-        (None, Shape::List(_)) => format!("{} (repeatable)", option.help),
+        (None, Arity::List(_)) => format!("{} (repeatable)", option.help),
         (None, _) => option.help.to_owned(),
     };
     let argument = Arg::new(option.key)
@@ -48,18 +48,18 @@ fn argument(option: &Opt) -> Arg {
         .hide_env(true)
         .value_name(option.value_name)
         .help(help);
-    match option.shape {
-        Shape::Switch => argument.num_args(0..=1).require_equals(true).default_missing_value("true"),
-        Shape::List(_) => argument.action(ArgAction::Append),
-        Shape::One if option.value_name == "FILE" => argument.value_hint(ValueHint::FilePath),
-        Shape::One => argument,
+    match option.arity {
+        Arity::Switch => argument.num_args(0..=1).require_equals(true).default_missing_value("true"),
+        Arity::List(_) => argument.action(ArgAction::Append),
+        Arity::One if option.value_name == "FILE" => argument.value_hint(ValueHint::FilePath),
+        Arity::One => argument,
     }
 }
 
 fn given(option: &Opt, matches: &ArgMatches) -> Option<Given> {
     let values = matches.get_many::<String>(option.key)?;
-    let texts: Vec<String> = match option.shape {
-        Shape::List(separator) => values
+    let texts: Vec<String> = match option.arity {
+        Arity::List(separator) => values
             .flat_map(|value| value.split(separator))
             .filter(|text| !text.trim().is_empty())
             .map(str::to_owned)

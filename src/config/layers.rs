@@ -6,18 +6,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use toml::Value;
 
-use super::file::{File, Section, URL_KEY};
+use super::file::{ConfigFile, Section, URL_KEY};
 use super::flags::Given;
-use super::options::{HOSTS, Opt, Shape, UPSTREAM};
-use super::shared::Shared;
+use super::options::{Arity, HOSTS, Opt, UPSTREAM};
+use super::shared::SharedValues;
 use super::tunings::tune;
 use crate::audit::rule::Tunings;
 
 #[derive(Clone, Copy)]
 pub struct Layers<'a> {
     pub flags: &'a BTreeMap<&'static str, Given>,
-    pub file: &'a File,
-    pub shared: &'a Shared,
+    pub file: &'a ConfigFile,
+    pub shared: &'a SharedValues,
     pub upstream: Option<&'a Section>,
 }
 
@@ -72,7 +72,7 @@ impl Layers<'_> {
         let here = Path::new("");
         if let Some(section) = self.upstream {
             let key = if option.key == UPSTREAM.key { URL_KEY } else { option.key };
-            let own = section.given(key, option.shape)?;
+            let own = section.given(key, option.arity)?;
             // What tells upstreams apart is never inherited.
             if own.is_some() || [UPSTREAM.key, HOSTS.key].contains(&option.key) {
                 return Ok(own.map(|given| (given, in_file)));
@@ -81,7 +81,7 @@ impl Layers<'_> {
         if let Some(given) = self.flags.get(option.key) {
             return Ok(Some((given.clone(), here)));
         }
-        if let Some(given) = self.file.top.given(option.key, option.shape)? {
+        if let Some(given) = self.file.top.given(option.key, option.arity)? {
             return Ok(Some((given, in_file)));
         }
         Ok(option.default.map(|text| (Given { source: option.key.into(), texts: vec![text.into()] }, here)))
@@ -90,11 +90,11 @@ impl Layers<'_> {
 
 impl Section {
     /// A key's value as the text that its flag would take.
-    pub fn given(&self, key: &str, shape: Shape) -> Result<Option<Given>> {
+    pub fn given(&self, key: &str, arity: Arity) -> Result<Option<Given>> {
         let Some(value) = self.values.get(key) else { return Ok(None) };
         let source = format!("{}{key}", self.place);
-        let values = match (value, shape) {
-            (Value::Array(values), Shape::List(_)) => values.as_slice(),
+        let values = match (value, arity) {
+            (Value::Array(values), Arity::List(_)) => values.as_slice(),
             _ => std::slice::from_ref(value),
         };
         let texts = values.iter().map(|value| match value {

@@ -18,11 +18,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use ipnet::IpNet;
 
-pub use audit::{Audit, Process, wants_colour};
-use file::File;
+pub use audit::{AuditConfig, ProcessConfig, wants_colour};
+use file::ConfigFile;
 use layers::Layers;
 use options::*;
-use shared::Shared;
+use shared::SharedValues;
 pub use upstream::{HostHeader, Upstream};
 
 /// Every option: the flags of `proxy`.
@@ -33,17 +33,17 @@ pub type AuditFlags = flags::Flags<false>;
 impl ProxyFlags {
     /// Reads the files again on every call.
     pub fn load(&self) -> Result<Config> {
-        let file = File::read(self.file().as_deref())?;
-        Config::new(Layers { flags: &self.given, file: &file, shared: &Shared::new(&file)?, upstream: None })
+        let file = ConfigFile::read(self.file().as_deref())?;
+        Config::new(Layers { flags: &self.given, file: &file, shared: &SharedValues::new(&file)?, upstream: None })
     }
 }
 
 impl AuditFlags {
     /// The file's top level applies; its forwarding keys and `[upstreams]` are left unused.
-    pub fn load(&self) -> Result<(Audit, Process)> {
-        let file = File::read(self.file().as_deref())?;
-        let layers = Layers { flags: &self.given, file: &file, shared: &Shared::new(&file)?, upstream: None };
-        Ok((Audit::new(layers)?, Process::new(layers)?))
+    pub fn load(&self) -> Result<(AuditConfig, ProcessConfig)> {
+        let file = ConfigFile::read(self.file().as_deref())?;
+        let layers = Layers { flags: &self.given, file: &file, shared: &SharedValues::new(&file)?, upstream: None };
+        Ok((AuditConfig::new(layers)?, ProcessConfig::new(layers)?))
     }
 }
 
@@ -66,7 +66,7 @@ pub struct Limits {
 #[derive(Clone)]
 pub struct Config {
     pub upstreams: Vec<Upstream>,
-    pub process: Process,
+    pub process: ProcessConfig,
     pub admin: SocketAddr,
     pub admin_token: Option<String>,
     pub threads: usize,
@@ -82,15 +82,20 @@ pub struct Config {
 impl Config {
     /// From TOML text alone; flags and variables play no part.
     pub fn from_toml(text: &str) -> Result<Self> {
-        let file = File::parse(text, Path::new("configuration"))?;
-        Self::new(Layers { flags: &Default::default(), file: &file, shared: &Shared::new(&file)?, upstream: None })
+        let file = ConfigFile::parse(text, Path::new("configuration"))?;
+        Self::new(Layers {
+            flags: &Default::default(),
+            file: &file,
+            shared: &SharedValues::new(&file)?,
+            upstream: None,
+        })
     }
 
     fn new(layers: Layers) -> Result<Self> {
         let mut warnings = flags::misspelt_variables();
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let config = Self {
-            process: Process::new(layers)?,
+            process: ProcessConfig::new(layers)?,
             admin: layers.value(&ADMIN, parse::address)?,
             admin_token: layers.get(&ADMIN_TOKEN, parse::secret)?,
             threads: layers.get(&THREADS, thread_count)?.unwrap_or_else(cores),
@@ -156,7 +161,7 @@ fn upstreams(layers: Layers, warnings: &mut Vec<String>) -> Result<Vec<Upstream>
     }
     if upstreams.is_empty() {
         // A mistake in the file says more than the missing upstream does.
-        Audit::new(layers)?;
+        AuditConfig::new(layers)?;
         bail!("no upstream: give --upstream URL, {} or `upstream` in the file", UPSTREAM.variable());
     }
 

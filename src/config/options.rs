@@ -2,7 +2,7 @@
 
 /// What an option holds, as far as the command line cares.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Shape {
+pub enum Arity {
     One,
     /// `--flag` alone means true.
     Switch,
@@ -13,7 +13,7 @@ pub enum Shape {
 pub struct Opt {
     pub key: &'static str,
     pub value_name: &'static str,
-    pub shape: Shape,
+    pub arity: Arity,
     pub default: Option<&'static str>,
     pub help: &'static str,
 }
@@ -31,21 +31,21 @@ impl Opt {
         Self { default: Some(default), ..self }
     }
 
-    const fn shaped(self, shape: Shape) -> Self {
-        Self { shape, ..self }
+    const fn shaped(self, arity: Arity) -> Self {
+        Self { arity, ..self }
     }
 }
 
 const fn one(key: &'static str, value_name: &'static str, help: &'static str) -> Opt {
-    Opt { key, value_name, shape: Shape::One, default: None, help }
+    Opt { key, value_name, arity: Arity::One, default: None, help }
 }
 
 const fn list(key: &'static str, value_name: &'static str, help: &'static str) -> Opt {
-    one(key, value_name, help).shaped(Shape::List(','))
+    one(key, value_name, help).shaped(Arity::List(','))
 }
 
 const fn switch(key: &'static str, help: &'static str) -> Opt {
-    one(key, "BOOL", help).shaped(Shape::Switch)
+    one(key, "BOOL", help).shaped(Arity::Switch)
 }
 
 pub const VARIABLE_PREFIX: &str = "MCP_LOOKOUT_";
@@ -78,7 +78,7 @@ pub const UPSTREAM_IDLE_TIMEOUT: Opt = one(
 )
 .or("4s");
 pub const WATCH_LOG: Opt =
-    list("watch_log", "FILE", "A server log to search for credentials seen in traffic").shaped(Shape::List('\n'));
+    list("watch_log", "FILE", "A server log to search for credentials seen in traffic").shaped(Arity::List('\n'));
 
 pub const PUBLIC_URL: Opt = one("public_url", "URL", "The endpoint as clients know it");
 pub const ALLOW_ORIGIN: Opt = list("allow_origin", "ORIGIN", "An origin that the server is meant to accept");
@@ -87,7 +87,7 @@ pub const REPLICATED: Opt = switch("replicated", "Other replicas see part of the
 pub const CREDENTIAL_HEADERS: Opt =
     list("credential_headers", "HEADER", "A header that carries a credential, besides Authorization and X-API-Key");
 pub const SECRET_PATTERNS: Opt =
-    list("secret_patterns", "REGEX", "A pattern of your own secrets, to report and redact").shaped(Shape::List('\n'));
+    list("secret_patterns", "REGEX", "A pattern of your own secrets, to report and redact").shaped(Arity::List('\n'));
 pub const AUDIT_LIMIT: Opt = one("audit_limit", "SIZE", "A larger message is forwarded but not audited").or("16MiB");
 pub const WINDOW: Opt = one("window", "DURATION", "How far back the checklist looks").or("1h");
 pub const REPEAT_INTERVAL: Opt =

@@ -10,20 +10,20 @@ use foldhash::HashMap;
 use regex::Regex;
 use rustls::RootCertStore;
 
-use super::file::File;
+use super::file::ConfigFile;
 use super::silences;
 use crate::audit::pin::Pin;
 use crate::output::Silence;
 
-pub struct Shared {
+pub struct SharedValues {
     pub silences: Arc<[Silence]>,
     pub pins: Cache<PathBuf, Arc<Pin>>,
     pub roots: Cache<PathBuf, Arc<RootCertStore>>,
     pub patterns: Cache<String, Regex>,
 }
 
-impl Shared {
-    pub fn new(file: &File) -> Result<Self> {
+impl SharedValues {
+    pub fn new(file: &ConfigFile) -> Result<Self> {
         Ok(Self {
             silences: file.silences.iter().map(silences::silence).collect::<Result<_>>()?,
             pins: Cache::new(),

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::file::Section;
-use super::options::Shape;
+use super::options::Arity;
 use super::parse;
 use crate::audit::Time;
 use crate::output::Silence;
@@ -44,7 +44,7 @@ pub fn check_upstream(section: &Section, names: &[&str]) -> Result<()> {
 }
 
 fn field<T>(section: &Section, key: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
-    let Some(given) = section.given(key, Shape::One)? else { return Ok(None) };
+    let Some(given) = section.given(key, Arity::One)? else { return Ok(None) };
     given.texts.first().map(|text| parse(text.trim())).transpose().context(given.source)
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use url::Url;
 
-use super::audit::Audit;
+use super::audit::AuditConfig;
 use super::layers::Layers;
 use super::options::*;
 use super::parse;
@@ -35,7 +35,7 @@ pub struct Upstream {
     pub forwarded_headers: bool,
     pub idle_timeout: Duration,
     pub watch_logs: Vec<PathBuf>,
-    pub audit: Audit,
+    pub audit: AuditConfig,
 }
 
 impl Upstream {
@@ -59,7 +59,7 @@ impl Upstream {
         let usual_policy = if url.scheme() == "https" { HostHeader::Upstream } else { HostHeader::Preserve };
 
         let identity = identity(layers)?;
-        let mut audit = Audit::new(layers)?;
+        let mut audit = AuditConfig::new(layers)?;
         audit.settings.endpoint = url.path().to_owned();
         audit.settings.upstream_url = Some(url.clone());
         audit.settings.listener_tls = identity.is_some();

@@ -67,7 +67,7 @@ pub fn message(input: &[u8]) {
 
 /// Stands before the real outputs, and counts what must add up.
 #[derive(Default)]
-struct Witness {
+struct CountingSink {
     ended_exchanges: AtomicI64,
     open_streams: AtomicI64,
     caught_panics: AtomicI64,
@@ -80,7 +80,7 @@ static REPORTER: LazyLock<Arc<Reporter>> = LazyLock::new(|| {
     output.reporter("fuzz", Policy { window, repeat_interval: Duration::ZERO, rules, silences: [].into() }).unwrap()
 });
 
-impl Witness {
+impl CountingSink {
     fn engine(self: &Arc<Self>, settings: Settings) -> Arc<Engine> {
         Engine::new(
             &crate::rules::CATALOGUE,
@@ -97,7 +97,7 @@ impl Witness {
     }
 }
 
-impl Sink for Witness {
+impl Sink for CountingSink {
     fn passed(&self, rules: &RuleSet, now: Time) {
         REPORTER.passed(rules, now);
     }

@@ -12,7 +12,7 @@ use std::{io::Read, sync::Arc, time::Duration};
 
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 
-use super::Witness;
+use super::CountingSink;
 use crate::audit::{Ending, Event, Exchange, Exit, RequestHead, Settings, Skip, Source, Time};
 
 /// No order of events panics, and every exchange and stream is counted out as it was counted in.
@@ -24,9 +24,9 @@ pub fn engine(input: &[u8]) {
         b"recording" => Source::Recording,
         _ => Source::Http,
     };
-    let witness = Arc::<Witness>::default();
+    let sink = Arc::<CountingSink>::default();
     let settings = Settings { source, replicated: kind == b"replicated", audit_limit: 2048, ..Settings::default() };
-    let engine = witness.engine(settings);
+    let engine = sink.engine(settings);
     let (mut now, mut opened) = (Time::default() + Duration::from_secs(1_800_000_000), 0);
     let mut exchanges: [Option<Exchange>; 4] = Default::default();
     let abandon = |exchange: Option<Exchange>, now| {
@@ -52,7 +52,7 @@ pub fn engine(input: &[u8]) {
         }
     }
     exchanges.into_iter().for_each(|exchange| abandon(exchange, now));
-    witness.assert_balance(opened);
+    sink.assert_balance(opened);
 }
 
 fn event(sign: u8, text: Vec<u8>) -> Option<Event> {

@@ -12,7 +12,7 @@ use parking_lot::{Condvar, Mutex};
 use prometheus::{IntCounter, Registry};
 use tokio::sync::broadcast;
 
-use super::{Look, Record};
+use super::{Record, TextStyle};
 
 const QUEUED_LINES: usize = 4096;
 const RECENT_LINES: usize = 500;
@@ -65,7 +65,7 @@ impl Log {
             for record in records {
                 let line = match format {
                     LogFormat::Json => serde_json::to_string(&record).unwrap_or_default() + "\n",
-                    LogFormat::Text => record.text(Look { colour, full: false }),
+                    LogFormat::Text => record.text(TextStyle { colour, full: false }),
                 };
                 let outcome = writer.write_all([start, &line].concat().as_bytes()).and_then(|()| writer.flush());
                 if outcome.is_ok() {

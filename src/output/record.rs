@@ -56,13 +56,13 @@ pub struct Record {
 }
 
 #[derive(Clone, Copy)]
-pub struct Look {
+pub struct TextStyle {
     pub colour: bool,
     /// Also the evidence, the link and the identifiers.
     pub full: bool,
 }
 
-impl Look {
+impl TextStyle {
     pub fn paint(self, style: Style, text: impl std::fmt::Display) -> String {
         if self.colour { format!("{style}{text}{style:#}") } else { text.to_string() }
     }
@@ -78,7 +78,7 @@ pub fn severity_style(severity: Severity) -> Style {
 
 impl Record {
     /// For people: an aligned line with what was seen, and the fix under it. It ends in a line feed.
-    pub fn text(&self, look: Look) -> String {
+    pub fn text(&self, look: TextStyle) -> String {
         let dim = |text: &str| look.paint(Style::new().dimmed(), text);
         let mut text = format!(
             "{} {} {} {} {}",

@@ -16,7 +16,7 @@ pub struct Head {
 
 /// Why no further message came.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Silence {
+pub enum NoAnswer {
     TimedOut,
     Ended,
     /// The message is over `--audit-limit`.
@@ -27,35 +27,35 @@ pub enum Silence {
     Broken(String),
 }
 
-pub enum Outcome {
+pub enum AnswerOutcome {
     Result(Value),
     Error(Value),
-    Silence(Silence),
+    NoAnswer(NoAnswer),
 }
 
 pub struct Answer {
     /// `None` over stdio.
     pub head: Option<Head>,
-    pub outcome: Outcome,
+    pub outcome: AnswerOutcome,
     /// Whether a progress notification came before it.
     pub had_progress: bool,
 }
 
 impl Answer {
-    pub fn silent(silence: Silence) -> Self {
-        Self { head: None, outcome: Outcome::Silence(silence), had_progress: false }
+    pub fn missing(no_answer: NoAnswer) -> Self {
+        Self { head: None, outcome: AnswerOutcome::NoAnswer(no_answer), had_progress: false }
     }
 
     pub fn result(&self) -> Option<&Value> {
         match &self.outcome {
-            Outcome::Result(result) => Some(result),
+            AnswerOutcome::Result(result) => Some(result),
             _ => None,
         }
     }
 
-    pub fn silence(&self) -> Option<&Silence> {
+    pub fn no_answer(&self) -> Option<&NoAnswer> {
         match &self.outcome {
-            Outcome::Silence(silence) => Some(silence),
+            AnswerOutcome::NoAnswer(no_answer) => Some(no_answer),
             _ => None,
         }
     }
@@ -72,7 +72,7 @@ impl Answer {
     pub fn ends_negotiation(&self) -> bool {
         match self.status() {
             Some(status) => status.is_redirection() || matches!(status.as_u16(), 401 | 403 | 421 | 429 | 502..=504),
-            None => self.silence().is_some(),
+            None => self.no_answer().is_some(),
         }
     }
 
@@ -94,8 +94,8 @@ impl fmt::Display for Answer {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let refusal = self.status().filter(|status| !status.is_success());
         match (&self.outcome, refusal) {
-            (Outcome::Result(_), _) => out.write_str("a result"),
-            (Outcome::Error(error), _) => {
+            (AnswerOutcome::Result(_), _) => out.write_str("a result"),
+            (AnswerOutcome::Error(error), _) => {
                 let message = quoted(error["message"].as_str().unwrap_or_default());
                 write!(out, "protocol error {} {message}", error["code"])?;
                 if let Some(status) = refusal {
@@ -103,12 +103,14 @@ impl fmt::Display for Answer {
                 }
                 Ok(())
             }
-            (Outcome::Silence(_), Some(status)) => write!(out, "HTTP {status}"),
-            (Outcome::Silence(Silence::TimedOut), None) => out.write_str("no response within --timeout"),
-            (Outcome::Silence(Silence::Ended), None) => out.write_str("no JSON-RPC response"),
-            (Outcome::Silence(Silence::TooLarge), None) => out.write_str("a message larger than --audit-limit"),
+            (AnswerOutcome::NoAnswer(_), Some(status)) => write!(out, "HTTP {status}"),
+            (AnswerOutcome::NoAnswer(NoAnswer::TimedOut), None) => out.write_str("no response within --timeout"),
+            (AnswerOutcome::NoAnswer(NoAnswer::Ended), None) => out.write_str("no JSON-RPC response"),
+            (AnswerOutcome::NoAnswer(NoAnswer::TooLarge), None) => out.write_str("a message larger than --audit-limit"),
             (
-                Outcome::Silence(Silence::Unreachable(cause) | Silence::Untrusted(cause) | Silence::Broken(cause)),
+                AnswerOutcome::NoAnswer(
+                    NoAnswer::Unreachable(cause) | NoAnswer::Untrusted(cause) | NoAnswer::Broken(cause),
+                ),
                 None,
             ) => {
                 write!(out, "no response: {cause}")

@@ -9,18 +9,18 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use toml::Spanned;
 
-use super::answer::{Answer, Outcome};
+use super::answer::{Answer, AnswerOutcome};
 use crate::input::{self, line_at, toml_mistake};
 use crate::text::quoted;
 
 #[derive(Debug, PartialEq)]
-pub struct Call {
+pub struct ToolCall {
     pub tool: String,
     /// Always an object.
     pub arguments: Value,
 }
 
-impl Call {
+impl ToolCall {
     /// From `NAME` or `NAME=JSON`.
     pub fn parse(text: &str) -> Result<Self> {
         let (tool, arguments) = text.split_once('=').unwrap_or((text, "{}"));
@@ -58,7 +58,7 @@ pub struct Expected {
 #[derive(Debug, PartialEq)]
 pub struct Case {
     pub name: String,
-    pub call: Call,
+    pub call: ToolCall,
     pub expected: Expected,
 }
 
@@ -123,7 +123,7 @@ impl Row {
                 .name
                 .filter(|name| !name.trim().is_empty())
                 .unwrap_or_else(|| format!("call {number}: {}", self.tool)),
-            call: Call::new(&self.tool, arguments)?,
+            call: ToolCall::new(&self.tool, arguments)?,
             expected: Expected { kind, contains: self.contains, code: self.code },
         })
     }
@@ -148,13 +148,13 @@ impl Expected {
 
     pub fn is_met_by(&self, answer: &Answer) -> bool {
         let (kind, text, code) = match &answer.outcome {
-            Outcome::Result(result) if is_unfinished(result) => return false,
-            Outcome::Result(result) if result["isError"] == true => (Kind::ToolError, text_of(result), None),
-            Outcome::Result(result) => (Kind::Result, text_of(result), None),
-            Outcome::Error(error) => {
+            AnswerOutcome::Result(result) if is_unfinished(result) => return false,
+            AnswerOutcome::Result(result) if result["isError"] == true => (Kind::ToolError, text_of(result), None),
+            AnswerOutcome::Result(result) => (Kind::Result, text_of(result), None),
+            AnswerOutcome::Error(error) => {
                 (Kind::ProtocolError, error["message"].as_str().unwrap_or_default().into(), error["code"].as_i64())
             }
-            Outcome::Silence(_) => return false,
+            AnswerOutcome::NoAnswer(_) => return false,
         };
         kind == self.kind
             && self.contains.as_ref().is_none_or(|part| holds(&text, part))

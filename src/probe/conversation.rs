@@ -6,10 +6,10 @@ use std::time::Duration;
 use http::StatusCode;
 use serde_json::{Value, json};
 
-use super::answer::{Answer, Silence};
-use super::request::{Credential, Request, Session};
-use super::wire::{Endpoint, Transport, Wire};
-use super::witness::Witness;
+use super::answer::{Answer, NoAnswer};
+use super::context::ProbeContext;
+use super::request::{CredentialChoice, Request, SessionState};
+use super::wire::{Channel, Endpoint, Transport};
 use crate::protocol::json::Document;
 use crate::protocol::method::Method;
 use crate::protocol::revision::Revision;
@@ -19,24 +19,24 @@ use crate::protocol::{headers, meta, mirror};
 const MAX_SHORTFALLS: usize = 3;
 
 pub struct Conversation {
-    pub wire: Wire,
+    pub channel: Channel,
     /// The one asked for, until the server has answered with its own.
     pub version: String,
     pub is_modern: bool,
     capabilities: Value,
-    credential: Credential,
-    pub session: Session,
+    credential: CredentialChoice,
+    pub session: SessionState,
 }
 
 impl Conversation {
-    pub fn new(wire: Wire, revision: Revision, credential: Credential) -> Self {
+    pub fn new(channel: Channel, revision: Revision, credential: CredentialChoice) -> Self {
         Self {
-            wire,
+            channel,
             version: revision.name().to_owned(),
             is_modern: revision.is_modern(),
             capabilities: Value::Null,
             credential,
-            session: Session::default(),
+            session: SessionState::default(),
         }
     }
 
@@ -51,14 +51,14 @@ impl Conversation {
     /// Its answer is a result if the conversation can go on.
     pub async fn shake_hands(&mut self, patience: Duration) -> Answer {
         let greeting = self.greeting();
-        let answer = self.wire.ask(&greeting, patience).await;
+        let answer = self.channel.ask(&greeting, patience).await;
         let Some(result) = answer.result() else { return answer };
         self.capabilities = result["capabilities"].clone();
         if !self.is_modern {
             if let Some(version) = result["protocolVersion"].as_str() {
                 self.version = version.to_owned();
             }
-            self.session = Session { id: answer.session().cloned(), steps: vec![greeting] };
+            self.session = SessionState { id: answer.session().cloned(), steps: vec![greeting] };
             let initialized = self.notification(Method::Initialized, json!({}));
             self.ask(&initialized).await;
             self.session.steps.push(initialized);
@@ -66,13 +66,13 @@ impl Conversation {
         answer
     }
 
-    pub fn witness(&self) -> &Arc<Witness> {
-        &self.wire.witness
+    pub fn context(&self) -> &Arc<ProbeContext> {
+        &self.channel.context
     }
 
     /// The endpoint, where the rules of Streamable HTTP apply.
     pub fn streamable(&self) -> Option<Arc<Endpoint>> {
-        match &self.wire.transport {
+        match &self.channel.transport {
             Transport::Streamable(endpoint) => Some(endpoint.clone()),
             _ => None,
         }
@@ -84,7 +84,7 @@ impl Conversation {
 
     pub fn step(&self, what: &str) {
         let era = if self.is_modern { "modern" } else { "legacy" };
-        self.witness().progress.step(&format!("{what} ({era})"));
+        self.context().status_line.step(&format!("{what} ({era})"));
     }
 
     /// Puts any request into this conversation.
@@ -98,7 +98,7 @@ impl Conversation {
             params["_meta"][meta::CLIENT_INFO] = client_info();
             params["_meta"][meta::CLIENT_CAPABILITIES] = json!({});
         }
-        let id = self.witness().next_id();
+        let id = self.context().next_id();
         let request = self.own(Request::post(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})));
         if self.is_modern { request.with(headers::METHOD, method) } else { request }
     }
@@ -115,7 +115,7 @@ impl Conversation {
 
     /// `schema` is the tool's `inputSchema`, which may ask for arguments to be mirrored in headers.
     pub fn call(&self, tool: &str, arguments: &Value, schema: &Value) -> Request {
-        let token = format!("progress-{}", self.witness().next_id());
+        let token = format!("progress-{}", self.context().next_id());
         let params = json!({"name": tool, "arguments": arguments, "_meta": {"progressToken": token}});
         let mut request = self.request(Method::CallTool.name(), params);
         if !self.is_modern {
@@ -137,18 +137,18 @@ impl Conversation {
     /// For a request whose answer is due: without one, the probe has fallen short.
     pub async fn ask(&mut self, request: &Request) -> Answer {
         if self.has_given_up() {
-            return Answer::silent(Silence::Broken("the probe had given up and did not ask".into()));
+            return Answer::missing(NoAnswer::Broken("the probe had given up and did not ask".into()));
         }
-        let answer = self.wire.ask(request, self.witness().timeout).await;
-        let is_lost = matches!(answer.silence(), Some(Silence::TimedOut | Silence::TooLarge));
+        let answer = self.channel.ask(request, self.context().timeout).await;
+        let is_lost = matches!(answer.no_answer(), Some(NoAnswer::TimedOut | NoAnswer::TooLarge));
         if is_lost || answer.status() == Some(StatusCode::TOO_MANY_REQUESTS) {
-            self.witness().fall_short(&format!("{} got {answer}", request.name()));
+            self.context().fall_short(&format!("{} got {answer}", request.name()));
         }
         answer
     }
 
     pub fn has_given_up(&self) -> bool {
-        self.witness().shortfalls().len() >= MAX_SHORTFALLS
+        self.context().shortfalls().len() >= MAX_SHORTFALLS
     }
 
     /// Whether there was a session, and the server agreed to end it.
@@ -166,7 +166,7 @@ impl Conversation {
         if self.session.steps.last().is_some_and(|last| last.method != http::Method::DELETE) {
             self.end_session().await;
         }
-        if let Transport::Stdio(process) = self.wire.transport {
+        if let Transport::Stdio(process) = self.channel.transport {
             process.stop().await;
         }
     }

@@ -2,18 +2,18 @@
 
 mod answer;
 mod cases;
+mod context;
 mod conversation;
-mod progress;
 mod report;
 mod reproduce;
 mod request;
 mod server;
 mod server_log;
+mod status_line;
 mod steps;
 mod target;
 mod walk;
 mod wire;
-mod witness;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -21,18 +21,18 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail, ensure};
 
 use crate::audit::{Engine, pin};
-use crate::config::{Audit, Process};
+use crate::config::{AuditConfig, ProcessConfig};
 use crate::live;
 use crate::output::{Output, Redacted, Report};
 use crate::protocol::method::Method;
-pub use cases::{Call, Cases};
-use progress::Progress;
-use request::Credential;
-use server::Server;
+pub use cases::{Cases, ToolCall};
+use context::ProbeContext;
+use request::CredentialChoice;
+use server::ProbedServer;
 use server_log::ServerLog;
+use status_line::StatusLine;
 use steps::lists;
 pub use target::{Target, TargetFlags};
-use witness::Witness;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Era {
@@ -44,7 +44,7 @@ pub enum Era {
 
 /// What the user asked for beyond the requests that are always sent.
 pub struct Plan {
-    pub calls: Vec<Call>,
+    pub calls: Vec<ToolCall>,
     pub cases: Option<Cases>,
     pub burst: bool,
     pub server_logs: Vec<PathBuf>,
@@ -57,23 +57,23 @@ pub struct Probed {
 }
 
 /// Fails when there is nothing to report on.
-pub async fn probe(target: Target, plan: &Plan, audit: Audit, process: &Process) -> Result<Probed> {
+pub async fn probe(target: Target, plan: &Plan, audit: AuditConfig, process: &ProcessConfig) -> Result<Probed> {
     let logs: Vec<_> = plan.server_logs.iter().map(|path| ServerLog::open(path)).collect::<Result<_>>()?;
     let (mut server, output) = start(target, audit, process)?;
-    let findings = walk::walk(&mut server, plan).await?;
-    server_log::search(logs, &server.witness).await?;
-    server.witness.engine.tick(live::now());
+    let results = walk::walk(&mut server, plan).await?;
+    server_log::search(logs, &server.context).await?;
+    server.context.engine.tick(live::now());
 
-    let report = report::complete(output.report(live::now()), findings, &server);
-    Ok(Probed { report, shortfalls: server.witness.shortfalls() })
+    let report = report::complete(output.report(live::now()), results, &server);
+    Ok(Probed { report, shortfalls: server.context.shortfalls() })
 }
 
 /// The text of a pin file for the server's complete tool list.
-pub async fn snapshot(target: Target, audit: Audit, process: &Process) -> Result<String> {
+pub async fn snapshot(target: Target, audit: AuditConfig, process: &ProcessConfig) -> Result<String> {
     let (mut server, _output) = start(target, audit, process)?;
     let mut obstacle = None;
     for revision in server.revisions() {
-        let (answer, conversation) = server.open(*revision, Credential::Given).await?;
+        let (answer, conversation) = server.open(*revision, CredentialChoice::Given).await?;
         let Some(mut conversation) = conversation else {
             if answer.ends_negotiation() {
                 bail!(server.obstacle(&answer));
@@ -84,22 +84,23 @@ pub async fn snapshot(target: Target, audit: Audit, process: &Process) -> Result
         let tools = lists::read(&mut conversation, Method::ListTools).await;
         conversation.close().await;
         if let Some(gap) = tools.gap {
-            bail!(server.witness.redact(&format!("there is no complete tool list: {gap}")));
+            bail!(server.context.redact(&format!("there is no complete tool list: {gap}")));
         }
         let text = pin::write(&tools.items);
-        ensure!(!server.witness.holds_credential(&text), "the tool list holds your credential, so it is not written");
+        ensure!(!server.context.holds_credential(&text), "the tool list holds your credential, so it is not written");
         return Ok(text);
     }
     Err(obstacle.map_or_else(|| anyhow!("no revision was tried"), anyhow::Error::msg))
 }
 
-fn start(target: Target, mut audit: Audit, process: &Process) -> Result<(Server, Arc<Output>)> {
+fn start(target: Target, mut audit: AuditConfig, process: &ProcessConfig) -> Result<(ProbedServer, Arc<Output>)> {
     target.describe(&mut audit.settings)?;
     let output = process.output(std::io::sink(), false)?;
     let reporter = output.reporter(&target.name(), audit.policy)?;
     let engine =
         Engine::new(&crate::rules::CATALOGUE, audit.settings.clone(), process.hash_key(), process.budget(), reporter);
-    let progress = Progress::new(process.log_level);
-    let witness = Witness::new(engine, progress, target.timeout, audit.settings.audit_limit, target.credentials);
-    Ok((Server::new(Arc::new(witness), target.place, target.era, audit.settings), output))
+    let status_line = StatusLine::new(process.log_level);
+    let context =
+        ProbeContext::new(engine, status_line, target.timeout, audit.settings.audit_limit, target.credentials);
+    Ok((ProbedServer::new(Arc::new(context), target.destination, target.era, audit.settings), output))
 }

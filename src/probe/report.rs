@@ -1,17 +1,17 @@
 //! Adds to the engine's report what only the probe knows. It changes no state and no count.
 
 use super::reproduce;
-use super::server::Server;
-use super::walk::Findings;
+use super::server::ProbedServer;
+use super::walk::WalkResults;
 use crate::audit::rule::Check;
 use crate::output::{Redacted, Report, RuleReport, State};
 use crate::protocol::Party;
 use crate::rules;
 
-pub fn complete(mut report: Report, findings: Findings, server: &Server) -> Report {
+pub fn complete(mut report: Report, results: WalkResults, server: &ProbedServer) -> Report {
     for (row, check) in report.checks.iter_mut().zip(rules::CHECKS) {
         if row.reason.is_some()
-            && let Some(reason) = why_unchecked(check, &findings, server)
+            && let Some(reason) = why_unchecked(check, &results, server)
         {
             row.reason = Some(Redacted::own(reason));
         }
@@ -22,21 +22,21 @@ pub fn complete(mut report: Report, findings: Findings, server: &Server) -> Repo
             complete_rule(row, server);
         }
     }
-    Report { cases: findings.cases, revisions: findings.revisions, ..report }
+    Report { cases: results.cases, revisions: results.revisions, ..report }
 }
 
-fn complete_rule(rule: &mut RuleReport, server: &Server) {
+fn complete_rule(rule: &mut RuleReport, server: &ProbedServer) {
     let Some(first) = rule.examples.first() else { return };
-    let witness = &server.witness;
+    let context = &server.context;
     // A finding outside any exchange, such as on the certificate, shows on the first request as on any other.
-    let cause = witness.cause_of(first).or_else(|| witness.find(|_, request| request.body.is_some()));
+    let cause = context.cause_of(first).or_else(|| context.find(|_, request| request.body.is_some()));
     rule.reproduce = cause.and_then(|request| reproduce::command(server, &request));
 
     // The engine does not take every header that the user gave for a secret.
-    let secrets = witness.secrets();
+    let secrets = context.secrets();
     for example in &mut rule.examples {
         for text in [&mut example.message].into_iter().chain(&mut example.evidence) {
-            if witness.holds_credential(text) {
+            if context.holds_credential(text) {
                 *text = Redacted::new(text, &secrets, usize::MAX);
             }
         }
@@ -44,13 +44,13 @@ fn complete_rule(rule: &mut RuleReport, server: &Server) {
 }
 
 /// The engine's advice for a check without evidence is to run the probe, which is no help here.
-fn why_unchecked(check: &Check, findings: &Findings, server: &Server) -> Option<&'static str> {
+fn why_unchecked(check: &Check, results: &WalkResults, server: &ProbedServer) -> Option<&'static str> {
     if check.rules.iter().all(|rule| rule.obstacle(&server.settings).is_some()) {
         return None;
     }
     Some(match check.name {
-        _ if !findings.has_conversed => "No handshake succeeded; the probe's error message says why.",
-        _ if !server.witness.shortfalls().is_empty() => "The probe did not finish; its error messages say why.",
+        _ if !results.has_conversed => "No handshake succeeded; the probe's error message says why.",
+        _ if !server.context.shortfalls().is_empty() => "The probe did not finish; its error messages say why.",
         "auth" => "The server answered no request with 401, with or without a token. Anyone who reaches it can use it.",
         "rate-limits" if server.endpoint().is_none() => "A local server has one client, so no burst is sent.",
         "rate-limits" => "No burst was judged. Give --burst to send 30 quick requests.",

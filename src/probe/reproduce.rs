@@ -4,21 +4,21 @@ use http::{HeaderName, Method, header};
 use url::Url;
 
 use super::request::Request;
-use super::server::{Place, Server};
+use super::server::{Destination, ProbedServer};
 use super::target::TOKEN_VARIABLE;
-use super::wire::{Endpoint, Local};
+use super::wire::{Endpoint, StdioTarget};
 use crate::audit::Secrets;
 use crate::output::Redacted;
 use crate::protocol::secrets::looks_like_key;
 use crate::text::printable;
 
 /// `None` for a message of the HTTP+SSE transport, whose answer comes on another connection.
-pub fn command(server: &Server, request: &Request) -> Option<Redacted> {
-    let shell = Shell(server.witness.secrets());
-    let command = match &server.place {
-        Place::Http(_) if server.speaks_old_sse == Some(true) && request.method == Method::POST => return None,
-        Place::Http(endpoint) => shell.curl_script(endpoint, request),
-        Place::Stdio(local) => shell.pipeline(local, request),
+pub fn command(server: &ProbedServer, request: &Request) -> Option<Redacted> {
+    let shell = Shell(server.context.secrets());
+    let command = match &server.destination {
+        Destination::Http(_) if server.speaks_old_sse == Some(true) && request.method == Method::POST => return None,
+        Destination::Http(endpoint) => shell.curl_script(endpoint, request),
+        Destination::Stdio(local) => shell.pipeline(local, request),
     };
     Some(Redacted::own(&command))
 }
@@ -87,7 +87,7 @@ impl Shell {
         if url.path().contains(['[', '{']) { format!("-g {text}") } else { text }
     }
 
-    fn pipeline(&self, local: &Local, request: &Request) -> String {
+    fn pipeline(&self, local: &StdioTarget, request: &Request) -> String {
         let messages = request.session.steps.iter().chain([request]).filter_map(|step| step.body.as_ref());
         let messages: Vec<_> = messages.map(|message| self.word(&message.to_string())).collect();
         let folder = match &local.directory {

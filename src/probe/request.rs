@@ -8,7 +8,7 @@ use url::Url;
 use crate::protocol::{headers, probing};
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Credential {
+pub enum CredentialChoice {
     /// The user's, if there is one.
     #[default]
     Given,
@@ -18,7 +18,7 @@ pub enum Credential {
 
 /// What a request builds on.
 #[derive(Clone, Default)]
-pub struct Session {
+pub struct SessionState {
     pub id: Option<HeaderValue>,
     /// The requests that brought it into its present state, for reproducing.
     pub steps: Vec<Request>,
@@ -31,8 +31,8 @@ pub struct Request {
     pub url: Option<Url>,
     pub headers: HeaderMap,
     pub body: Option<Value>,
-    pub credential: Credential,
-    pub session: Session,
+    pub credential: CredentialChoice,
+    pub session: SessionState,
 }
 
 impl Request {
@@ -60,16 +60,16 @@ impl Request {
     }
 
     pub fn without_session(self) -> Self {
-        Self { session: Session::default(), ..self }
+        Self { session: SessionState::default(), ..self }
     }
 
     pub fn at(self, url: Url) -> Self {
         Self { url: Some(url), ..self }
     }
 
-    pub fn by(self, credential: Credential) -> Self {
+    pub fn by(self, credential: CredentialChoice) -> Self {
         let request = Self { credential, ..self };
-        if credential == Credential::Given { request } else { request.deliberate() }
+        if credential == CredentialChoice::Given { request } else { request.deliberate() }
     }
 
     pub fn deliberate(self) -> Self {

@@ -8,12 +8,12 @@ use http::StatusCode;
 use tokio::time::Instant;
 
 use super::Era;
-use super::answer::{Answer, Outcome, Silence};
+use super::answer::{Answer, AnswerOutcome, NoAnswer};
+use super::context::ProbeContext;
 use super::conversation::Conversation;
-use super::request::{Credential, Request};
+use super::request::{CredentialChoice, Request};
 use super::target::TOKEN_VARIABLE;
-use super::wire::{Endpoint, Local, Mail, Process, Transport, Wire};
-use super::witness::Witness;
+use super::wire::{Channel, Endpoint, Received, ServerProcess, StdioTarget, Transport};
 use crate::audit::Settings;
 use crate::config::parse;
 use crate::output::Redacted;
@@ -26,14 +26,14 @@ const ENDPOINT_PATIENCE: Duration = Duration::from_secs(3);
 /// A legacy stdio server need not answer `server/discover` at all.
 const DISCOVER_PATIENCE: Duration = Duration::from_secs(2);
 
-pub enum Place {
+pub enum Destination {
     Http(Arc<Endpoint>),
-    Stdio(Local),
+    Stdio(StdioTarget),
 }
 
-pub struct Server {
-    pub witness: Arc<Witness>,
-    pub place: Place,
+pub struct ProbedServer {
+    pub context: Arc<ProbeContext>,
+    pub destination: Destination,
     pub settings: Settings,
     era: Option<Era>,
     /// `None` until one transport has worked.
@@ -45,9 +45,9 @@ pub struct Server {
 /// The handshake's answer, with the conversation if it succeeded.
 pub type Opening = (Answer, Option<Conversation>);
 
-impl Server {
-    pub fn new(witness: Arc<Witness>, place: Place, era: Option<Era>, settings: Settings) -> Self {
-        Self { witness, place, settings, era, speaks_old_sse: None, slowest_start: None }
+impl ProbedServer {
+    pub fn new(context: Arc<ProbeContext>, destination: Destination, era: Option<Era>, settings: Settings) -> Self {
+        Self { context, destination, settings, era, speaks_old_sse: None, slowest_start: None }
     }
 
     /// In the order in which they are tried.
@@ -62,9 +62,11 @@ impl Server {
 
     /// Why a handshake failed, and what the user can do about it.
     pub fn obstacle(&self, answer: &Answer) -> Redacted {
-        let advice = match (&self.place, answer.status(), answer.redirect()) {
-            (Place::Stdio(local), ..) => local.advice().into(),
-            (Place::Http(endpoint), Some(StatusCode::UNAUTHORIZED), _) if endpoint.remote.credentials.is_empty() => {
+        let advice = match (&self.destination, answer.status(), answer.redirect()) {
+            (Destination::Stdio(local), ..) => local.advice().into(),
+            (Destination::Http(endpoint), Some(StatusCode::UNAUTHORIZED), _)
+                if endpoint.remote.credentials.is_empty() =>
+            {
                 format!("; put a token in {TOKEN_VARIABLE}, or give --header")
             }
             (_, Some(StatusCode::UNAUTHORIZED), _) => "; the server does not accept the given credential".into(),
@@ -75,26 +77,26 @@ impl Server {
             }
             _ => String::new(),
         };
-        self.witness.redact(&match answer.silence() {
-            Some(Silence::Unreachable(cause)) => format!("the server cannot be reached: {cause}"),
-            Some(Silence::Untrusted(cause)) => format!("{cause}; --upstream-ca names a private authority"),
+        self.context.redact(&match answer.no_answer() {
+            Some(NoAnswer::Unreachable(cause)) => format!("the server cannot be reached: {cause}"),
+            Some(NoAnswer::Untrusted(cause)) => format!("{cause}; --upstream-ca names a private authority"),
             _ => format!("the handshake got {answer}{advice}"),
         })
     }
 
     pub fn endpoint(&self) -> Option<Arc<Endpoint>> {
-        match &self.place {
-            Place::Http(endpoint) => Some(endpoint.clone()),
-            Place::Stdio(_) => None,
+        match &self.destination {
+            Destination::Http(endpoint) => Some(endpoint.clone()),
+            Destination::Stdio(_) => None,
         }
     }
 
     /// Fails only when the server's command cannot be started.
-    pub async fn open(&mut self, revision: Revision, credential: Credential) -> Result<Opening> {
-        let endpoint = match &self.place {
-            Place::Http(endpoint) => endpoint.clone(),
-            Place::Stdio(local) => {
-                let process = Process::start(local, &self.witness)?;
+    pub async fn open(&mut self, revision: Revision, credential: CredentialChoice) -> Result<Opening> {
+        let endpoint = match &self.destination {
+            Destination::Http(endpoint) => endpoint.clone(),
+            Destination::Stdio(local) => {
+                let process = ServerProcess::start(local, &self.context)?;
                 return Ok(self.greet(Transport::Stdio(Box::new(process)), revision, credential).await);
             }
         };
@@ -108,7 +110,7 @@ impl Server {
             }
         }
         let opening = self.open_streamable(&endpoint, revision, credential).await;
-        let is_not_understood = opening.0.silence().is_some()
+        let is_not_understood = opening.0.no_answer().is_some()
             && matches!(opening.0.status().map(|status| status.as_u16()), Some(400 | 404 | 405));
         if is_not_understood && !old_first && self.speaks_old_sse.is_none() && revision == V2025_11_25 {
             return Ok(self.open_old_sse(&endpoint, revision, credential).await.unwrap_or(opening));
@@ -120,7 +122,7 @@ impl Server {
         &mut self,
         endpoint: &Arc<Endpoint>,
         revision: Revision,
-        credential: Credential,
+        credential: CredentialChoice,
     ) -> Opening {
         let mut redirects = 0;
         loop {
@@ -130,7 +132,7 @@ impl Server {
                     redirects += 1;
                     self.settings.endpoint = url.path().to_owned();
                     self.settings.upstream_url = Some(parse::bare(&url));
-                    self.witness.engine.reconfigure(self.settings.clone());
+                    self.context.engine.reconfigure(self.settings.clone());
                     endpoint.move_to(url);
                 }
                 _ => {
@@ -148,35 +150,35 @@ impl Server {
         &mut self,
         endpoint: &Arc<Endpoint>,
         revision: Revision,
-        credential: Credential,
+        credential: CredentialChoice,
     ) -> Result<Opening, Answer> {
-        let mut stream = endpoint.launch(&self.witness, &Request::get(headers::SSE).by(credential));
-        stream.wait_for_head(self.witness.deadline()).await.map_err(Answer::silent)?;
+        let mut stream = endpoint.start(&self.context, &Request::get(headers::SSE).by(credential));
+        stream.wait_for_head(self.context.deadline()).await.map_err(Answer::missing)?;
         let head = stream.head.clone();
         let is_stream =
             head.as_ref().is_some_and(|h| h.status == StatusCode::OK && Media::of(&h.headers) == Media::Sse);
         let deadline = Instant::now() + ENDPOINT_PATIENCE;
         let address = match stream.next(deadline).await {
-            Ok(Mail::Endpoint(address)) if is_stream => address,
-            _ => return Err(Answer { head, outcome: Outcome::Silence(Silence::Ended), had_progress: false }),
+            Ok(Received::Endpoint(address)) if is_stream => address,
+            _ => return Err(Answer { head, outcome: AnswerOutcome::NoAnswer(NoAnswer::Ended), had_progress: false }),
         };
         self.speaks_old_sse = Some(true);
-        let Some(mailbox) = endpoint.url().join(address.trim()).ok().filter(|url| endpoint.is_own(url)) else {
+        let Some(post_url) = endpoint.url().join(address.trim()).ok().filter(|url| endpoint.is_own(url)) else {
             let cause = "its `endpoint` event names another origin, where the probe sends nothing";
-            return Ok((Answer::silent(Silence::Broken(cause.into())), None));
+            return Ok((Answer::missing(NoAnswer::Broken(cause.into())), None));
         };
-        let transport = Transport::OldSse { endpoint: endpoint.clone(), mailbox, stream: Box::new(stream) };
+        let transport = Transport::OldSse { endpoint: endpoint.clone(), post_url, stream: Box::new(stream) };
         Ok(self.greet(transport, revision, credential).await)
     }
 
-    async fn greet(&mut self, transport: Transport, revision: Revision, credential: Credential) -> Opening {
+    async fn greet(&mut self, transport: Transport, revision: Revision, credential: CredentialChoice) -> Opening {
         let patience = match (&transport, self.slowest_start) {
             (Transport::Stdio(_), Some(start)) if revision.is_modern() => 2 * start + DISCOVER_PATIENCE,
-            _ => self.witness.timeout,
+            _ => self.context.timeout,
         };
-        let mut conversation = Conversation::new(Wire::new(self.witness.clone(), transport), revision, credential);
+        let mut conversation = Conversation::new(Channel::new(self.context.clone(), transport), revision, credential);
         let started = Instant::now();
-        let answer = conversation.shake_hands(patience.min(self.witness.timeout)).await;
+        let answer = conversation.shake_hands(patience.min(self.context.timeout)).await;
         if answer.result().is_none() {
             conversation.close().await;
             return (answer, None);

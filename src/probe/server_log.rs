@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::witness::Witness;
+use super::context::ProbeContext;
 use crate::follow::{Follower, Start};
 use crate::{input, live};
 
@@ -39,14 +39,14 @@ impl ServerLog {
     }
 }
 
-pub async fn search(logs: Vec<ServerLog>, witness: &Witness) -> Result<()> {
+pub async fn search(logs: Vec<ServerLog>, context: &ProbeContext) -> Result<()> {
     if !logs.is_empty() {
-        witness.progress.step("the server's log");
+        context.status_line.step("the server's log");
         tokio::time::sleep(WRITING_TIME).await;
     }
     for log in logs {
         let name = log.path.display().to_string();
-        log.each_line(|line| witness.engine.server_log_line(&name, line, live::now())).context("--server-log")?;
+        log.each_line(|line| context.engine.server_log_line(&name, line, live::now())).context("--server-log")?;
     }
     Ok(())
 }

@@ -16,8 +16,8 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::Era;
-use super::server::Place;
-use super::wire::{Endpoint, Local, Remote};
+use super::server::Destination;
+use super::wire::{Endpoint, HttpTarget, StdioTarget};
 use crate::audit::{Settings, Source};
 use crate::config::parse;
 use crate::net::tls;
@@ -56,7 +56,7 @@ pub struct TargetFlags {
 }
 
 pub struct Target {
-    pub(super) place: Place,
+    pub(super) destination: Destination,
     pub(super) era: Option<Era>,
     pub(super) timeout: Duration,
     /// The user's secrets, which must reach no output.
@@ -73,7 +73,7 @@ impl TargetFlags {
     pub fn load(self, other_origins: Vec<Url>, settings: &Settings) -> Result<Target> {
         let era = self.era;
         let timeout = self.timeout;
-        let (place, credentials): (_, Vec<String>) = match &self.url {
+        let (destination, credentials): (_, Vec<String>) = match &self.url {
             Some(url) => {
                 let remote = self.remote(url, other_origins, settings)?;
                 let values = remote.credentials.values().filter_map(|value| value.to_str().ok()?.rsplit(' ').next());
@@ -84,20 +84,20 @@ impl TargetFlags {
                 let credentials =
                     values.chain(keys).map(str::to_owned).chain(query.filter(|text| looks_like_key(text)));
                 let credentials = credentials.collect();
-                (Place::Http(Arc::new(Endpoint::new(remote, timeout)?)), credentials)
+                (Destination::Http(Arc::new(Endpoint::new(remote, timeout)?)), credentials)
             }
             None => {
                 let local = self.local()?;
                 let secret = local.environment.iter().filter(|(name, _)| is_secret_name(name));
                 let credentials = secret.map(|(_, value)| value.to_string_lossy().into()).collect();
-                (Place::Stdio(local), credentials)
+                (Destination::Stdio(local), credentials)
             }
         };
         let credentials = credentials.into_iter().filter(|value| value.len() >= SHORTEST_SECRET).collect();
-        Ok(Target { place, era, timeout, credentials })
+        Ok(Target { destination, era, timeout, credentials })
     }
 
-    fn remote(&self, url: &str, other_origins: Vec<Url>, settings: &Settings) -> Result<Remote> {
+    fn remote(&self, url: &str, other_origins: Vec<Url>, settings: &Settings) -> Result<HttpTarget> {
         let written = parse::url(url).context("the server's URL (a command goes after `--`)")?;
         let mut headers = HeaderMap::new();
         let mut credentials = HeaderMap::new();
@@ -118,7 +118,7 @@ impl TargetFlags {
         let mut url = parse::bare(&written);
         url.set_query(written.query());
         let roots = |path: &PathBuf| tls::roots(path).with_context(|| format!("--upstream-ca {}", path.display()));
-        Ok(Remote {
+        Ok(HttpTarget {
             url,
             roots: self.upstream_ca.as_ref().map(roots).transpose()?,
             headers,
@@ -127,20 +127,20 @@ impl TargetFlags {
         })
     }
 
-    fn local(self) -> Result<Local> {
+    fn local(self) -> Result<StdioTarget> {
         if let Some(directory) = &self.cwd {
             ensure!(directory.is_dir(), "--cwd: {} is not a directory", directory.display());
         }
         let environment: BTreeMap<_, _> = self.env.iter().map(|text| variable(text)).collect::<Result<_>>()?;
-        Ok(Local { command: self.command, environment, directory: self.cwd })
+        Ok(StdioTarget { command: self.command, environment, directory: self.cwd })
     }
 }
 
 impl Target {
     pub(super) fn name(&self) -> String {
-        match &self.place {
-            Place::Http(endpoint) => endpoint.remote.url.authority().to_owned(),
-            Place::Stdio(local) => local.name(),
+        match &self.destination {
+            Destination::Http(endpoint) => endpoint.remote.url.authority().to_owned(),
+            Destination::Stdio(local) => local.name(),
         }
     }
 
@@ -149,8 +149,8 @@ impl Target {
         // The probe sees all of its own traffic.
         settings.replicated = false;
         settings.client_is_probe = true;
-        match &self.place {
-            Place::Http(endpoint) => {
+        match &self.destination {
+            Destination::Http(endpoint) => {
                 let url = parse::bare(&endpoint.remote.url);
                 settings.endpoint = url.path().to_owned();
                 settings.listener_tls = url.scheme() == "https";
@@ -158,7 +158,7 @@ impl Target {
                 settings.upstream_url = Some(url);
                 settings.credential_headers.extend(endpoint.remote.credentials.keys().cloned());
             }
-            Place::Stdio(_) => {
+            Destination::Stdio(_) => {
                 settings.source = Source::Stdio;
                 // They are in no request, so the engine would not know them in the server's output.
                 for secret in &self.credentials {

@@ -3,26 +3,26 @@
 use anyhow::{Result, bail};
 
 use super::Plan;
-use super::answer::{Answer, Silence};
+use super::answer::{Answer, NoAnswer};
 use super::conversation::Conversation;
-use super::request::Credential;
-use super::server::Server;
+use super::request::CredentialChoice;
+use super::server::ProbedServer;
 use super::steps::{auth, burst, calls, faults, lists, transport};
 use crate::output::{CaseReport, Negotiation, Redacted};
 use crate::protocol::revision::Revision;
 
 /// What the walk found out, besides what the engine did.
 #[derive(Default)]
-pub struct Findings {
+pub struct WalkResults {
     pub revisions: Vec<Negotiation>,
     pub cases: Vec<CaseReport>,
     pub has_conversed: bool,
 }
 
 /// Fails when the server cannot be started or reached.
-pub async fn walk(server: &mut Server, plan: &Plan) -> Result<Findings> {
-    let mut findings = Findings::default();
-    let mut guard = auth::Guard::scout(server).await;
+pub async fn walk(server: &mut ProbedServer, plan: &Plan) -> Result<WalkResults> {
+    let mut results = WalkResults::default();
+    let mut auth_probe = auth::AuthProbe::discover(server).await;
     let mut walked: Vec<Revision> = Vec::new();
     let mut refusal = None;
 
@@ -30,11 +30,11 @@ pub async fn walk(server: &mut Server, plan: &Plan) -> Result<Findings> {
         if revision.is_modern() && server.speaks_old_sse == Some(true) {
             continue;
         }
-        server.witness.progress.step(&format!("the handshake of {}", revision.name()));
-        let (answer, conversation) = server.open(revision, Credential::Given).await?;
-        findings.revisions.push(negotiation(server, revision, &answer, conversation.as_ref()));
+        server.context.status_line.step(&format!("the handshake of {}", revision.name()));
+        let (answer, conversation) = server.open(revision, CredentialChoice::Given).await?;
+        results.revisions.push(negotiation(server, revision, &answer, conversation.as_ref()));
         let Some(mut conversation) = conversation else {
-            guard.notice(&answer);
+            auth_probe.notice(&answer);
             let is_final = answer.ends_negotiation();
             if walked.is_empty() && (is_final || refusal.is_none()) {
                 refusal = Some(answer);
@@ -45,7 +45,7 @@ pub async fn walk(server: &mut Server, plan: &Plan) -> Result<Findings> {
             continue;
         };
         if walked.iter().all(|done| done.era() != revision.era()) {
-            findings.cases.extend(walk_era(server, &mut conversation, plan, walked.is_empty()).await);
+            results.cases.extend(walk_era(server, &mut conversation, plan, walked.is_empty()).await);
             walked.push(revision);
         }
         let has_given_up = conversation.has_given_up();
@@ -54,28 +54,33 @@ pub async fn walk(server: &mut Server, plan: &Plan) -> Result<Findings> {
             break;
         }
     }
-    findings.revisions.sort_by(|a, b| a.revision.cmp(&b.revision));
+    results.revisions.sort_by(|a, b| a.revision.cmp(&b.revision));
 
     let revision = walked.first().copied();
-    findings.has_conversed = revision.is_some();
-    guard.test(server, revision, server.revisions()[0]).await?;
+    results.has_conversed = revision.is_some();
+    auth_probe.test(server, revision, server.revisions()[0]).await?;
     if plan.burst
         && let Some(revision) = revision
     {
         burst::send(server, revision).await?;
     }
-    if !findings.has_conversed
+    if !results.has_conversed
         && let Some(answer) = refusal
     {
-        if let Some(Silence::Unreachable(_)) = answer.silence() {
+        if let Some(NoAnswer::Unreachable(_)) = answer.no_answer() {
             bail!(server.obstacle(&answer));
         }
-        server.witness.fall_short(&server.obstacle(&answer));
+        server.context.fall_short(&server.obstacle(&answer));
     }
-    Ok(findings)
+    Ok(results)
 }
 
-async fn walk_era(server: &Server, conversation: &mut Conversation, plan: &Plan, is_first: bool) -> Vec<CaseReport> {
+async fn walk_era(
+    server: &ProbedServer,
+    conversation: &mut Conversation,
+    plan: &Plan,
+    is_first: bool,
+) -> Vec<CaseReport> {
     let tools = lists::read_all(conversation).await;
     let mut cases = Vec::new();
     // Once only: a case may depend on what an earlier one left behind.
@@ -91,11 +96,11 @@ async fn walk_era(server: &Server, conversation: &mut Conversation, plan: &Plan,
     cases
 }
 
-fn negotiation(server: &Server, revision: Revision, answer: &Answer, held: Option<&Conversation>) -> Negotiation {
+fn negotiation(server: &ProbedServer, revision: Revision, answer: &Answer, held: Option<&Conversation>) -> Negotiation {
     let (accepted, answer) = match held {
         Some(conversation) if conversation.version == revision.name() => (true, "accepted".to_owned()),
         Some(conversation) => (false, format!("offered {}", conversation.version)),
         None => (false, answer.to_string()),
     };
-    Negotiation { revision: Redacted::own(revision.name()), accepted, answer: server.witness.redact(&answer) }
+    Negotiation { revision: Redacted::own(revision.name()), accepted, answer: server.context.redact(&answer) }
 }

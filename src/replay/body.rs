@@ -20,7 +20,7 @@ const BOM_BYTES: usize = 3;
 
 /// The default is a body that was not recorded.
 #[derive(Default)]
-pub struct Body {
+pub struct RecordedBody {
     pub bytes: Bytes,
     /// Otherwise the bytes are only its start.
     pub is_whole: bool,
@@ -28,7 +28,7 @@ pub struct Body {
     pub has_stated_length: bool,
 }
 
-impl Body {
+impl RecordedBody {
     pub const EMPTY: Self = Self { bytes: Bytes::new(), is_whole: true, has_stated_length: true };
 
     /// Removes the `Content-Encoding` that the recorder has already undone.

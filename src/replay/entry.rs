@@ -7,7 +7,7 @@ use http::header::{ACCEPT, CONTENT_LENGTH, HOST};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
 use url::{Position, Url};
 
-use super::body::Body;
+use super::body::RecordedBody;
 use super::har::{Failure, Header, RawEntry, Timings};
 use super::streams;
 use crate::audit::{Ending, RequestHead, Time};
@@ -18,14 +18,14 @@ use crate::protocol::method;
 /// Browsers round start times down to a millisecond, and a response must not land after the request that it led to.
 const ROUNDING: Duration = Duration::from_millis(2);
 /// Of an entry that is not plainly MCP, no more is kept than an error or a discovery document needs.
-const LARGEST_BYSTANDER: usize = 64 << 10;
+const LARGEST_UNRELATED_BODY: usize = 64 << 10;
 
 pub struct Entry {
     pub url: Url,
     pub request: RequestHead,
-    pub request_body: Body,
+    pub request_body: RecordedBody,
     pub response: Option<(StatusCode, HeaderMap)>,
-    pub response_body: Body,
+    pub response_body: RecordedBody,
     pub ending: Ending,
     /// The request has a method or a header that only MCP has.
     pub is_mcp: bool,
@@ -58,10 +58,10 @@ impl Entry {
         if let Ok(host) = url[Position::BeforeHost..Position::AfterPort].parse() {
             request.headers.entry(HOST).or_insert(host);
         }
-        let mut request_body = Body::EMPTY;
+        let mut request_body = RecordedBody::EMPTY;
         if request.method == Method::POST {
             posted.size = raw.request.body_size;
-            request_body = Body::restore(posted, raw.request.body_size, &mut request.headers)?;
+            request_body = RecordedBody::restore(posted, raw.request.body_size, &mut request.headers)?;
         }
         let is_mcp = is_mcp(&request.method, &request.headers, &request_body.bytes);
 
@@ -70,22 +70,22 @@ impl Entry {
             _ => None,
         });
         let mut response = status.map(|status| (status, header_map(answer.headers)));
-        let mut response_body = Body::default();
+        let mut response_body = RecordedBody::default();
         if let Some((status, headers)) = &mut response {
             let mut content = answer.content.unwrap_or_default();
             let media = Media::of(headers);
-            let is_small = content.text.as_ref().is_some_and(|text| text.0.len() <= LARGEST_BYSTANDER);
+            let is_small = content.text.as_ref().is_some_and(|text| text.0.len() <= LARGEST_UNRELATED_BODY);
             let may_matter = media == Media::Sse || (is_small && (media == Media::Json || !status.is_success()));
             if !is_mcp && !may_matter {
                 content.text = None;
             }
             let ended_before_any_byte = media == Media::Sse && failure.is_some() && content.size == Some(0.0);
-            response_body = Body::restore(content, answer.body_size, headers)?;
+            response_body = RecordedBody::restore(content, answer.body_size, headers)?;
             if response_body.bytes.is_empty() {
                 if let Some(events) = raw.events.filter(|events| !events.is_empty()) {
-                    response_body = Body::from_events(events).unwrap_or_default();
+                    response_body = RecordedBody::from_events(events).unwrap_or_default();
                 } else if ended_before_any_byte || needs_no_body(&request.method, *status, headers) {
-                    response_body = Body::EMPTY;
+                    response_body = RecordedBody::EMPTY;
                 }
             }
         }

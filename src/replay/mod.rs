@@ -12,4 +12,4 @@ mod streams;
 
 pub use player::play;
 pub use recording::read;
-pub use servers::{Server, find, losses};
+pub use servers::{RecordedServer, find, losses};

@@ -7,11 +7,11 @@ use anyhow::Result;
 use bytes::Bytes;
 use foldhash::HashMap;
 
-use super::Server;
+use super::RecordedServer;
 use super::entry::Entry;
-use super::streams::Streams;
+use super::streams::StreamScheduler;
 use crate::audit::{Engine, Event, Exchange, Settings, Skip, Source, Time};
-use crate::config::{Audit, Process};
+use crate::config::{AuditConfig, ProcessConfig};
 use crate::output::{Policy, Report};
 
 const TICK: Duration = Duration::from_millis(250);
@@ -25,7 +25,7 @@ enum Step {
     End,
 }
 
-pub fn play(servers: &[Server], audit: &Audit, process: &Process) -> Result<Report> {
+pub fn play(servers: &[RecordedServer], audit: &AuditConfig, process: &ProcessConfig) -> Result<Report> {
     let entries = || servers.iter().flat_map(|server| &server.entries);
     let first = entries().map(|entry| entry.started).min().unwrap_or_default();
     let last = entries().map(|entry| entry.ended()).max().unwrap_or_default();
@@ -50,7 +50,8 @@ pub fn play(servers: &[Server], audit: &Audit, process: &Process) -> Result<Repo
             process.budget(),
             output.reporter(&server.name, policy.clone())?,
         );
-        Player { engine, open: HashMap::default(), streams: Streams::default(), now: first }.run(&server.entries, last);
+        Player { engine, open: HashMap::default(), streams: StreamScheduler::default(), now: first }
+            .run(&server.entries, last);
     }
     Ok(output.report(last))
 }
@@ -58,7 +59,7 @@ pub fn play(servers: &[Server], audit: &Audit, process: &Process) -> Result<Repo
 struct Player {
     engine: Arc<Engine>,
     open: HashMap<usize, Exchange>,
-    streams: Streams,
+    streams: StreamScheduler,
     now: Time,
 }
 

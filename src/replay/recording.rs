@@ -31,19 +31,19 @@ struct Har {
 struct Log {
     #[serde(default)]
     creator: serde_json::Value,
-    entries: Vec<Slot>,
+    entries: Vec<ParsedEntry>,
 }
 
 #[derive(Deserialize)]
 #[serde(from = "Box<RawValue>")]
-enum Slot {
+enum ParsedEntry {
     Http(Box<Entry>),
     /// Such as a `data:` URL.
     NotHttp,
     Damaged(Box<Damaged>),
 }
 
-impl From<Box<RawValue>> for Slot {
+impl From<Box<RawValue>> for ParsedEntry {
     fn from(json: Box<RawValue>) -> Self {
         let raw = serde_json::from_str(json.get());
         match raw.map_err(|error| anyhow!("{} of the entry", input::json_mistake(&error))).and_then(Entry::new) {
@@ -64,9 +64,9 @@ pub fn parse(file: impl Read, path: &Path) -> Result<Recording> {
     let mut damaged = Vec::new();
     for (number, slot) in (1..).zip(log.entries) {
         match slot {
-            Slot::Http(entry) => entries.push(*entry),
-            Slot::NotHttp => {}
-            Slot::Damaged(entry) => damaged.push(Damaged { number, ..*entry }),
+            ParsedEntry::Http(entry) => entries.push(*entry),
+            ParsedEntry::NotHttp => {}
+            ParsedEntry::Damaged(entry) => damaged.push(Damaged { number, ..*entry }),
         }
     }
     let recorder = Recorder::named(log.creator["name"].as_str().unwrap_or_default());

@@ -14,7 +14,7 @@ use crate::config::parse;
 
 const MOST_SERVERS: usize = 64;
 
-pub struct Server<'a> {
+pub struct RecordedServer<'a> {
     /// Its host and port, as the proxy names an upstream; with its path where that origin has several.
     pub name: String,
     pub url: Url,
@@ -50,7 +50,7 @@ impl EndpointKey {
 }
 
 /// All of them, or only the one at `wanted`, whatever its traffic looks like.
-pub fn find<'a>(recording: &'a Recording, wanted: Option<&'a Url>) -> Result<Vec<Server<'a>>> {
+pub fn find<'a>(recording: &'a Recording, wanted: Option<&'a Url>) -> Result<Vec<RecordedServer<'a>>> {
     let Recording { entries, damaged } = recording;
     let streams = old_transport(entries);
     let home = |entry: &'a Entry| streams.get(&EndpointKey::of(&entry.url)).copied().unwrap_or(&entry.url);
@@ -83,7 +83,7 @@ pub fn find<'a>(recording: &'a Recording, wanted: Option<&'a Url>) -> Result<Vec
     let mut servers = Vec::new();
     for (key, url) in &found {
         let has_namesake = found.iter().any(|(other, named)| other != key && host(named) == host(url));
-        servers.push(Server {
+        servers.push(RecordedServer {
             name: if has_namesake { format!("{}{}", key.origin, key.path) } else { host(url).to_owned() },
             url: parse::bare(url),
             entries: entries
@@ -99,7 +99,7 @@ pub fn find<'a>(recording: &'a Recording, wanted: Option<&'a Url>) -> Result<Vec
 }
 
 /// The damaged entries that the user should hear of. Unless one endpoint was chosen, they may be all there was of another.
-pub fn losses<'a>(recording: &'a Recording, servers: &[Server], is_chosen: bool) -> Vec<&'a Damaged> {
+pub fn losses<'a>(recording: &'a Recording, servers: &[RecordedServer], is_chosen: bool) -> Vec<&'a Damaged> {
     let own: BTreeSet<_> = servers.iter().flat_map(|server| &server.lost).map(|entry| entry.number).collect();
     let matters = |entry: &&Damaged| own.contains(&entry.number) || (entry.resembles_mcp && !is_chosen);
     recording.damaged.iter().filter(matters).collect()

@@ -24,7 +24,7 @@ enum Cause {
     Progress(Id),
 }
 
-struct Piece {
+struct HeldEvent {
     bytes: Bytes,
     cause: Option<Cause>,
 }
@@ -35,14 +35,14 @@ type Key = (Rc<str>, Cause);
 type Due = Vec<(usize, Bytes)>;
 
 #[derive(Default)]
-pub struct Streams {
+pub struct StreamScheduler {
     /// With each request its progress token, which its response retires.
     sent: HashMap<Key, Option<Id>>,
-    held: HashMap<usize, (Rc<str>, VecDeque<Piece>)>,
+    held: HashMap<usize, (Rc<str>, VecDeque<HeldEvent>)>,
     waiting: HashMap<Key, Vec<usize>>,
 }
 
-impl Streams {
+impl StreamScheduler {
     /// A GET stream has its head. Gives what can follow at once.
     pub fn open(&mut self, number: usize, entry: &Entry) -> Due {
         self.held.insert(number, (conversation(entry), pieces(&entry.response_body.bytes)));
@@ -129,7 +129,7 @@ fn conversation(entry: &Entry) -> Rc<str> {
 }
 
 /// The stream's bytes, cut after each event.
-fn pieces(stream: &Bytes) -> VecDeque<Piece> {
+fn pieces(stream: &Bytes) -> VecDeque<HeldEvent> {
     let mut framer = Framer::new(stream.len());
     let mut pieces = VecDeque::new();
     let mut start = 0;
@@ -140,12 +140,12 @@ fn pieces(stream: &Bytes) -> VecDeque<Piece> {
             if let Item::Event { data, .. } = item {
                 let cause =
                     Document::parse(data).ok().and_then(|document| document.root().one_or_many().find_map(cause));
-                pieces.push_back(Piece { bytes: stream.slice(start..end), cause });
+                pieces.push_back(HeldEvent { bytes: stream.slice(start..end), cause });
                 start = end;
             }
         });
     }
-    pieces.push_back(Piece { bytes: stream.slice(start..), cause: None });
+    pieces.push_back(HeldEvent { bytes: stream.slice(start..), cause: None });
     pieces
 }
 

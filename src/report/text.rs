@@ -4,13 +4,13 @@ use anstyle::{AnsiColor, Style};
 
 use super::findings::{self, Line};
 use crate::audit::rule::Severity;
-use crate::output::{CheckReport, Look, Report, State, severity_style};
+use crate::output::{CheckReport, Report, State, TextStyle, severity_style};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 
 pub fn render(report: &Report, colour: bool) -> String {
-    let look = Look { colour, full: true };
+    let look = TextStyle { colour, full: true };
     let mut blocks = Vec::new();
     for (upstream, checks) in findings::upstreams(report) {
         for (check, rule) in findings::fired(checks) {
@@ -35,17 +35,17 @@ pub fn render(report: &Report, colour: bool) -> String {
 
 /// Only the states, without what was found.
 pub fn checklists(report: &Report, colour: bool) -> String {
-    let look = Look { colour, full: true };
+    let look = TextStyle { colour, full: true };
     let all = findings::upstreams(report).filter_map(|(upstream, checks)| checklist(look, upstream, checks));
     all.collect::<Vec<_>>().join("\n")
 }
 
-fn finding(look: Look, severity: Severity, title: &str, lines: &[Line]) -> String {
+fn finding(look: TextStyle, severity: Severity, title: &str, lines: &[Line]) -> String {
     let lines = lines.iter().map(|line| format!("  {} {}\n", look.paint(DIM, format!("{:10}", line.label)), line.text));
     format!("{}: {title}\n{}", look.paint(severity_style(severity), severity.name()), lines.collect::<String>())
 }
 
-fn checklist(look: Look, upstream: &str, checks: &[CheckReport]) -> Option<String> {
+fn checklist(look: TextStyle, upstream: &str, checks: &[CheckReport]) -> Option<String> {
     let width = checks.iter().map(|check| check.check.len()).max()?.min(40);
     let rows = checks.iter().map(|check| {
         let style = if check.state > State::Passed { Style::new() } else { DIM };
@@ -56,12 +56,12 @@ fn checklist(look: Look, upstream: &str, checks: &[CheckReport]) -> Option<Strin
 }
 
 /// Nothing where there are no rows.
-fn section(look: Look, title: &str, rows: impl Iterator<Item = String>) -> Option<String> {
+fn section(look: TextStyle, title: &str, rows: impl Iterator<Item = String>) -> Option<String> {
     let rows: String = rows.map(|row| format!("  {row}\n")).collect();
     (!rows.is_empty()).then(|| format!("{}\n{rows}", look.paint(BOLD, title)))
 }
 
-fn state(look: Look, state: State) -> String {
+fn state(look: TextStyle, state: State) -> String {
     let style = match state {
         State::NotChecked => DIM,
         State::Passed => AnsiColor::Green.on_default(),

@@ -6,7 +6,7 @@ mod signals;
 mod stderr;
 mod wrapper;
 
-pub use server::Server;
+pub use server::ChildServer;
 pub use signals::end_like;
 pub use stderr::SharedStderr;
 pub use wrapper::wrap;

@@ -18,18 +18,18 @@ pub type Ended = Arc<OnceLock<Instant>>;
 
 /// The server's stdout or stderr. It ends once the server has ended and nothing is left to read,
 /// even if a child of the server keeps the pipe open.
-pub struct Outflow {
+pub struct ChildOutput {
     pipe: File,
     ended: Ended,
 }
 
-impl Outflow {
+impl ChildOutput {
     pub fn new(pipe: impl Into<OwnedFd>, ended: &Ended) -> Self {
         Self { pipe: pipe.into().into(), ended: ended.clone() }
     }
 }
 
-impl Read for Outflow {
+impl Read for ChildOutput {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             let is_over = self.ended.get().is_some_and(|at| at.elapsed() > Duration::from_millis(GRACE_MILLIS.into()));
@@ -44,9 +44,9 @@ impl Read for Outflow {
 }
 
 /// One of our own standard streams: unbuffered, and blocking even where our parent made it otherwise.
-pub struct Inherited(File);
+pub struct StandardStream(File);
 
-impl Inherited {
+impl StandardStream {
     pub fn new(stream: impl AsFd) -> io::Result<Self> {
         Ok(Self(stream.as_fd().try_clone_to_owned()?.into()))
     }
@@ -61,13 +61,13 @@ impl Inherited {
     }
 }
 
-impl Read for Inherited {
+impl Read for StandardStream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.blocking(PollFlags::POLLIN, |mut stream| stream.read(buffer))
     }
 }
 
-impl Write for Inherited {
+impl Write for StandardStream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.blocking(PollFlags::POLLOUT, |mut stream| stream.write(bytes))
     }

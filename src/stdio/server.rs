@@ -12,24 +12,24 @@ use anyhow::{Context, Result, anyhow};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use super::pipe::{Ended, Outflow, pump};
+use super::pipe::{ChildOutput, Ended, pump};
 use crate::audit::Exit;
 
 const TAIL_BYTES: usize = 8 << 10;
 const TAIL_LINES: usize = 20;
 
 /// Dropping it kills the process.
-pub struct Server {
+pub struct ChildServer {
     child: Child,
     directory: String,
     started: Instant,
     ended: Ended,
-    stderr: Option<JoinHandle<Tail>>,
+    stderr: Option<JoinHandle<StderrTail>>,
 }
 
-impl Server {
+impl ChildServer {
     /// Returns the server with its stdin and stdout. Its stderr is copied to `stderr` as it comes.
-    pub fn start(mut command: Command, stderr: impl Write + Send + 'static) -> Result<(Self, ChildStdin, Outflow)> {
+    pub fn start(mut command: Command, stderr: impl Write + Send + 'static) -> Result<(Self, ChildStdin, ChildOutput)> {
         let directory = command.get_current_dir().map_or_else(std::env::current_dir, std::path::absolute);
         let directory = directory.map_or("a deleted directory".into(), |path| path.display().to_string());
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
@@ -37,10 +37,10 @@ impl Server {
         let mut server = Self { child, directory, started: Instant::now(), ended: Ended::default(), stderr: None };
 
         let stdin = server.child.stdin.take().context("stdin is not a pipe")?;
-        let stdout = Outflow::new(server.child.stdout.take().context("stdout is not a pipe")?, &server.ended);
-        let errors = Outflow::new(server.child.stderr.take().context("stderr is not a pipe")?, &server.ended);
+        let stdout = ChildOutput::new(server.child.stdout.take().context("stdout is not a pipe")?, &server.ended);
+        let errors = ChildOutput::new(server.child.stderr.take().context("stderr is not a pipe")?, &server.ended);
         server.stderr = Some(std::thread::Builder::new().name("stderr".into()).spawn(move || {
-            let mut tail = Tail::default();
+            let mut tail = StderrTail::default();
             pump(errors, stderr, |chunk| tail.push(chunk));
             tail
         })?);
@@ -80,7 +80,7 @@ impl Server {
     }
 }
 
-impl Drop for Server {
+impl Drop for ChildServer {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
@@ -111,12 +111,12 @@ fn start_failure(command: &Command, directory: &str, error: &io::Error) -> anyho
 
 /// The end of a stream of text.
 #[derive(Default)]
-struct Tail {
+struct StderrTail {
     bytes: VecDeque<u8>,
     starts_mid_line: bool,
 }
 
-impl Tail {
+impl StderrTail {
     fn push(&mut self, chunk: &[u8]) {
         self.bytes.extend(chunk);
         let excess = self.bytes.len().saturating_sub(TAIL_BYTES);
@@ -139,7 +139,7 @@ mod tests {
     use super::*;
 
     fn tail_of(text: &str) -> String {
-        let mut tail = Tail::default();
+        let mut tail = StderrTail::default();
         text.as_bytes().chunks(7).for_each(|chunk| tail.push(chunk));
         tail.lines()
     }

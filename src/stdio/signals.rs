@@ -7,7 +7,7 @@ use std::process::{ExitCode, ExitStatus};
 use nix::sys::signal::Signal::{self, *};
 use signal_hook::iterator::{Handle, SignalsInfo, exfiltrator::WithRawSiginfo};
 
-use super::Server;
+use super::ChildServer;
 
 const FORWARDED: [Signal; 8] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH];
 /// Linux's `si_code` for a signal that no process sent.
@@ -25,7 +25,7 @@ impl Signals {
     }
 
     /// Passes signals on until the server ends.
-    pub fn forward(&mut self, server: &mut Server) -> io::Result<ExitStatus> {
+    pub fn forward(&mut self, server: &mut ChildServer) -> io::Result<ExitStatus> {
         loop {
             if let Some(status) = server.status()? {
                 return Ok(status);

@@ -6,25 +6,25 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::pipe::Inherited;
+use super::pipe::StandardStream;
 
 const LINE_PATIENCE: Duration = Duration::from_millis(250);
 
-struct Stream {
-    target: Inherited,
+struct StderrState {
+    target: StandardStream,
     server_is_mid_line: bool,
 }
 
 /// The server's bytes go out at once; a log line waits for the end of the server's line.
 pub struct SharedStderr {
-    shared: Arc<(Mutex<Stream>, Condvar)>,
+    shared: Arc<(Mutex<StderrState>, Condvar)>,
     is_server: bool,
 }
 
 impl SharedStderr {
     /// The writer for the server, and the one for the log.
     pub fn pair() -> io::Result<(Self, Self)> {
-        let stream = Stream { target: Inherited::new(io::stderr())?, server_is_mid_line: false };
+        let stream = StderrState { target: StandardStream::new(io::stderr())?, server_is_mid_line: false };
         let shared = Arc::new((Mutex::new(stream), Condvar::new()));
         Ok((Self { shared: shared.clone(), is_server: true }, Self { shared, is_server: false }))
     }

@@ -12,16 +12,16 @@ use anyhow::Result;
 use bytes::Bytes;
 use nix::unistd::{dup2_stdin, dup2_stdout};
 
-use super::pipe::{Closed, Inherited, pump};
+use super::pipe::{Closed, StandardStream, pump};
 use super::signals::Signals;
-use super::{Server, SharedStderr};
+use super::{ChildServer, SharedStderr};
 use crate::audit::{Ending, Event};
 use crate::live::{STACK_BYTES, Tap};
 
 /// How long a signal lets the last output of a server that has ended wait for its reader.
 const LAST_PATIENCE: Duration = Duration::from_secs(1);
 
-struct Conversation {
+struct WrapperState {
     tap: Tap,
     client_closed_stdin: AtomicBool,
     client_closed_stdout: AtomicBool,
@@ -29,16 +29,15 @@ struct Conversation {
 
 /// Runs the server to its end.
 pub fn wrap(command: Command, stderr: SharedStderr, tap: Tap) -> Result<ExitStatus> {
-    let from_client = Inherited::new(io::stdin())?;
-    let to_client = Inherited::new(io::stdout())?;
-    let (mut server, mut to_server, mut from_server) = Server::start(command, stderr)?;
+    let from_client = StandardStream::new(io::stdin())?;
+    let to_client = StandardStream::new(io::stdout())?;
+    let (mut server, mut to_server, mut from_server) = ChildServer::start(command, stderr)?;
     // Only now, so that the server inherits the signals that we were told to ignore, as under nohup.
     let mut signals = Signals::catch()?;
-    let conversation =
-        Arc::new(Conversation { tap, client_closed_stdin: false.into(), client_closed_stdout: false.into() });
+    let state = Arc::new(WrapperState { tap, client_closed_stdin: false.into(), client_closed_stdout: false.into() });
 
     // A stream that one side closes is closed on the other, after the reason is noted.
-    let shared = conversation.clone();
+    let shared = state.clone();
     spawn("stdin", move || {
         let see = |chunk: &[u8]| shared.tap.observe(Event::RequestData(Bytes::copy_from_slice(chunk)));
         if pump(from_client, &mut to_server, see) == Closed::Source {
@@ -47,10 +46,10 @@ pub fn wrap(command: Command, stderr: SharedStderr, tap: Tap) -> Result<ExitStat
         }
         let _ = File::open("/dev/null").map(dup2_stdin);
     })?;
-    let shared = conversation.clone();
+    let shared = state.clone();
     let stdout = spawn("stdout", move || {
         let see = |chunk: &[u8]| shared.tap.observe(Event::ResponseData(Bytes::copy_from_slice(chunk)));
-        let closed = pump(Announced { source: &mut from_server, tap: &shared.tap }, to_client, see);
+        let closed = pump(TappedReader { source: &mut from_server, tap: &shared.tap }, to_client, see);
         shared.client_closed_stdout.store(closed == Closed::Target, SeqCst);
         let _ = File::create("/dev/null").map(dup2_stdout);
     })?;
@@ -70,9 +69,9 @@ pub fn wrap(command: Command, stderr: SharedStderr, tap: Tap) -> Result<ExitStat
     }
 
     let is_shutdown = signals.explain(status)
-        || conversation.client_closed_stdout.load(SeqCst)
-        || (conversation.client_closed_stdin.load(SeqCst) && status.success());
-    conversation.tap.observe(Event::End(match drained.recv_timeout(LAST_PATIENCE) {
+        || state.client_closed_stdout.load(SeqCst)
+        || (state.client_closed_stdin.load(SeqCst) && status.success());
+    state.tap.observe(Event::End(match drained.recv_timeout(LAST_PATIENCE) {
         Ok(exit) if !is_shutdown => Ending::Exited(Box::new(exit)),
         _ => Ending::ClientGone,
     }));
@@ -84,12 +83,12 @@ fn spawn(name: &str, job: impl FnOnce() + Send + 'static) -> io::Result<JoinHand
 }
 
 /// Tells the tap of each read, so that time spent on a slow client is not held against the server.
-struct Announced<'a, R> {
+struct TappedReader<'a, R> {
     source: R,
     tap: &'a Tap,
 }
 
-impl<R: io::Read> io::Read for Announced<'_, R> {
+impl<R: io::Read> io::Read for TappedReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if let Some(pause) = self.tap.pause_before_read() {
             self.tap.observe(pause);

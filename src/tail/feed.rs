@@ -10,8 +10,8 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout_at};
 use twox_hash::XxHash3_64;
 
-use super::line::{self, Line};
-use crate::admin::{Input, Remote, Trouble};
+use super::line::{self, ParsedLine};
+use crate::admin::{AdminClient, FetchError, Input};
 use crate::follow::{Follower, Start};
 use crate::input::{self, lines::Lines};
 use crate::net::client::Reply;
@@ -27,45 +27,45 @@ const QUEUED: usize = 256;
 /// The damaged lines of this long a time share one note.
 const DAMAGE_NOTE_DELAY: Duration = Duration::from_secs(1);
 
-pub enum News {
+pub enum FeedEvent {
     Record(Box<Record>),
     /// About the input itself.
     Note(String),
 }
 
-enum Item {
-    News(News),
+enum FeedItem {
+    FeedEvent(FeedEvent),
     DamagedLine,
 }
 
 pub struct Feed {
-    items: mpsc::Receiver<Result<Item>>,
+    items: mpsc::Receiver<Result<FeedItem>>,
     damaged_lines: u64,
     /// Set while some of them have had no note.
     note_due: Option<Instant>,
 }
 
-type Outlet = mpsc::Sender<Result<Item>>;
+type ItemSender = mpsc::Sender<Result<FeedItem>>;
 
 impl Feed {
     /// Without `follows` it ends after what is there now. A pipe is always read to its end.
     pub fn start(input: Input, follows: bool) -> Result<Self> {
-        let (outlet, items) = mpsc::channel(QUEUED);
+        let (sender, items) = mpsc::channel(QUEUED);
         match input {
-            Input::Proxy(remote) => {
+            Input::Proxy(client) => {
                 tokio::spawn(async move {
                     let read =
-                        if follows { follow_proxy(&remote, &outlet).await } else { recent(&remote, &outlet).await };
+                        if follows { follow_proxy(&client, &sender).await } else { recent(&client, &sender).await };
                     if let Err(cause) = read {
-                        let _ = outlet.send(Err(cause)).await;
+                        let _ = sender.send(Err(cause)).await;
                     }
                 });
             }
             Input::File(path) => {
                 std::thread::Builder::new().spawn(move || {
-                    let log = Log { path, outlet: &outlet, lines: 0, records: 0 };
+                    let log = LogReader { path, sender: &sender, lines: 0, records: 0 };
                     if let Err(cause) = log.read(follows) {
-                        let _ = outlet.blocking_send(Err(cause));
+                        let _ = sender.blocking_send(Err(cause));
                     }
                 })?;
             }
@@ -73,18 +73,18 @@ impl Feed {
         Ok(Self { items, damaged_lines: 0, note_due: None })
     }
 
-    pub async fn next(&mut self) -> Result<Option<News>> {
+    pub async fn next(&mut self) -> Result<Option<FeedEvent>> {
         loop {
             let item = match self.note_due {
                 None => self.items.recv().await,
                 Some(due) => match timeout_at(due, self.items.recv()).await {
                     Ok(item) => item,
-                    Err(_) => return Ok(self.take_damage_note().map(News::Note)),
+                    Err(_) => return Ok(self.take_damage_note().map(FeedEvent::Note)),
                 },
             };
             match item.transpose()? {
-                Some(Item::News(news)) => return Ok(Some(news)),
-                Some(Item::DamagedLine) => {
+                Some(FeedItem::FeedEvent(event)) => return Ok(Some(event)),
+                Some(FeedItem::DamagedLine) => {
                     self.damaged_lines += 1;
                     self.note_due.get_or_insert_with(|| Instant::now() + DAMAGE_NOTE_DELAY);
                 }
@@ -105,9 +105,9 @@ impl Feed {
     }
 }
 
-async fn recent(remote: &Remote, outlet: &Outlet) -> Result<()> {
-    for record in parse_list(&remote.document(ROUTE).await?, &format!("{}{ROUTE}", remote.url))? {
-        outlet.send(Ok(Item::News(News::Record(record.into())))).await?;
+async fn recent(client: &AdminClient, sender: &ItemSender) -> Result<()> {
+    for record in parse_list(&client.document(ROUTE).await?, &format!("{}{ROUTE}", client.url))? {
+        sender.send(Ok(FeedItem::FeedEvent(FeedEvent::Record(record.into())))).await?;
     }
     Ok(())
 }
@@ -117,38 +117,40 @@ fn parse_list(json: &[u8], name: &str) -> Result<Vec<Record>> {
         .map_err(|error| anyhow!("{name} is not a list of violations: {}", input::json_mistake(&error)))
 }
 
-async fn follow_proxy(remote: &Remote, outlet: &Outlet) -> Result<()> {
+async fn follow_proxy(client: &AdminClient, sender: &ItemSender) -> Result<()> {
     let mut shown = VecDeque::new();
     let mut is_down = false;
     loop {
-        let cause = match remote.get(ROUTE, Media::Sse).await {
+        let cause = match client.get(ROUTE, Media::Sse).await {
             Ok(reply) => {
                 is_down = false;
-                outlet.send(Ok(Item::News(News::Note(format!("following {}", remote.url))))).await?;
-                let ended = relay(remote, reply, &mut shown, outlet).await;
-                ended.err().unwrap_or_else(|| anyhow!("{} ended the stream", remote.url))
+                sender.send(Ok(FeedItem::FeedEvent(FeedEvent::Note(format!("following {}", client.url))))).await?;
+                let ended = relay(client, reply, &mut shown, sender).await;
+                ended.err().unwrap_or_else(|| anyhow!("{} ended the stream", client.url))
             }
-            Err(Trouble::Passing(cause)) => cause,
-            Err(Trouble::Lasting(cause)) => return Err(cause),
+            Err(FetchError::Transient(cause)) => cause,
+            Err(FetchError::Permanent(cause)) => return Err(cause),
         };
         if !is_down {
             is_down = true;
-            outlet.send(Ok(Item::News(News::Note(format!("{cause:#}; trying again until it is back"))))).await?;
+            sender
+                .send(Ok(FeedItem::FeedEvent(FeedEvent::Note(format!("{cause:#}; trying again until it is back")))))
+                .await?;
         }
         tokio::time::sleep(RECONNECT_PAUSE).await;
     }
 }
 
 /// Each connection starts with the proxy's recent records, of which those in `shown` are left out.
-async fn relay(remote: &Remote, mut reply: Reply, shown: &mut VecDeque<u64>, outlet: &Outlet) -> Result<()> {
+async fn relay(client: &AdminClient, mut reply: Reply, shown: &mut VecDeque<u64>, sender: &ItemSender) -> Result<()> {
     let mut lines = Lines::new();
     let earlier = foldhash::HashSet::from_iter(shown.iter().copied());
-    while let Some(chunk) = remote.chunk(&mut reply).await? {
+    while let Some(chunk) = client.chunk(&mut reply).await? {
         let mut completed = Vec::new();
         lines.push(&chunk, &mut |line| completed.push(line.to_owned()))?;
         for text in completed {
             if let Some(comment) = text.strip_prefix(": ").filter(|comment| comment.contains("skipped")) {
-                outlet.send(Ok(Item::News(News::Note(comment.to_owned())))).await?;
+                sender.send(Ok(FeedItem::FeedEvent(FeedEvent::Note(comment.to_owned())))).await?;
             }
             let line = line::read(&text);
             let digest = XxHash3_64::oneshot(text.as_bytes());
@@ -160,32 +162,32 @@ async fn relay(remote: &Remote, mut reply: Reply, shown: &mut VecDeque<u64>, out
             }
             shown.push_back(digest);
             for item in items(line) {
-                outlet.send(Ok(item)).await?;
+                sender.send(Ok(item)).await?;
             }
         }
     }
     Ok(())
 }
 
-fn items(line: Line) -> Vec<Item> {
+fn items(line: ParsedLine) -> Vec<FeedItem> {
     let mut items = Vec::new();
     if line.is_damaged {
-        items.push(Item::DamagedLine);
+        items.push(FeedItem::DamagedLine);
     }
     if let Some(record) = line.record {
-        items.push(Item::News(News::Record(record.into())));
+        items.push(FeedItem::FeedEvent(FeedEvent::Record(record.into())));
     }
     items
 }
 
-struct Log<'a> {
+struct LogReader<'a> {
     path: PathBuf,
-    outlet: &'a Outlet,
+    sender: &'a ItemSender,
     lines: u64,
     records: u64,
 }
 
-impl Log<'_> {
+impl LogReader<'_> {
     fn read(mut self, follows: bool) -> Result<()> {
         let path = self.path.clone();
         let mut opened = input::open(&path)?;
@@ -208,7 +210,7 @@ impl Log<'_> {
     fn read_list(&mut self, opened: impl Read) -> Result<()> {
         let text = input::whole_text(opened).with_context(|| input::cannot_read(&self.path))?;
         for record in parse_list(text.as_bytes(), &input::name(&self.path))? {
-            let _ = self.outlet.blocking_send(Ok(Item::News(News::Record(record.into()))));
+            let _ = self.sender.blocking_send(Ok(FeedItem::FeedEvent(FeedEvent::Record(record.into()))));
         }
         Ok(())
     }
@@ -217,7 +219,7 @@ impl Log<'_> {
         let mut follower = Follower::open(path, Start::Beginning)?;
         follower.read(|line| self.take(line))?;
         self.note_if_foreign();
-        while !self.outlet.is_closed() {
+        while !self.sender.is_closed() {
             std::thread::sleep(FILE_POLL);
             follower.read(|line| self.take(line))?;
         }
@@ -230,7 +232,7 @@ impl Log<'_> {
         }
         for item in items(line::read(line)) {
             self.records += 1;
-            let _ = self.outlet.blocking_send(Ok(item));
+            let _ = self.sender.blocking_send(Ok(item));
         }
     }
 
@@ -238,7 +240,7 @@ impl Log<'_> {
     fn note_if_foreign(&self) {
         if self.lines > 0 && self.records == 0 {
             let note = format!("no line of {} is a violation (tail reads --log-format json)", input::name(&self.path));
-            let _ = self.outlet.blocking_send(Ok(Item::News(News::Note(note))));
+            let _ = self.sender.blocking_send(Ok(FeedItem::FeedEvent(FeedEvent::Note(note))));
         }
     }
 }

@@ -19,17 +19,17 @@ struct Envelope {
 }
 
 #[derive(Default)]
-pub struct Line {
+pub struct ParsedLine {
     pub record: Option<Record>,
     /// It has the remains of a record that cannot be read, perhaps beside a whole one.
     pub is_damaged: bool,
 }
 
-pub fn read(line: &str) -> Line {
+pub fn read(line: &str) -> ParsedLine {
     for (start, _) in line.match_indices('{').take(TRIED_BRACES) {
         let (before, json) = line.split_at(start);
         let mut found = if let Some((record, after)) = leading(json) {
-            Line { record: Some(record), is_damaged: has_remains(after) }
+            ParsedLine { record: Some(record), is_damaged: has_remains(after) }
         } else if let Some((Envelope { log }, _)) = leading(json) {
             read(&log)
         } else {
@@ -40,7 +40,7 @@ pub fn read(line: &str) -> Line {
             return found;
         }
     }
-    Line { record: None, is_damaged: has_remains(line) }
+    ParsedLine { record: None, is_damaged: has_remains(line) }
 }
 
 /// The value at the start, and what follows it.

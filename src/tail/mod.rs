@@ -5,6 +5,6 @@ mod filter;
 mod line;
 mod summary;
 
-pub use feed::{Feed, News};
+pub use feed::{Feed, FeedEvent};
 pub use filter::Filter;
 pub use summary::Summary;

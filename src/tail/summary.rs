@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::audit::Time;
 use crate::audit::rule::Severity;
-use crate::output::{Look, Record, RecordKind, Redacted, severity_style};
+use crate::output::{Record, RecordKind, Redacted, TextStyle, severity_style};
 
 /// Names come from the wire, so there may be any number of them.
 const NAMES_KEPT: usize = 8;
@@ -86,7 +86,7 @@ impl Summary {
         rows
     }
 
-    pub fn text(&self, look: Look) -> String {
+    pub fn text(&self, look: TextStyle) -> String {
         let Some(width) = self.0.keys().map(|rule| rule.len().clamp(4, WIDEST_RULE)).max() else {
             return "No violations.\n".into();
         };
@@ -101,7 +101,7 @@ impl Summary {
 }
 
 impl Row {
-    fn text(&self, look: Look, width: usize) -> String {
+    fn text(&self, look: TextStyle, width: usize) -> String {
         let second = |time: Time| time.to_string()[..19].replace('T', " ");
         let mut text = format!(
             "{:7}  {}  {:6}  {}  {}  {}\n",

@@ -49,11 +49,11 @@ fn a_mistake_is_named_with_its_line() {
 fn a_row_passes_only_for_its_own_outcome() {
     let text = json!([{"type": "text", "text": "sum: 3"}]);
     let answers = [
-        Outcome::Result(json!({"content": text})),
-        Outcome::Result(json!({"content": [], "structuredContent": {"sum": 4}})),
-        Outcome::Result(json!({"content": text, "isError": true})),
-        Outcome::Error(json!({"code": -32602, "message": "no sum"})),
-        Outcome::Result(json!({"resultType": "input_required"})),
+        AnswerOutcome::Result(json!({"content": text})),
+        AnswerOutcome::Result(json!({"content": [], "structuredContent": {"sum": 4}})),
+        AnswerOutcome::Result(json!({"content": text, "isError": true})),
+        AnswerOutcome::Error(json!({"code": -32602, "message": "no sum"})),
+        AnswerOutcome::Result(json!({"resultType": "input_required"})),
     ]
     .map(|outcome| Answer { head: None, outcome, had_progress: false });
     let table: [(&str, &[usize]); 7] = [
@@ -81,7 +81,7 @@ fn several_lines_are_found_whichever_line_ends_the_file_and_the_result_have() {
         let case = Cases::read(file.path()).unwrap().calls.remove(0);
         assert_eq!(case.call.arguments, json!({"text": "a\nb"}));
         for (text, is_met) in [("one\ntwo", true), ("one\r\ntwo", true), ("one two", false)] {
-            let outcome = Outcome::Result(json!({"content": [{"type": "text", "text": text}]}));
+            let outcome = AnswerOutcome::Result(json!({"content": [{"type": "text", "text": text}]}));
             assert_eq!(case.expected.is_met_by(&Answer { head: None, outcome, had_progress: false }), is_met);
         }
     }

@@ -10,11 +10,11 @@ use url::Url;
 
 use super::lists;
 use crate::probe::answer::{Answer, Head};
+use crate::probe::context::ProbeContext;
 use crate::probe::conversation::Conversation;
-use crate::probe::request::{Credential, Request};
-use crate::probe::server::Server;
-use crate::probe::wire::{Endpoint, Mail, Transport, Wire};
-use crate::probe::witness::Witness;
+use crate::probe::request::{CredentialChoice, Request};
+use crate::probe::server::ProbedServer;
+use crate::probe::wire::{Channel, Endpoint, Received, Transport};
 use crate::protocol::headers;
 use crate::protocol::revision::Revision;
 use crate::protocol::well_known::{AUTHORIZATION_SERVER, OPENID, RESOURCE};
@@ -23,24 +23,24 @@ const MAX_ISSUERS: usize = 3;
 
 /// What is known about the server's protection.
 #[derive(Default)]
-pub struct Guard {
+pub struct AuthProbe {
     /// The first 401.
     challenge: Option<Head>,
     has_read_metadata: bool,
 }
 
-impl Guard {
+impl AuthProbe {
     /// A challenge is judged by whether the well-known addresses work, so those are read before the engine sees one.
-    pub async fn scout(server: &Server) -> Self {
-        let mut guard = Self::default();
-        let Some(endpoint) = server.endpoint() else { return guard };
-        server.witness.progress.step("the connection");
-        let wire = Wire::new(server.witness.clone(), Transport::Streamable(endpoint.clone()));
-        let request = Conversation::new(wire, Revision::V2026_07_28, Credential::Absent).greeting();
-        let head = endpoint.peek(&server.witness, &request).await.ok();
-        guard.challenge = head.filter(|head| head.status == StatusCode::UNAUTHORIZED);
-        guard.read_metadata(&server.witness, &endpoint).await;
-        guard
+    pub async fn discover(server: &ProbedServer) -> Self {
+        let mut auth_probe = Self::default();
+        let Some(endpoint) = server.endpoint() else { return auth_probe };
+        server.context.status_line.step("the connection");
+        let channel = Channel::new(server.context.clone(), Transport::Streamable(endpoint.clone()));
+        let request = Conversation::new(channel, Revision::V2026_07_28, CredentialChoice::Absent).greeting();
+        let head = endpoint.peek(&server.context, &request).await.ok();
+        auth_probe.challenge = head.filter(|head| head.status == StatusCode::UNAUTHORIZED);
+        auth_probe.read_metadata(&server.context, &endpoint).await;
+        auth_probe
     }
 
     pub fn notice(&mut self, answer: &Answer) {
@@ -50,13 +50,13 @@ impl Guard {
     }
 
     /// `spoken` is a revision whose handshake has succeeded.
-    pub async fn test(mut self, server: &mut Server, spoken: Option<Revision>, usual: Revision) -> Result<()> {
+    pub async fn test(mut self, server: &mut ProbedServer, spoken: Option<Revision>, usual: Revision) -> Result<()> {
         let Some(endpoint) = server.endpoint() else { return Ok(()) };
         if spoken.is_none() && self.challenge.is_none() {
             return Ok(());
         }
-        server.witness.progress.step("no token and an invalid token");
-        for credential in [Credential::Absent, Credential::Invalid] {
+        server.context.status_line.step("no token and an invalid token");
+        for credential in [CredentialChoice::Absent, CredentialChoice::Invalid] {
             let (answer, conversation) = server.open(spoken.unwrap_or(usual), credential).await?;
             self.notice(&answer);
             // Some servers let anyone shake hands and guard only what follows.
@@ -66,31 +66,31 @@ impl Guard {
                 }
                 conversation.close().await;
             }
-            self.read_metadata(&server.witness, &endpoint).await;
+            self.read_metadata(&server.context, &endpoint).await;
         }
         Ok(())
     }
 
-    async fn read_metadata(&mut self, witness: &Arc<Witness>, endpoint: &Endpoint) {
+    async fn read_metadata(&mut self, context: &Arc<ProbeContext>, endpoint: &Endpoint) {
         let Some(challenge) = &self.challenge else { return };
         if self.has_read_metadata {
             return;
         }
         self.has_read_metadata = true;
-        witness.progress.step("the OAuth metadata");
+        context.status_line.step("the OAuth metadata");
         let own = endpoint.url();
         let well_known = [format!("{RESOURCE}{}", own.path().trim_end_matches('/')), RESOURCE.into()];
         let addresses = headers::resource_metadata(&challenge.headers).into_iter().chain(well_known);
         let mut issuers = Vec::new();
         for address in addresses.filter_map(|address| own.join(&address).ok()).unique() {
-            if let Ok(Some(document)) = fetch(witness, endpoint, address).await {
+            if let Ok(Some(document)) = fetch(context, endpoint, address).await {
                 let named = document["authorization_servers"].as_array().into_iter().flatten().take(MAX_ISSUERS);
                 issuers.extend(named.filter_map(|issuer| Url::parse(issuer.as_str()?).ok()));
             }
         }
         for issuer in issuers.into_iter().unique() {
             for address in issuer_metadata(&issuer) {
-                match fetch(witness, endpoint, address).await {
+                match fetch(context, endpoint, address).await {
                     Ok(None) => {}
                     Ok(Some(_)) | Err(OutOfReach) => break,
                 }
@@ -114,24 +114,24 @@ fn issuer_metadata(issuer: &Url) -> Vec<Url> {
 struct OutOfReach;
 
 /// Metadata is public, so no credential goes with the request.
-async fn fetch(witness: &Arc<Witness>, endpoint: &Endpoint, address: Url) -> Result<Option<Value>, OutOfReach> {
+async fn fetch(context: &Arc<ProbeContext>, endpoint: &Endpoint, address: Url) -> Result<Option<Value>, OutOfReach> {
     let origin = address.origin().ascii_serialization();
     let is_own = endpoint.is_own(&address);
     let may_ask = endpoint.may_ask(&address);
-    let request = Request::get(headers::JSON).at(address).by(Credential::Absent);
+    let request = Request::get(headers::JSON).at(address).by(CredentialChoice::Absent);
     if !may_ask {
-        witness.note(&format!("metadata on another origin was not read; --metadata-origin {origin} allows it"));
+        context.note(&format!("metadata on another origin was not read; --metadata-origin {origin} allows it"));
         return Err(OutOfReach);
     }
     // The engine would take a failure to connect for the MCP server's own.
-    if !is_own && let Err(cause) = endpoint.peek(witness, &request).await {
-        witness.fall_short(&format!("the metadata on {origin} cannot be read: {cause}"));
+    if !is_own && let Err(cause) = endpoint.peek(context, &request).await {
+        context.fall_short(&format!("the metadata on {origin} cannot be read: {cause}"));
         return Err(OutOfReach);
     }
-    let mut flight = endpoint.launch(witness, &request);
-    let mail = flight.next(witness.deadline()).await;
-    Ok(match mail {
-        Ok(Mail::Message(document)) if flight.head.as_ref().is_some_and(|head| head.status.is_success()) => {
+    let mut exchange = endpoint.start(context, &request);
+    let received = exchange.next(context.deadline()).await;
+    Ok(match received {
+        Ok(Received::Message(document)) if exchange.head.as_ref().is_some_and(|head| head.status.is_success()) => {
             Some(document)
         }
         _ => None,

@@ -5,39 +5,39 @@ use serde_json::json;
 use tokio::task::JoinSet;
 
 use super::lists;
-use crate::probe::request::Credential;
-use crate::probe::server::Server;
+use crate::probe::request::CredentialChoice;
+use crate::probe::server::ProbedServer;
 use crate::probe::wire::Until;
 use crate::protocol::revision::Revision;
 
 const REQUESTS: usize = 30;
 
-pub async fn send(server: &mut Server, revision: Revision) -> Result<()> {
-    let (answer, conversation) = server.open(revision, Credential::Given).await?;
+pub async fn send(server: &mut ProbedServer, revision: Revision) -> Result<()> {
+    let (answer, conversation) = server.open(revision, CredentialChoice::Given).await?;
     let Some(mut conversation) = conversation else {
-        server.witness.fall_short(&format!("the handshake for the burst got {answer}"));
+        server.context.fall_short(&format!("the handshake for the burst got {answer}"));
         return Ok(());
     };
     conversation.step("a burst");
     let list = lists::declared(&conversation).first().copied();
-    let mut flights = JoinSet::new();
+    let mut exchanges = JoinSet::new();
     for _ in 0..REQUESTS {
         let request = match list {
             Some(list) => conversation.request(list.name(), json!({})),
             None => conversation.harmless(),
         };
         let request = request.deliberate();
-        let witness = server.witness.clone();
+        let context = server.context.clone();
         if let Some(endpoint) = conversation.streamable() {
-            let mut flight = endpoint.launch(&witness, &request);
-            flights.spawn(async move { flight.drain(witness.deadline()).await });
+            let mut exchange = endpoint.start(&context, &request);
+            exchanges.spawn(async move { exchange.drain(context.deadline()).await });
         } else {
             // Its responses share one stream, which is read one answer at a time.
-            let mut pending = conversation.wire.send(&request).await;
-            conversation.wire.wait(&mut pending, witness.deadline(), Until::Response).await;
+            let mut pending = conversation.channel.send(&request).await;
+            conversation.channel.wait(&mut pending, context.deadline(), Until::Response).await;
         }
     }
-    flights.join_all().await;
+    exchanges.join_all().await;
     conversation.close().await;
     Ok(())
 }

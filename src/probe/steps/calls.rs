@@ -10,12 +10,12 @@ use tokio::time::Instant;
 use super::invalid_arguments;
 use super::lists::List;
 use crate::output::CaseReport;
-use crate::probe::answer::Silence;
-use crate::probe::cases::{self, Call, Cases};
+use crate::probe::answer::NoAnswer;
+use crate::probe::cases::{self, Cases, ToolCall};
 use crate::probe::conversation::Conversation;
 use crate::probe::reproduce;
 use crate::probe::request::Request;
-use crate::probe::server::Server;
+use crate::probe::server::ProbedServer;
 use crate::probe::wire::Until;
 use crate::protocol::method::Method;
 use crate::text::{nearest, quoted};
@@ -25,9 +25,14 @@ const CANCELLABLE: Duration = Duration::from_secs(1);
 const AFTER_CANCELLING: Duration = Duration::from_millis(300);
 
 /// `--call`: the happy path, a cancellation and invalid arguments.
-pub async fn exercise(server: &Server, conversation: &mut Conversation, call: &Call, tools: &List) -> CaseReport {
+pub async fn exercise(
+    server: &ProbedServer,
+    conversation: &mut Conversation,
+    call: &ToolCall,
+    tools: &List,
+) -> CaseReport {
     let name = format!("call {} under {}", call.tool, conversation.version);
-    conversation.step(&server.witness.redact(&format!("the tool {}", call.tool)));
+    conversation.step(&server.context.redact(&format!("the tool {}", call.tool)));
     if tools.gap.is_none() && tools.names().all(|listed| listed != call.tool) {
         let hint = nearest(&call.tool, tools.names()).map(|meant| format!("; did you mean {}?", quoted(meant)));
         let observed = format!("the server does not list this tool{}", hint.unwrap_or_default());
@@ -51,20 +56,20 @@ pub async fn exercise(server: &Server, conversation: &mut Conversation, call: &C
 }
 
 async fn cancel(conversation: &mut Conversation, request: &Request, latest: Duration) {
-    let mut pending = conversation.wire.send(request).await;
-    let so_far = conversation.wire.wait(&mut pending, Instant::now() + latest, Until::Notification).await;
-    if so_far.silence() != Some(&Silence::TimedOut) {
+    let mut pending = conversation.channel.send(request).await;
+    let so_far = conversation.channel.wait(&mut pending, Instant::now() + latest, Until::Notification).await;
+    if so_far.no_answer() != Some(&NoAnswer::TimedOut) {
         return;
     }
     // Over HTTP, the modern era cancels by disconnecting.
     if conversation.is_modern
-        && let Some(flight) = pending.flight.take()
+        && let Some(exchange) = pending.exchange.take()
     {
-        flight.abandon();
+        exchange.abandon();
     } else {
         let notice = conversation.notification(Method::Cancelled, json!({"requestId": request.id()}));
         conversation.ask(&notice.deliberate()).await;
-        conversation.wire.wait(&mut pending, Instant::now() + AFTER_CANCELLING, Until::Response).await;
+        conversation.channel.wait(&mut pending, Instant::now() + AFTER_CANCELLING, Until::Response).await;
     }
     // Some servers do not survive it.
     conversation.ask(&conversation.harmless()).await;
@@ -72,7 +77,7 @@ async fn cancel(conversation: &mut Conversation, request: &Request, latest: Dura
 
 /// `--cases`.
 pub async fn run_table(
-    server: &Server,
+    server: &ProbedServer,
     conversation: &mut Conversation,
     table: &Cases,
     tools: &List,
@@ -110,8 +115,15 @@ fn list_request(conversation: &Conversation) -> Request {
     conversation.request(Method::ListTools.name(), json!({}))
 }
 
-fn row(server: &Server, name: &str, passed: bool, expected: &str, observed: &str, request: &Request) -> CaseReport {
-    let [name, expected, observed] = [name, expected, observed].map(|text| server.witness.redact(text));
+fn row(
+    server: &ProbedServer,
+    name: &str,
+    passed: bool,
+    expected: &str,
+    observed: &str,
+    request: &Request,
+) -> CaseReport {
+    let [name, expected, observed] = [name, expected, observed].map(|text| server.context.redact(text));
     let reproduce = if passed { None } else { reproduce::command(server, request) };
     CaseReport { name, passed, expected, observed, reproduce }
 }

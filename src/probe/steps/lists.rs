@@ -68,7 +68,7 @@ pub async fn read(conversation: &mut Conversation, method: Method) -> List {
         }
         if cursors.len() == MAX_PAGES || bytes > MAX_LIST_BYTES {
             let gap = format!("{} goes on past {MAX_PAGES} pages or {} MiB", method.name(), MAX_LIST_BYTES >> 20);
-            conversation.witness().fall_short(&gap);
+            conversation.context().fall_short(&gap);
             break Some(gap);
         }
         params = json!({"cursor": cursor});

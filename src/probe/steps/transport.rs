@@ -7,13 +7,13 @@ use serde_json::{Map, json};
 use tokio::time::Instant;
 
 use crate::probe::conversation::Conversation;
-use crate::probe::request::{Credential, Request};
+use crate::probe::request::{CredentialChoice, Request};
 use crate::probe::wire::{Endpoint, Transport, Until};
 use crate::protocol::{headers, method::Method, probing};
 
 /// Some servers send a stream's head only with its first event, which may never come.
 const HEAD_PATIENCE: Duration = Duration::from_secs(1);
-const STREAM_PATIENCE: Duration = Duration::from_millis(100);
+const STREAM_WAIT: Duration = Duration::from_millis(100);
 /// In the form that most servers issue, so that it is looked up and not merely found malformed.
 const UNKNOWN_SESSION: &str = "7d0c1f4e-93b6-4a58-8e27-c5f1a6b30d92";
 
@@ -21,7 +21,7 @@ pub async fn check(conversation: &mut Conversation, allowed_origins: &[String], 
     if conversation.is_modern {
         listen(conversation).await;
     }
-    if !matches!(conversation.wire.transport, Transport::Stdio(_)) {
+    if !matches!(conversation.channel.transport, Transport::Stdio(_)) {
         origins(conversation, allowed_origins).await;
     }
     let Some(endpoint) = conversation.streamable() else { return };
@@ -43,9 +43,9 @@ pub async fn check(conversation: &mut Conversation, allowed_origins: &[String], 
 }
 
 async fn open_and_close(conversation: &Conversation, endpoint: &Endpoint, request: &Request) {
-    let mut flight = endpoint.launch(conversation.witness(), request);
-    if flight.wait_for_head(Instant::now() + HEAD_PATIENCE).await.is_ok() {
-        flight.drain(Instant::now() + STREAM_PATIENCE).await;
+    let mut exchange = endpoint.start(conversation.context(), request);
+    if exchange.wait_for_head(Instant::now() + HEAD_PATIENCE).await.is_ok() {
+        exchange.drain(Instant::now() + STREAM_WAIT).await;
     }
 }
 
@@ -58,7 +58,7 @@ async fn other_spelling(conversation: &Conversation, endpoint: &Endpoint) {
     }
     url.set_path(&path);
     let request = conversation.own(Request::get(headers::SSE)).without_session().at(url).deliberate();
-    if endpoint.peek(conversation.witness(), &request).await.is_ok_and(|head| head.status.is_redirection()) {
+    if endpoint.peek(conversation.context(), &request).await.is_ok_and(|head| head.status.is_redirection()) {
         open_and_close(conversation, endpoint, &request).await;
     }
 }
@@ -72,9 +72,9 @@ async fn listen(conversation: &mut Conversation) {
     }
     conversation.step(Method::Listen.name());
     let request = conversation.request(Method::Listen.name(), json!({"notifications": wanted}));
-    let mut pending = conversation.wire.send(&request).await;
-    conversation.wire.wait(&mut pending, Instant::now() + HEAD_PATIENCE, Until::Notification).await;
-    if pending.flight.is_none() {
+    let mut pending = conversation.channel.send(&request).await;
+    conversation.channel.wait(&mut pending, Instant::now() + HEAD_PATIENCE, Until::Notification).await;
+    if pending.exchange.is_none() {
         conversation.ask(&conversation.notification(Method::Cancelled, json!({"requestId": request.id()}))).await;
     }
 }
@@ -97,7 +97,7 @@ fn preflight(request: &Request, origin: &str) -> Request {
     let names = request.headers.keys().chain(&session).map(|name| name.as_str());
     let names: Vec<_> = names.filter(|name| name.starts_with("mcp-") && *name != probing::DELIBERATE).collect();
     Request { method: http::Method::OPTIONS, ..Request::default() }
-        .by(Credential::Absent)
+        .by(CredentialChoice::Absent)
         .with(ORIGIN, origin)
         .with(header::ACCESS_CONTROL_REQUEST_METHOD, "POST")
         .with(header::ACCESS_CONTROL_REQUEST_HEADERS, &format!("content-type,{}", names.join(",")))
@@ -105,10 +105,10 @@ fn preflight(request: &Request, origin: &str) -> Request {
 
 async fn sessions(conversation: &mut Conversation) {
     conversation.step("missing, ended and unknown sessions");
-    let stranger = |conversation: &Conversation| conversation.harmless().without_session().deliberate();
-    conversation.ask(&stranger(conversation)).await;
+    let sessionless = |conversation: &Conversation| conversation.harmless().without_session().deliberate();
+    conversation.ask(&sessionless(conversation)).await;
     if conversation.end_session().await {
         conversation.ask(&conversation.harmless().deliberate()).await;
     }
-    conversation.ask(&stranger(conversation).with(headers::SESSION, UNKNOWN_SESSION)).await;
+    conversation.ask(&sessionless(conversation).with(headers::SESSION, UNKNOWN_SESSION)).await;
 }

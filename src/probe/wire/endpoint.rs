@@ -12,19 +12,19 @@ use parking_lot::Mutex;
 use rustls::RootCertStore;
 use url::{Origin, Position, Url};
 
-use super::flight::{Flight, Sending};
+use super::http_exchange::{HttpExchange, Sending};
 use crate::audit::{Event, RequestHead};
 use crate::net::client::{self, HttpClient};
 use crate::net::connect::Failure;
 use crate::probe::answer::Head;
-use crate::probe::request::{Credential, Request};
-use crate::probe::witness::Witness;
+use crate::probe::context::ProbeContext;
+use crate::probe::request::{CredentialChoice, Request};
 use crate::protocol::{headers, probing};
 
 const PEEK_PATIENCE: Duration = Duration::from_secs(5);
 
 /// An HTTP server as the user named it.
-pub struct Remote {
+pub struct HttpTarget {
     pub url: Url,
     pub roots: Option<Arc<RootCertStore>>,
     /// From `--header`, without credentials.
@@ -35,7 +35,7 @@ pub struct Remote {
 }
 
 pub struct Endpoint {
-    pub remote: Remote,
+    pub remote: HttpTarget,
     /// Differs from the remote's after a redirect within its origin.
     url: Mutex<Url>,
     clients: Vec<(Origin, Arc<HttpClient>)>,
@@ -43,7 +43,7 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(remote: Remote, timeout: Duration) -> Result<Self> {
+    pub fn new(remote: HttpTarget, timeout: Duration) -> Result<Self> {
         // Short of the request's own deadline, so that a silent address is called unreachable and not slow.
         let connect_timeout = timeout.mul_f32(0.75);
         let client =
@@ -84,7 +84,7 @@ impl Endpoint {
             return HeaderMap::new();
         }
         let mut headers = self.remote.headers.clone();
-        if request.credential == Credential::Given {
+        if request.credential == CredentialChoice::Given {
             headers.extend(self.remote.credentials.clone());
         }
         headers
@@ -97,7 +97,7 @@ impl Endpoint {
     /// The request's own headers, with the invalid token wherever the user's credential would go.
     pub fn own_headers(&self, request: &Request) -> HeaderMap {
         let mut headers = request.headers.clone();
-        if request.credential == Credential::Invalid {
+        if request.credential == CredentialChoice::Invalid {
             let usual = self.remote.credentials.is_empty().then_some(&AUTHORIZATION);
             for name in self.remote.credentials.keys().chain(usual) {
                 let scheme = if name == AUTHORIZATION { "Bearer " } else { "" };
@@ -109,21 +109,21 @@ impl Endpoint {
         headers
     }
 
-    pub fn launch(&self, witness: &Arc<Witness>, request: &Request) -> Flight {
+    pub fn start(&self, context: &Arc<ProbeContext>, request: &Request) -> HttpExchange {
         let (head, body, sending) = self.prepare(request);
-        let mut watch = witness.watch(head);
-        witness.remember(&watch, request);
+        let mut audited = context.audited(head);
+        context.remember(&audited, request);
         if !body.is_empty() {
-            watch.feed(Event::RequestData(body));
+            audited.feed(Event::RequestData(body));
         }
-        watch.feed(Event::RequestEnd);
-        Flight::new(witness.clone(), watch, sending)
+        audited.feed(Event::RequestEnd);
+        HttpExchange::new(context.clone(), audited, sending)
     }
 
     /// Asks without the engine watching, where most answers say nothing about the server.
-    pub async fn peek(&self, witness: &Witness, request: &Request) -> Result<Head> {
+    pub async fn peek(&self, context: &ProbeContext, request: &Request) -> Result<Head> {
         let (_, _, sending) = self.prepare(request);
-        let reply = tokio::time::timeout(witness.timeout.min(PEEK_PATIENCE), sending).await;
+        let reply = tokio::time::timeout(context.timeout.min(PEEK_PATIENCE), sending).await;
         let reply = reply.ok().context("no response in time")??;
         Ok(Head { status: reply.status, headers: reply.headers })
     }

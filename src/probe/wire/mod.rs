@@ -1,7 +1,7 @@
 //! The three transports behind one interface: send a request, wait for its answer.
 
 mod endpoint;
-mod flight;
+mod http_exchange;
 mod inbox;
 mod process;
 
@@ -13,14 +13,14 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 use url::Url;
 
-use super::answer::{Answer, Outcome, Silence};
+use super::answer::{Answer, AnswerOutcome, NoAnswer};
+use super::context::ProbeContext;
 use super::request::Request;
-use super::witness::Witness;
 use crate::protocol::{headers, jsonrpc, method::Method};
-pub use endpoint::{Endpoint, Remote};
-pub use flight::Flight;
-pub use inbox::Mail;
-pub use process::{Local, Process};
+pub use endpoint::{Endpoint, HttpTarget};
+pub use http_exchange::HttpExchange;
+pub use inbox::Received;
+pub use process::{ServerProcess, StdioTarget};
 
 /// Long enough for the engine to call a stream left open.
 const LINGER: Duration = Duration::from_millis(5_500);
@@ -30,14 +30,14 @@ pub enum Transport {
     /// HTTP+SSE of 2024-11-05: POSTs go to `mailbox`, and their responses come on `stream`.
     OldSse {
         endpoint: Arc<Endpoint>,
-        mailbox: Url,
-        stream: Box<Flight>,
+        post_url: Url,
+        stream: Box<HttpExchange>,
     },
-    Stdio(Box<Process>),
+    Stdio(Box<ServerProcess>),
 }
 
-pub struct Wire {
-    pub witness: Arc<Witness>,
+pub struct Channel {
+    pub context: Arc<ProbeContext>,
     pub transport: Transport,
     linger: Duration,
 }
@@ -45,7 +45,7 @@ pub struct Wire {
 /// A request that was sent, and whose answer may still come.
 pub struct Pending {
     pub request: Request,
-    pub flight: Option<Flight>,
+    pub exchange: Option<HttpExchange>,
     had_progress: bool,
 }
 
@@ -56,9 +56,9 @@ pub enum Until {
     Notification,
 }
 
-impl Wire {
-    pub fn new(witness: Arc<Witness>, transport: Transport) -> Self {
-        Self { witness, transport, linger: LINGER }
+impl Channel {
+    pub fn new(context: Arc<ProbeContext>, transport: Transport) -> Self {
+        Self { context, transport, linger: LINGER }
     }
 
     /// Sends, waits for the answer, and tries once more if the server only asked for a short pause.
@@ -78,9 +78,9 @@ impl Wire {
     async fn ask_once(&mut self, request: &Request, patience: Duration) -> Answer {
         let mut pending = self.send(request).await;
         let answer = self.wait(&mut pending, Instant::now() + patience, Until::Response).await;
-        if let Some(flight) = &mut pending.flight
-            && answer.silence().is_none()
-            && flight.drain(Instant::now() + self.linger).await == Silence::TimedOut
+        if let Some(exchange) = &mut pending.exchange
+            && answer.no_answer().is_none()
+            && exchange.drain(Instant::now() + self.linger).await == NoAnswer::TimedOut
         {
             // Seen once is enough.
             self.linger = Duration::ZERO;
@@ -89,62 +89,62 @@ impl Wire {
     }
 
     pub async fn send(&mut self, request: &Request) -> Pending {
-        let flight = match &mut self.transport {
-            Transport::Streamable(endpoint) => Some(endpoint.launch(&self.witness, request)),
-            Transport::OldSse { endpoint, mailbox, .. } => {
-                let mut flight = endpoint.launch(&self.witness, &request.clone().at(mailbox.clone()));
-                // A failure shows again when the flight is read.
-                let _ = flight.wait_for_head(self.witness.deadline()).await;
-                if is_accepted(&flight) {
-                    flight.drain(self.witness.deadline()).await;
+        let exchange = match &mut self.transport {
+            Transport::Streamable(endpoint) => Some(endpoint.start(&self.context, request)),
+            Transport::OldSse { endpoint, post_url, .. } => {
+                let mut exchange = endpoint.start(&self.context, &request.clone().at(post_url.clone()));
+                // A failure shows again when the exchange is read.
+                let _ = exchange.wait_for_head(self.context.deadline()).await;
+                if is_accepted(&exchange) {
+                    exchange.drain(self.context.deadline()).await;
                 }
-                Some(flight)
+                Some(exchange)
             }
             Transport::Stdio(process) => {
-                process.send(&self.witness, request);
+                process.send(&self.context, request);
                 None
             }
         };
-        Pending { request: request.clone(), flight, had_progress: false }
+        Pending { request: request.clone(), exchange, had_progress: false }
     }
 
     /// A wait that ends early looks like one that timed out.
     pub async fn wait(&mut self, pending: &mut Pending, deadline: Instant, until: Until) -> Answer {
         let outcome = loop {
             let (mut message, is_shared) = match self.next(pending, deadline).await {
-                Ok((Mail::Message(message), is_shared)) => (message, is_shared),
-                Ok((Mail::Endpoint(_), _)) => continue,
-                Err(silence) => break Outcome::Silence(silence),
+                Ok((Received::Message(message), is_shared)) => (message, is_shared),
+                Ok((Received::Endpoint(_), _)) => continue,
+                Err(no_answer) => break AnswerOutcome::NoAnswer(no_answer),
             };
             if let Some(method) = message["method"].as_str().map(Method::parse) {
                 pending.had_progress |= method == Method::Progress;
                 if let Some(id) = message.get("id") {
                     self.respond(pending, method, id, deadline).await;
                 } else if until == Until::Notification {
-                    break Outcome::Silence(Silence::TimedOut);
+                    break AnswerOutcome::NoAnswer(NoAnswer::TimedOut);
                 }
             } else if !is_shared || is_for(&message["id"], &pending.request) {
                 if let Some(error) = message.get_mut("error").filter(|error| error.is_object()) {
-                    break Outcome::Error(error.take());
+                    break AnswerOutcome::Error(error.take());
                 } else if let Some(result) = message.get_mut("result") {
-                    break Outcome::Result(result.take());
+                    break AnswerOutcome::Result(result.take());
                 }
             }
         };
-        let head = pending.flight.as_ref().and_then(|flight| flight.head.clone());
+        let head = pending.exchange.as_ref().and_then(|exchange| exchange.head.clone());
         Answer { head, outcome, had_progress: pending.had_progress }
     }
 
     /// With whether it came on a channel that all requests share.
-    async fn next(&mut self, pending: &mut Pending, deadline: Instant) -> Result<(Mail, bool), Silence> {
+    async fn next(&mut self, pending: &mut Pending, deadline: Instant) -> Result<(Received, bool), NoAnswer> {
         let is_due = pending.request.id().is_some();
-        match (&mut self.transport, &mut pending.flight) {
+        match (&mut self.transport, &mut pending.exchange) {
             (Transport::Stdio(process), _) if is_due => Ok((process.next(deadline).await?, true)),
-            (Transport::OldSse { stream, .. }, Some(flight)) if is_due && is_accepted(flight) => {
+            (Transport::OldSse { stream, .. }, Some(exchange)) if is_due && is_accepted(exchange) => {
                 Ok((stream.next(deadline).await?, true))
             }
-            (_, Some(flight)) => Ok((flight.next(deadline).await?, false)),
-            (_, None) => Err(Silence::Ended),
+            (_, Some(exchange)) => Ok((exchange.next(deadline).await?, false)),
+            (_, None) => Err(NoAnswer::Ended),
         }
     }
 
@@ -161,14 +161,14 @@ impl Wire {
                 json!({"jsonrpc": "2.0", "id": id, "error": error})
             }
         };
-        if let Some(mut flight) = self.send(&Request { body: Some(body), ..pending.request.clone() }).await.flight {
-            flight.drain(deadline).await;
+        if let Some(mut exchange) = self.send(&Request { body: Some(body), ..pending.request.clone() }).await.exchange {
+            exchange.drain(deadline).await;
         }
     }
 }
 
-fn is_accepted(flight: &Flight) -> bool {
-    flight.head.as_ref().is_some_and(|head| head.status.is_success())
+fn is_accepted(exchange: &HttpExchange) -> bool {
+    exchange.head.as_ref().is_some_and(|head| head.status.is_success())
 }
 
 /// An id that is null, or was turned into text, still ends the wait: the engine reports it.

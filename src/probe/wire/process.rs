@@ -16,12 +16,12 @@ use tempfile::TempDir;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
-use super::inbox::{Mail, messages};
+use super::inbox::{Received, messages};
 use crate::audit::{Ending, Event, RequestHead};
 use crate::live;
-use crate::probe::answer::Silence;
+use crate::probe::answer::NoAnswer;
+use crate::probe::context::{AuditedExchange, ProbeContext};
 use crate::probe::request::Request;
-use crate::probe::witness::{Watch, Witness};
 use crate::stdio;
 
 /// All that the official SDKs' clients pass on.
@@ -32,7 +32,7 @@ const STOP_PATIENCE: Duration = Duration::from_millis(300);
 const STATUS_INTERVAL: Duration = Duration::from_millis(5);
 
 /// A stdio server as the user named it.
-pub struct Local {
+pub struct StdioTarget {
     /// Never empty.
     pub command: Vec<OsString>,
     pub environment: BTreeMap<String, OsString>,
@@ -40,7 +40,7 @@ pub struct Local {
     pub directory: Option<PathBuf>,
 }
 
-impl Local {
+impl StdioTarget {
     pub fn name(&self) -> String {
         let program = Path::new(&self.command[0]);
         program.file_name().unwrap_or(program.as_os_str()).to_string_lossy().into()
@@ -65,78 +65,78 @@ impl Local {
 }
 
 /// Dropping it kills the server and whatever that started.
-pub struct Process {
-    watch: Watch,
+pub struct ServerProcess {
+    audited: AuditedExchange,
     /// `None` once it has exited by itself.
-    server: Option<stdio::Server>,
+    server: Option<stdio::ChildServer>,
     group: Pid,
     stdin: Option<std::sync::mpsc::Sender<Bytes>>,
     stdout: mpsc::Receiver<Vec<u8>>,
     limit: usize,
-    mail: VecDeque<Mail>,
+    received: VecDeque<Received>,
     /// Why nothing more will come.
-    end: Silence,
+    end: NoAnswer,
     _scratch: TempDir,
 }
 
-impl Process {
-    pub fn start(local: &Local, witness: &Witness) -> Result<Self> {
+impl ServerProcess {
+    pub fn start(local: &StdioTarget, context: &ProbeContext) -> Result<Self> {
         let scratch = TempDir::with_prefix("mcp-lookout-").context("cannot make a working directory")?;
         let command = local.command_in(local.directory.as_deref().unwrap_or(scratch.path()));
-        let (server, mut pipe_in, pipe_out) = stdio::Server::start(command, io::sink())?;
+        let (server, mut pipe_in, pipe_out) = stdio::ChildServer::start(command, io::sink())?;
 
         // On threads, so that a server that neither reads nor writes cannot hold the probe past a deadline.
         let (stdin, lines) = std::sync::mpsc::channel::<Bytes>();
         let write = move || lines.iter().try_for_each(|line| pipe_in.write_all(&line));
         std::thread::Builder::new().name("stdin".into()).spawn(write)?;
         let (sender, stdout) = mpsc::channel(QUEUED_LINES);
-        let limit = witness.message_limit;
+        let limit = context.message_limit;
         std::thread::Builder::new().name("stdout".into()).spawn(move || read_lines(pipe_out, limit, &sender))?;
 
         Ok(Self {
-            watch: witness.watch(RequestHead::default()),
+            audited: context.audited(RequestHead::default()),
             group: server.id(),
             server: Some(server),
             stdin: Some(stdin),
             stdout,
             limit,
-            mail: VecDeque::new(),
-            end: Silence::Broken("the server closed its stdout".into()),
+            received: VecDeque::new(),
+            end: NoAnswer::Broken("the server closed its stdout".into()),
             _scratch: scratch,
         })
     }
 
-    pub fn send(&mut self, witness: &Witness, request: &Request) {
+    pub fn send(&mut self, context: &ProbeContext, request: &Request) {
         let Some(stdin) = &self.stdin else { return };
         let Some(line) = request.line().map(Bytes::from) else { return };
-        witness.remember(&self.watch, request);
-        self.watch.feed(Event::RequestData(line.clone()));
+        context.remember(&self.audited, request);
+        self.audited.feed(Event::RequestData(line.clone()));
         // A server that has gone shows when its stdout is read.
         let _ = stdin.send(line);
     }
 
-    pub async fn next(&mut self, deadline: Instant) -> Result<Mail, Silence> {
+    pub async fn next(&mut self, deadline: Instant) -> Result<Received, NoAnswer> {
         while Instant::now() < deadline {
-            if let Some(mail) = self.mail.pop_front() {
-                return Ok(mail);
+            if let Some(received) = self.received.pop_front() {
+                return Ok(received);
             }
-            match self.watch.wait(self.stdout.recv(), deadline.min(Instant::now() + live::TICK)).await {
+            match self.audited.wait(self.stdout.recv(), deadline.min(Instant::now() + live::TICK)).await {
                 Some(Some(line)) => self.take(line)?,
                 Some(None) => return Err(self.account_for_end().await),
                 // Once its status is collected, its stdout ends even if a child holds that open.
                 None => drop(self.status()),
             }
         }
-        Err(Silence::TimedOut)
+        Err(NoAnswer::TimedOut)
     }
 
-    fn take(&mut self, line: Vec<u8>) -> Result<(), Silence> {
+    fn take(&mut self, line: Vec<u8>) -> Result<(), NoAnswer> {
         // A print without a line feed puts the message after it in mid-line.
         let start = line.iter().position(|byte| *byte == b'{').unwrap_or_default();
-        self.mail.extend(messages(&line[start..]));
+        self.received.extend(messages(&line[start..]));
         let is_too_large = line.len() > self.limit;
-        self.watch.feed(Event::ResponseData(line.into()));
-        if is_too_large { Err(Silence::TooLarge) } else { Ok(()) }
+        self.audited.feed(Event::ResponseData(line.into()));
+        if is_too_large { Err(NoAnswer::TooLarge) } else { Ok(()) }
     }
 
     fn status(&mut self) -> Option<ExitStatus> {
@@ -148,14 +148,14 @@ impl Process {
         while self.server.is_some() && self.status().is_none() && Instant::now() < deadline {
             // What it prints on its way out is evidence too.
             match self.stdout.try_recv() {
-                Ok(line) => self.watch.feed(Event::ResponseData(line.into())),
+                Ok(line) => self.audited.feed(Event::ResponseData(line.into())),
                 Err(_) => sleep(STATUS_INTERVAL).await,
             }
         }
         self.status()
     }
 
-    async fn account_for_end(&mut self) -> Silence {
+    async fn account_for_end(&mut self) -> NoAnswer {
         if let Some(status) = self.status_soon().await
             && let Some(server) = self.server.take()
         {
@@ -163,8 +163,8 @@ impl Process {
             let _ = killpg(self.group, Signal::SIGKILL);
             let exit = server.exit(status);
             let said = exit.stderr.lines().last().map(|line| format!(" after {}", crate::text::quoted(line)));
-            self.end = Silence::Broken(format!("the server {}{}", exit.status, said.unwrap_or_default()));
-            self.watch.feed(Event::End(Ending::Exited(Box::new(exit))));
+            self.end = NoAnswer::Broken(format!("the server {}{}", exit.status, said.unwrap_or_default()));
+            self.audited.feed(Event::End(Ending::Exited(Box::new(exit))));
         }
         self.end.clone()
     }
@@ -172,7 +172,7 @@ impl Process {
     /// In the order that the specification asks of a client.
     pub async fn stop(mut self) {
         self.stdin = None;
-        self.watch.feed(Event::RequestEnd);
+        self.audited.feed(Event::RequestEnd);
         if self.status_soon().await.is_none() && self.server.is_some() {
             let _ = killpg(self.group, Signal::SIGTERM);
             self.status_soon().await;
@@ -180,7 +180,7 @@ impl Process {
     }
 }
 
-impl Drop for Process {
+impl Drop for ServerProcess {
     fn drop(&mut self) {
         if self.server.is_some() {
             let _ = killpg(self.group, Signal::SIGKILL);

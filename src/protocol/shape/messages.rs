@@ -1,7 +1,7 @@
 //! The params and result of each core method.
 
 use super::{
-    Checked, Departure, Field,
+    Checked, Field, Mismatch,
     Shape::{self, *},
     content::*,
     optional, required,
@@ -226,8 +226,8 @@ fn shapes(method: Method, revision: Revision) -> Option<(&'static Shape, &'stati
 pub fn check_params(message: &Invocation, revision: Revision) -> Option<Checked> {
     let (own, _) = shapes(message.method, revision)?;
     match (message.method_name.starts_with("notifications/"), message.id.is_some()) {
-        (true, true) => return Some(Err(Departure::new("is not allowed in a notification".into()).under("id"))),
-        (false, false) => return Some(Err(Departure::new("is required but absent".into()).under("id"))),
+        (true, true) => return Some(Err(Mismatch::new("is not allowed in a notification".into()).under("id"))),
+        (false, false) => return Some(Err(Mismatch::new("is required but absent".into()).under("id"))),
         _ => {}
     }
     let common = if message.id.is_some() { &REQUEST } else { &NOTIFICATION };
@@ -236,7 +236,7 @@ pub fn check_params(message: &Invocation, revision: Revision) -> Option<Checked>
         Object(fields) if !message.params.exists() => super::check_fields(fields, message.params, revision),
         _ => shape.check(message.params, revision),
     });
-    Some(checked.map_err(|departure| departure.under("params")))
+    Some(checked.map_err(|mismatch| mismatch.under("params")))
 }
 
 /// `None` also for a result that an extension defines, such as a task's handle.
@@ -249,16 +249,16 @@ pub fn check_result(method: Method, result: Json, revision: Revision, from: Part
         None | Some("complete") => own.check(result, revision),
         Some(_) => return None,
     };
-    Some(RESULT.check(result, revision).and(checked).map_err(|departure| departure.under("result")))
+    Some(RESULT.check(result, revision).and(checked).map_err(|mismatch| mismatch.under("result")))
 }
 
 fn check_input_required(method: Method, result: Json) -> Checked {
     if method.name_field().is_none() {
         let problem = format!("is \"input_required\", which {} does not allow", method.name());
-        return Err(Departure::new(problem).under("resultType"));
+        return Err(Mismatch::new(problem).under("resultType"));
     }
     if !result.get("inputRequests").exists() && !result.get("requestState").exists() {
-        return Err(Departure::new("asks for input but has neither inputRequests nor requestState".into()));
+        return Err(Mismatch::new("asks for input but has neither inputRequests nor requestState".into()));
     }
     INPUT_REQUIRED.check(result, V2026_07_28)
 }
@@ -267,5 +267,5 @@ pub fn check_error(failure: Failure, revision: Revision) -> Option<Checked> {
     const MISSING: Shape =
         Object(&[required("data", &Object(&[required("requiredCapabilities", &CLIENT_CAPABILITIES)]))]);
     (revision.is_modern() && failure.code == MISSING_CAPABILITY)
-        .then(|| MISSING.check(failure.json, revision).map_err(|departure| departure.under("error")))
+        .then(|| MISSING.check(failure.json, revision).map_err(|mismatch| mismatch.under("error")))
 }

@@ -12,12 +12,12 @@ use super::{
 
 /// Where a message departs from its schema.
 #[derive(Clone, Debug)]
-pub struct Departure {
+pub struct Mismatch {
     pub pointer: String,
     pub problem: String,
 }
 
-impl Departure {
+impl Mismatch {
     fn new(problem: String) -> Box<Self> {
         Box::new(Self { pointer: String::new(), problem })
     }
@@ -28,7 +28,7 @@ impl Departure {
     }
 }
 
-pub type Checked = Result<(), Box<Departure>>;
+pub type Checked = Result<(), Box<Mismatch>>;
 
 enum Shape {
     Any,
@@ -94,7 +94,7 @@ impl Shape {
     fn check(&self, json: Json, revision: Revision) -> Checked {
         let expect = |holds: bool, wanted: &str| match holds {
             true => Ok(()),
-            false => Err(Departure::new(format!("is {}, expected {wanted}", json.describe()))),
+            false => Err(Mismatch::new(format!("is {}, expected {wanted}", json.describe()))),
         };
         match self {
             Self::Any => Ok(()),
@@ -110,11 +110,11 @@ impl Shape {
             Self::List(item) => {
                 expect(json.is_array(), "an array")?;
                 json.items().enumerate().try_for_each(|(index, value)| {
-                    item.check(value, revision).map_err(|departure| departure.under(&index.to_string()))
+                    item.check(value, revision).map_err(|mismatch| mismatch.under(&index.to_string()))
                 })
             }
             Self::ShortList(_, most) if json.items().nth(*most).is_some() => {
-                Err(Departure::new(format!("has more than {most} items")))
+                Err(Mismatch::new(format!("has more than {most} items")))
             }
             Self::ShortList(item, _) => Self::List(item).check(json, revision),
             Self::Map(member) => {
@@ -133,16 +133,16 @@ impl Shape {
                     return variant.shape.check(json, revision);
                 }
                 let names: Vec<&str> = defined.map(|variant| variant.name).collect();
-                Err(Departure::new(format!("is {}, expected {}", value.describe(), names.join(" or "))).under(tag))
+                Err(Mismatch::new(format!("is {}, expected {}", value.describe(), names.join(" or "))).under(tag))
             }
             Self::All(shapes) => shapes.iter().try_for_each(|shape| shape.check(json, revision)),
             Self::Either(shapes) => {
                 // The alternative that got furthest is most likely the one that was meant.
-                let mut furthest: Option<Box<Departure>> = None;
+                let mut furthest: Option<Box<Mismatch>> = None;
                 for shape in *shapes {
-                    let Err(departure) = shape.check(json, revision) else { return Ok(()) };
-                    let depth = |departure: &Departure| departure.pointer.matches('/').count();
-                    furthest = furthest.filter(|best| depth(best) >= depth(&departure)).or(Some(departure));
+                    let Err(mismatch) = shape.check(json, revision) else { return Ok(()) };
+                    let depth = |mismatch: &Mismatch| mismatch.pointer.matches('/').count();
+                    furthest = furthest.filter(|best| depth(best) >= depth(&mismatch)).or(Some(mismatch));
                 }
                 furthest.map_or(Ok(()), Err)
             }
@@ -156,12 +156,12 @@ fn check_fields(fields: &[Field], json: Json, revision: Revision) -> Checked {
     for (key, value) in json.members() {
         if let Some(index) = fields.iter().position(|field| field.name == key && field.exists_in(revision)) {
             seen |= 1 << index;
-            fields[index].shape.check(value, revision).map_err(|departure| departure.under(&key))?;
+            fields[index].shape.check(value, revision).map_err(|mismatch| mismatch.under(&key))?;
         }
     }
     let mut unseen = fields.iter().enumerate().filter(|(index, _)| seen & (1 << index) == 0).map(|(_, field)| field);
     match unseen.find(|field| field.required && field.exists_in(revision)) {
-        Some(field) => Err(Departure::new("is required but absent".into()).under(field.name)),
+        Some(field) => Err(Mismatch::new("is required but absent".into()).under(field.name)),
         None => Ok(()),
     }
 }

@@ -8,12 +8,12 @@ use crate::output::Redacted;
 
 const CLEAR_LINE: &str = "\r\x1b[K";
 
-pub struct Progress {
+pub struct StatusLine {
     level: LevelFilter,
     redraws: bool,
 }
 
-impl Progress {
+impl StatusLine {
     pub fn new(level: LevelFilter) -> Self {
         let is_dumb = std::env::var_os("TERM").is_some_and(|terminal| terminal == "dumb");
         Self { level, redraws: stderr().is_terminal() && !is_dumb }
@@ -36,7 +36,7 @@ impl Progress {
 }
 
 /// Clears the line for the report or an error.
-impl Drop for Progress {
+impl Drop for StatusLine {
     fn drop(&mut self) {
         self.write(LevelFilter::INFO, "");
     }

@@ -24,7 +24,7 @@ const LARGEST_DOCUMENT: usize = 256 << 20;
 /// People paste whichever of these they have at hand.
 const ROUTES: [&str; 5] = ["/api/report", "/api/violations", "/metrics", "/healthz", "/readyz"];
 
-pub struct Remote {
+pub struct AdminClient {
     client: HttpClient,
     /// Without credentials and final slash. It has a path where a gateway serves the port under one.
     pub url: String,
@@ -32,20 +32,20 @@ pub struct Remote {
     authorization: Option<HeaderValue>,
 }
 
-pub enum Trouble {
+pub enum FetchError {
     /// The proxy may be restarting.
-    Passing(anyhow::Error),
-    Lasting(anyhow::Error),
+    Transient(anyhow::Error),
+    Permanent(anyhow::Error),
 }
 
-impl From<Trouble> for anyhow::Error {
-    fn from(trouble: Trouble) -> Self {
-        let (Trouble::Passing(cause) | Trouble::Lasting(cause)) = trouble;
+impl From<FetchError> for anyhow::Error {
+    fn from(trouble: FetchError) -> Self {
+        let (FetchError::Transient(cause) | FetchError::Permanent(cause)) = trouble;
         cause
     }
 }
 
-impl Remote {
+impl AdminClient {
     /// A password in the URL is the token, as it is for a browser.
     pub fn new(url: &Url, token: Option<&str>, roots: Option<&Path>) -> Result<Self> {
         let password = url.password().map(|password| percent_decode_str(password).decode_utf8_lossy());
@@ -71,7 +71,7 @@ impl Remote {
         Ok(body)
     }
 
-    pub async fn get(&self, route: &str, media: Media) -> Result<Reply, Trouble> {
+    pub async fn get(&self, route: &str, media: Media) -> Result<Reply, FetchError> {
         let accept = HeaderValue::from_static(if media == Media::Sse { headers::SSE } else { headers::JSON });
         let mut headers = HeaderMap::from_iter([(ACCEPT, accept)]);
         if let Some(value) = &self.authorization {
@@ -81,12 +81,14 @@ impl Remote {
         let target = format!("{}{route}", self.prefix);
         let reply = match timeout(LONGEST_SILENCE, self.client.send(Method::GET, &target, headers, Bytes::new())).await
         {
-            Err(_) => return Err(Trouble::Passing(self.silent())),
+            Err(_) => return Err(FetchError::Transient(self.silent())),
             Ok(Err(Failure::TlsInvalid(cause))) => {
-                return Err(Trouble::Lasting(anyhow!("cannot trust {url}: {cause} (a private root goes in --ca)")));
+                return Err(FetchError::Permanent(anyhow!(
+                    "cannot trust {url}: {cause} (a private root goes in --ca)"
+                )));
             }
             Ok(Err(failure)) => {
-                return Err(Trouble::Passing(anyhow!("no proxy answers at {url}: {}", failure.cause())));
+                return Err(FetchError::Transient(anyhow!("no proxy answers at {url}: {}", failure.cause())));
             }
             Ok(Ok(reply)) => reply,
         };
@@ -94,7 +96,7 @@ impl Remote {
         let hint = match status {
             StatusCode::OK if Media::of(&reply.headers) == media => return Ok(reply),
             _ if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
-                return Err(Trouble::Passing(anyhow!("{url} answers {status}")));
+                return Err(FetchError::Transient(anyhow!("{url} answers {status}")));
             }
             StatusCode::UNAUTHORIZED if self.authorization.is_some() => "the admin token is wrong",
             StatusCode::UNAUTHORIZED => "give its token in MCP_LOOKOUT_ADMIN_TOKEN or --admin-token",
@@ -103,7 +105,7 @@ impl Remote {
             }
             _ => "this is not an admin port; give the proxy's --admin address, not the one that agents use",
         };
-        Err(Trouble::Lasting(anyhow!("{url}{route} answers {status}: {hint}")))
+        Err(FetchError::Permanent(anyhow!("{url}{route} answers {status}: {hint}")))
     }
 
     pub async fn chunk(&self, reply: &mut Reply) -> Result<Option<Bytes>> {

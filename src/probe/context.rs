@@ -8,17 +8,17 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout_at};
 
-use super::progress::Progress;
 use super::request::Request;
+use super::status_line::StatusLine;
 use crate::audit::{Ending, Engine, Event, Exchange, RequestHead, Secrets};
 use crate::live::{self, Heartbeat};
 use crate::output::{Record, Redacted};
 
 const LONGEST_SENTENCE: usize = 600;
 
-pub struct Witness {
+pub struct ProbeContext {
     pub engine: Arc<Engine>,
-    pub progress: Progress,
+    pub status_line: StatusLine,
     pub timeout: Duration,
     pub message_limit: usize,
     /// The user's, which the engine knows only once they have been sent.
@@ -28,17 +28,17 @@ pub struct Witness {
     shortfalls: Mutex<Vec<Redacted>>,
 }
 
-impl Witness {
+impl ProbeContext {
     pub fn new(
         engine: Arc<Engine>,
-        progress: Progress,
+        status_line: StatusLine,
         timeout: Duration,
         message_limit: usize,
         credentials: Vec<String>,
     ) -> Self {
         Self {
             engine,
-            progress,
+            status_line,
             timeout,
             message_limit,
             credentials,
@@ -56,15 +56,15 @@ impl Witness {
         Instant::now() + self.timeout
     }
 
-    pub fn watch(&self, head: RequestHead) -> Watch {
+    pub fn audited(&self, head: RequestHead) -> AuditedExchange {
         let now = live::now();
         let mut heartbeat = Heartbeat::default();
         heartbeat.beat(now, live::BEAT);
-        Watch { exchange: Exchange::open(&self.engine, head, now), heartbeat }
+        AuditedExchange { exchange: Exchange::open(&self.engine, head, now), heartbeat }
     }
 
-    pub fn remember(&self, watch: &Watch, request: &Request) {
-        self.sent.lock().push((watch.exchange.id(), request.clone()));
+    pub fn remember(&self, audited: &AuditedExchange, request: &Request) {
+        self.sent.lock().push((audited.exchange.id(), request.clone()));
     }
 
     /// The request that led to a violation.
@@ -98,7 +98,7 @@ impl Witness {
 
     /// Something that the user should know, and that leaves the verdict standing.
     pub fn note(&self, text: &str) {
-        self.progress.note(&self.redact(text));
+        self.status_line.note(&self.redact(text));
     }
 
     /// Something that could not be done, so that a clean report would prove too little.
@@ -112,13 +112,13 @@ impl Witness {
 }
 
 /// One exchange of the engine. Dropped before its end, it ends as nobody's fault.
-pub struct Watch {
+pub struct AuditedExchange {
     exchange: Exchange,
     /// Its own, since the probe listens to an exchange only while it waits for that one.
     heartbeat: Heartbeat,
 }
 
-impl Watch {
+impl AuditedExchange {
     pub fn feed(&mut self, event: Event) {
         let now = live::now();
         self.heartbeat.beat(now, live::BEAT);
@@ -141,7 +141,7 @@ impl Watch {
     }
 }
 
-impl Drop for Watch {
+impl Drop for AuditedExchange {
     fn drop(&mut self) {
         self.feed(Event::End(Ending::Aborted));
     }
