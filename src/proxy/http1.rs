@@ -27,7 +27,7 @@ use super::tunnel::End;
 use super::turns;
 use crate::net::socket::{self, Socket, Watcher};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct WriteWatcher {
     wrote_since_read: Cell<bool>,
     saw_reset: Cell<bool>,
@@ -62,8 +62,8 @@ pub struct Http1 {
     connection: Option<Connection<TokioIo<Socket<WriteWatcher>>, UpstreamBody>>,
     /// What is left once HTTP is over, which matters after a 101 or a failure.
     remains: Option<End>,
-    /// The last request was not written, or its writing met a reset.
-    was_undelivered: bool,
+    /// What had been seen of the socket by then.
+    writes: WriteWatcher,
 }
 
 impl Http1 {
@@ -80,7 +80,7 @@ impl Http1 {
             sender,
             connection: Some(connection),
             remains: None,
-            was_undelivered: false,
+            writes: WriteWatcher::default(),
         }))
     }
 
@@ -104,7 +104,7 @@ impl Http1 {
         let Some(connection) = self.connection.take() else { return };
         let parts = connection.into_parts();
         let socket = parts.io.into_inner();
-        self.was_undelivered = socket.watcher().saw_reset.get() || !socket.watcher().wrote_since_read.get();
+        self.writes = socket.watcher().clone();
         self.remains = Some(End { socket: socket.watched_by(()), unread: parts.read_buf });
     }
 
@@ -117,7 +117,8 @@ impl Http1 {
     /// After `send` has failed: whether the request seems to have gone unread. TCP answers unread bytes with a reset.
     pub fn went_unread(&self, error: &hyper::Error) -> bool {
         let read_failure = error.source().and_then(|source| source.downcast_ref());
-        self.was_undelivered
+        !self.writes.wrote_since_read.get()
+            || self.writes.saw_reset.get()
             || read_failure.is_some_and(socket::is_reset)
             || self.remains.as_ref().is_some_and(|remains| remains.socket.has_pending_reset())
     }
@@ -179,7 +180,8 @@ impl Drop for Http1 {
     fn drop(&mut self) {
         self.end_http();
         let Some(End { socket, .. }) = self.remains.take() else { return };
-        if self.route.time_wait.has_room(Instant::now()) {
+        let may_be_sending = self.writes.wrote_since_read.get();
+        if self.route.time_wait.admit(Instant::now(), may_be_sending) {
             socket.close();
         } else {
             socket.close_and_reset();

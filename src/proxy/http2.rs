@@ -164,6 +164,12 @@ pub fn was_refused(error: &hyper::Error) -> bool {
     error.is_remote() && (error.is_go_away() || error.reason() == Some(h2::Reason::REFUSED_STREAM))
 }
 
+/// Whether h2 turned the response's head down. It gives a head past our limit the same reason as a malformed one.
+pub fn was_rejected_by_us(error: &hyper::Error) -> bool {
+    let Some(error) = cause(error) else { return false };
+    error.is_library() && (error.is_reset() || error.reason() == Some(h2::Reason::ENHANCE_YOUR_CALM))
+}
+
 /// Whether the whole connection ended, rather than the stream alone.
 pub fn was_disconnected(error: &hyper::Error) -> bool {
     cause(error).is_none_or(h2::Error::is_io)

@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 const SCHEDULING_SLACK: Duration = Duration::from_millis(250);
 /// No server's idle timeout is shorter.
 const SHORTEST_IDLE_TIMEOUT: Duration = Duration::from_millis(250);
+/// Some servers, such as gunicorn, look for idle connections only this often, so their timeout varies by as much.
+const TIMER_RESOLUTION: Duration = Duration::from_secs(1);
 /// Resets with fewer answers between them are a habit of the server's, not its reloads.
 const ANSWERS_BETWEEN_RELOADS: u32 = 10;
 /// Time for a reset to follow the close, and for a dying process to let go of its port.
@@ -66,7 +68,7 @@ impl Reuse {
 /// What one worker has seen of an upstream's reused connections.
 #[derive(Default)]
 pub struct ReuseHistory {
-    /// The server's idle timeout is at least this.
+    /// The server's idle timeout is about this, or longer.
     longest_idle_survived: Cell<Duration>,
     last_reload: Cell<Option<Instant>>,
     answers_since_reload: Cell<u32>,
@@ -80,9 +82,11 @@ impl ReuseHistory {
 
     /// Whether the server had an ordinary reason to close.
     pub fn explains_close(&self, reuse: &Reuse, went_unread: bool) -> bool {
-        // A relay on the way hides the reset, so an idle timeout needs none. A timer is not exact, hence the tenth.
-        let is_idle_timeout = reuse.idle >= SHORTEST_IDLE_TIMEOUT.max(self.longest_idle_survived.get() * 9 / 10);
-        is_idle_timeout || (went_unread && self.note_reload(reuse))
+        if reuse.idle < SHORTEST_IDLE_TIMEOUT {
+            return went_unread && self.note_reload(reuse);
+        }
+        // A relay on the way hides the reset, so a close near the server's idle timeout needs none.
+        went_unread || reuse.idle + TIMER_RESOLUTION >= self.longest_idle_survived.get()
     }
 
     /// Says whether one more reload is credible.
@@ -127,6 +131,24 @@ mod tests {
         assert!(history.explains_close(&reuse(start, 0, 998, 3000), false));
         history.answered(&reuse(start, 4000, 3000, 8000));
         assert!(!history.explains_close(&reuse(start, 4000, 998, 9000), false));
+    }
+
+    #[test]
+    fn a_coarse_timer_explains_a_close_that_comes_a_little_early() {
+        let start = Instant::now();
+        let history = ReuseHistory::default();
+        history.answered(&reuse(start, 0, 2900, 3000));
+        assert!(history.explains_close(&reuse(start, 0, 2050, 6000), false));
+    }
+
+    #[test]
+    fn a_request_that_went_unread_after_a_pause_is_never_a_dropped_one() {
+        let start = Instant::now();
+        let history = ReuseHistory::default();
+        history.answered(&reuse(start, 0, 3900, 4000));
+        for opened in [5000, 7000, 9000] {
+            assert!(history.explains_close(&reuse(start, opened, 1000, opened + 1000), true));
+        }
     }
 
     #[test]

@@ -158,6 +158,10 @@ impl Attempt<'_> {
         if RequestBody::caused(&error) {
             return Err(Setback::Final(SendError::Client));
         }
+        if http2::was_rejected_by_us(&error) {
+            let why = "a response's head exceeds max_header_size, or is not valid HTTP/2";
+            return Err(Setback::Final(SendError::HeadTooLarge(Failure::Unreachable(why.into()))));
+        }
         if let Some(reuse) = &self.reuse
             && http2::was_disconnected(&error)
         {

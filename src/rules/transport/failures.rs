@@ -7,7 +7,7 @@ pub static UNREACHABLE: Rule = Rule {
     id: "upstream-unreachable",
     severity: Error,
     fires: "Connecting fails, or the connection dies before the response's headers.",
-    symptom: "Agents get a 502 from the proxy.",
+    symptom: "Agents get a 502 from the proxy, or their kept connection closes.",
     expected: "The upstream accepts connections and answers",
     fix: "Check that the server is running at the --upstream address, and look in its log for a crash at this time.",
     needs: "a request",

@@ -107,6 +107,19 @@ async fn a_head_past_our_limit_gives_a_502_that_is_not_the_servers_fault() {
 }
 
 #[tokio::test]
+async fn an_http2_head_past_our_limit_is_not_the_servers_fault_either() {
+    // h2 resets the stream for the first, and ends the connection for the second.
+    for size in [70_000, 400_000] {
+        let mut rig = Rig::start(Hops { upstream: Http::Two, ..Hops::PLAIN }, &[]).await;
+        let large = response(200, whole("")).with("x-large", &"x".repeat(size));
+        let (_, reply) = rig.exchange(get(&rig.proxy.url()), large).await;
+        assert_own_error(&reply, 502, "max_header_size");
+        rig.proxy.has_refused("header_size", 1).await;
+        assert_eq!(rig.proxy.stop().await.stdout, "");
+    }
+}
+
+#[tokio::test]
 async fn http2_to_a_server_without_it_names_the_option() {
     let (proxy, upstream) = raw(&["--upstream-protocol=http2"]).await;
     let serve = async { upstream.accept().await.write("HTTP/1.1 400 Bad Request\r\n\r\n").await };
