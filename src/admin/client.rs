@@ -12,8 +12,8 @@ use tokio::time::timeout;
 use url::Url;
 
 use crate::config::parse;
-use crate::net::client::{HttpClient, Reply};
-use crate::net::connect::Failure;
+use crate::net::client::{ClientResponse, HttpClient};
+use crate::net::connect::RequestError;
 use crate::net::tls;
 use crate::protocol::headers::{self, Media};
 
@@ -71,7 +71,7 @@ impl AdminClient {
         Ok(body)
     }
 
-    pub async fn get(&self, route: &str, media: Media) -> Result<Reply, FetchError> {
+    pub async fn get(&self, route: &str, media: Media) -> Result<ClientResponse, FetchError> {
         let accept = HeaderValue::from_static(if media == Media::Sse { headers::SSE } else { headers::JSON });
         let mut headers = HeaderMap::from_iter([(ACCEPT, accept)]);
         if let Some(value) = &self.authorization {
@@ -82,7 +82,7 @@ impl AdminClient {
         let reply = match timeout(LONGEST_SILENCE, self.client.send(Method::GET, &target, headers, Bytes::new())).await
         {
             Err(_) => return Err(FetchError::Transient(self.silent())),
-            Ok(Err(Failure::TlsInvalid(cause))) => {
+            Ok(Err(RequestError::TlsInvalid(cause))) => {
                 return Err(FetchError::Permanent(anyhow!(
                     "cannot trust {url}: {cause} (a private root goes in --ca)"
                 )));
@@ -108,7 +108,7 @@ impl AdminClient {
         Err(FetchError::Permanent(anyhow!("{url}{route} answers {status}: {hint}")))
     }
 
-    pub async fn chunk(&self, reply: &mut Reply) -> Result<Option<Bytes>> {
+    pub async fn chunk(&self, reply: &mut ClientResponse) -> Result<Option<Bytes>> {
         let chunk = timeout(LONGEST_SILENCE, reply.chunk()).await.map_err(|_| self.silent())?;
         chunk.with_context(|| format!("lost the connection to {}", self.url))
     }

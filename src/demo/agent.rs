@@ -8,7 +8,7 @@ use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, USER_AGENT};
 use serde_json::{Value, json};
 
 use super::ENDPOINT;
-use crate::net::client::{HttpClient, Reply};
+use crate::net::client::{ClientResponse, HttpClient};
 use crate::protocol::method::Method;
 use crate::protocol::revision::Revision;
 use crate::protocol::{headers, meta};
@@ -65,7 +65,7 @@ impl Agent {
     }
 
     /// Opens its era's stream for notifications, which stays open until it is dropped.
-    pub async fn listen(&mut self) -> Result<Reply> {
+    pub async fn listen(&mut self) -> Result<ClientResponse> {
         if self.revision.is_legacy() {
             self.send(http::Method::GET, ENDPOINT).await
         } else {
@@ -81,7 +81,7 @@ impl Agent {
         self.send(http::Method::DELETE, ENDPOINT).await.map(drop)
     }
 
-    async fn begin(&mut self, method: Method, mut params: Value) -> Result<Reply> {
+    async fn begin(&mut self, method: Method, mut params: Value) -> Result<ClientResponse> {
         if self.revision.is_modern() {
             params["_meta"][meta::VERSION] = self.revision.name().into();
             params["_meta"][meta::CLIENT_INFO] = self.info.clone();
@@ -91,7 +91,7 @@ impl Agent {
         self.post(&json!({"jsonrpc": "2.0", "id": self.last_id, "method": method.name(), "params": params})).await
     }
 
-    async fn post(&self, message: &Value) -> Result<Reply> {
+    async fn post(&self, message: &Value) -> Result<ClientResponse> {
         let mut sent = self.headers.clone();
         sent.insert(CONTENT_TYPE, headers::JSON.parse()?);
         for (header, value) in [(headers::METHOD, &message["method"]), (headers::NAME, &message["params"]["name"])] {
@@ -102,12 +102,12 @@ impl Agent {
         Ok(self.client.send(http::Method::POST, ENDPOINT, sent, message.to_string().into()).await?)
     }
 
-    async fn send(&self, method: http::Method, path: &str) -> Result<Reply> {
+    async fn send(&self, method: http::Method, path: &str) -> Result<ClientResponse> {
         Ok(self.client.send(method, path, self.headers.clone(), Default::default()).await?)
     }
 }
 
-async fn read(reply: &mut Reply) -> Result<Vec<u8>> {
+async fn read(reply: &mut ClientResponse) -> Result<Vec<u8>> {
     let mut body = Vec::new();
     while let Some(chunk) = reply.chunk().await? {
         body.extend_from_slice(&chunk);

@@ -16,7 +16,7 @@ use rustls::RootCertStore;
 use tokio::task::JoinSet;
 use url::{Position, Url};
 
-use super::connect::{Connector, Failure, Protocol, cause};
+use super::connect::{Connector, Protocol, RequestError, cause};
 
 pub const USER_AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 
@@ -44,11 +44,11 @@ impl HttpClient {
         target: &str,
         mut headers: HeaderMap,
         body: Bytes,
-    ) -> Result<Reply, Failure> {
-        let link = self.connector.connect().await?;
+    ) -> Result<ClientResponse, RequestError> {
+        let connected = self.connector.connect().await?;
         let named = headers.remove(HOST);
         let authority = named.as_ref().and_then(|host| host.to_str().ok()).unwrap_or(&self.authority);
-        let request = if link.is_http2 {
+        let request = if connected.is_http2 {
             Request::builder().uri(format!("{}://{authority}{target}", self.scheme))
         } else {
             Request::builder().uri(target).header(HOST, authority)
@@ -56,14 +56,14 @@ impl HttpClient {
         let mut request = request
             .method(method)
             .body(Full::new(body))
-            .map_err(|error| Failure::Unreachable(format!("the URL cannot be requested: {error}")))?;
+            .map_err(|error| RequestError::Unreachable(format!("the URL cannot be requested: {error}")))?;
         request.headers_mut().extend(headers);
         request.headers_mut().entry(http::header::USER_AGENT).or_insert(http::HeaderValue::from_static(USER_AGENT));
 
         let mut connection = JoinSet::new();
-        let socket = TokioIo::new(link.socket);
+        let socket = TokioIo::new(connected.socket);
         let response = async {
-            if link.is_http2 {
+            if connected.is_http2 {
                 let (mut sender, driver) = http2::handshake(TokioExecutor::new(), socket).await?;
                 connection.spawn(driver);
                 sender.send_request(request).await
@@ -73,11 +73,11 @@ impl HttpClient {
                 sender.send_request(request).await
             }
         };
-        let (head, body) = response.await.map_err(|error| Failure::no_response(&error))?.into_parts();
-        Ok(Reply {
+        let (head, body) = response.await.map_err(|error| RequestError::no_response(&error))?.into_parts();
+        Ok(ClientResponse {
             status: head.status,
             headers: head.headers,
-            not_after: link.not_after,
+            not_after: connected.not_after,
             body,
             _connection: connection,
         })
@@ -85,7 +85,7 @@ impl HttpClient {
 }
 
 /// A response whose body is still arriving. Dropping it closes the connection.
-pub struct Reply {
+pub struct ClientResponse {
     pub status: StatusCode,
     pub headers: HeaderMap,
     /// When the server's verified certificate expires.
@@ -94,7 +94,7 @@ pub struct Reply {
     _connection: JoinSet<hyper::Result<()>>,
 }
 
-impl Reply {
+impl ClientResponse {
     /// The next piece of the body as it was sent, or `None` at its clean end. Safe to cancel.
     pub async fn chunk(&mut self) -> Result<Option<Bytes>> {
         while let Some(frame) = self.body.frame().await {
@@ -106,8 +106,8 @@ impl Reply {
     }
 }
 
-impl From<Failure> for anyhow::Error {
-    fn from(failure: Failure) -> Self {
+impl From<RequestError> for anyhow::Error {
+    fn from(failure: RequestError) -> Self {
         anyhow!("{}", failure.cause())
     }
 }

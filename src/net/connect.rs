@@ -26,14 +26,14 @@ pub enum Protocol {
 }
 
 /// Why a request got no response.
-pub enum Failure {
+pub enum RequestError {
     Unreachable(String),
     TlsInvalid(String),
     /// This machine ran out of descriptors, ports or memory.
     Exhausted(String),
 }
 
-impl Failure {
+impl RequestError {
     /// The connection was there, and broke before the response's head.
     pub fn no_response(error: &hyper::Error) -> Self {
         if error.is_parse_too_large() {
@@ -67,7 +67,7 @@ pub fn cause(error: &(dyn std::error::Error + 'static)) -> String {
 }
 
 /// An open connection on which nothing has been sent.
-pub struct Link {
+pub struct Connected {
     pub socket: Socket,
     pub is_http2: bool,
     /// When the server's verified certificate expires.
@@ -130,16 +130,16 @@ impl Connector {
         Self { has_small_buffer, ..self }
     }
 
-    pub async fn connect(&self) -> Result<Link, Failure> {
+    pub async fn connect(&self) -> Result<Connected, RequestError> {
         self.in_time(self.open(false)).await
     }
 
     /// Opens a TCP connection and closes it again, to learn whether the server still listens.
-    pub async fn check(&self) -> Result<(), Failure> {
+    pub async fn check(&self) -> Result<(), RequestError> {
         self.in_time(self.dialer.connect()).await.map(drop)
     }
 
-    pub async fn in_time<T>(&self, step: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    pub async fn in_time<T>(&self, step: impl Future<Output = Result<T, RequestError>>) -> Result<T, RequestError> {
         timeout(self.timeout, step).await.unwrap_or_else(|_| Err(self.timed_out()))
     }
 
@@ -147,27 +147,27 @@ impl Connector {
         self.protocol == Protocol::Http2 || (self.protocol == Protocol::Auto && self.tls.is_some())
     }
 
-    fn timed_out(&self) -> Failure {
-        Failure::Unreachable(format!("connecting timed out after {}", humantime::format_duration(self.timeout)))
+    fn timed_out(&self) -> RequestError {
+        RequestError::Unreachable(format!("connecting timed out after {}", humantime::format_duration(self.timeout)))
     }
 
     /// `connect` without its deadline. `needs_http1` is for upgrades, which HTTP/2 cannot carry.
-    pub async fn open(&self, needs_http1: bool) -> Result<Link, Failure> {
+    pub async fn open(&self, needs_http1: bool) -> Result<Connected, RequestError> {
         let stream = self.dialer.connect().await?;
         let insists_on_http2 = self.protocol == Protocol::Http2 && !needs_http1;
         let Some(tls) = &self.tls else {
             self.limit_buffer(&stream, insists_on_http2)?;
-            return Ok(Link { socket: Socket::new(stream), is_http2: insists_on_http2, not_after: None });
+            return Ok(Connected { socket: Socket::new(stream), is_http2: insists_on_http2, not_after: None });
         };
         let connector = if needs_http1 { &tls.http1 } else { &tls.usual };
         let stream = connector
             .connect(tls.name.clone(), stream)
             .await
-            .map_err(|error| Failure::during("the TLS handshake", &error))?;
+            .map_err(|error| RequestError::during("the TLS handshake", &error))?;
         let (inner, session) = stream.get_ref();
         let is_http2 = insists_on_http2 || session.alpn_protocol() == Some(tls::HTTP2);
         self.limit_buffer(inner, is_http2)?;
-        Ok(Link {
+        Ok(Connected {
             is_http2,
             not_after: session.peer_certificates().and_then(<[_]>::first).and_then(tls::not_after),
             socket: Socket::new(stream),
@@ -175,11 +175,11 @@ impl Connector {
     }
 
     /// HTTP/2 is bounded by its streams' windows, and one limit for all of them would let a large result delay the rest.
-    fn limit_buffer(&self, stream: &TcpStream, is_http2: bool) -> Result<(), Failure> {
+    fn limit_buffer(&self, stream: &TcpStream, is_http2: bool) -> Result<(), RequestError> {
         if is_http2 || !self.has_small_buffer {
             return Ok(());
         }
-        tcp::limit_receiving(stream).map_err(|error| Failure::during("connecting", &error))
+        tcp::limit_receiving(stream).map_err(|error| RequestError::during("connecting", &error))
     }
 }
 

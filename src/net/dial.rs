@@ -10,7 +10,7 @@ use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use super::connect::Failure;
+use super::connect::RequestError;
 use super::tcp;
 
 /// The lead that each address has over the next. RFC 8305 allows 100 ms to 2 s.
@@ -37,7 +37,7 @@ impl Dialer {
     }
 
     /// It has no deadline of its own.
-    pub async fn connect(&self) -> Result<TcpStream, Failure> {
+    pub async fn connect(&self) -> Result<TcpStream, RequestError> {
         let addresses = self.addresses().await?;
         if let [only] = addresses[..] {
             return tcp::connect(only).await.map_err(|error| failure(only, &error));
@@ -48,7 +48,7 @@ impl Dialer {
         Ok(stream)
     }
 
-    async fn addresses(&self) -> Result<Vec<SocketAddr>, Failure> {
+    async fn addresses(&self) -> Result<Vec<SocketAddr>, RequestError> {
         if let Some(lookup) = &*self.lookup.lock()
             && Instant::now() < lookup.expires
         {
@@ -57,7 +57,9 @@ impl Dialer {
         let addresses: Vec<_> = match tokio::net::lookup_host((self.host.as_str(), self.port)).await {
             Ok(found) => found.collect(),
             // A resolver that can open no file or socket says only that it does not know the name.
-            Err(error) => return Err(Failure::during("resolving the host name", &tcp::shortage().unwrap_or(error))),
+            Err(error) => {
+                return Err(RequestError::during("resolving the host name", &tcp::shortage().unwrap_or(error)));
+            }
         };
         *self.lookup.lock() = Some(Lookup { addresses: addresses.clone(), expires: Instant::now() + LOOKUP_LIFETIME });
         Ok(addresses)
@@ -73,10 +75,10 @@ fn alternate_families(addresses: Vec<SocketAddr>, preferred: Option<SocketAddr>)
 }
 
 /// Starts the next attempt whenever one fails or `ATTEMPT_DELAY` passes, and takes the first that connects.
-async fn race(addresses: Vec<SocketAddr>) -> Result<(SocketAddr, TcpStream), Failure> {
+async fn race(addresses: Vec<SocketAddr>) -> Result<(SocketAddr, TcpStream), RequestError> {
     let mut untried = addresses.into_iter();
     let mut attempts = JoinSet::new();
-    let mut reported = Failure::Unreachable("the host name has no address".into());
+    let mut reported = RequestError::Unreachable("the host name has no address".into());
     let mut is_telling = false;
     loop {
         if let Some(address) = untried.next() {
@@ -88,7 +90,7 @@ async fn race(addresses: Vec<SocketAddr>) -> Result<(SocketAddr, TcpStream), Fai
             Some(Ok((address, Err(error)))) => {
                 let failure = failure(address, &error);
                 // An address that we could not try might have worked, and a refusal says more than a missing route.
-                let is_ours = matches!(failure, Failure::Exhausted(_));
+                let is_ours = matches!(failure, RequestError::Exhausted(_));
                 if is_ours || !is_telling {
                     is_telling = is_ours || error.kind() == ErrorKind::ConnectionRefused;
                     reported = failure;
@@ -99,12 +101,12 @@ async fn race(addresses: Vec<SocketAddr>) -> Result<(SocketAddr, TcpStream), Fai
     }
 }
 
-fn failure(address: SocketAddr, error: &io::Error) -> Failure {
+fn failure(address: SocketAddr, error: &io::Error) -> RequestError {
     // The same error comes when this machine has no address of that family.
     if error.kind() == ErrorKind::AddrNotAvailable && tcp::has_route_to(address) {
-        return Failure::Exhausted("no local port is free".into());
+        return RequestError::Exhausted("no local port is free".into());
     }
-    Failure::during("connecting", error)
+    RequestError::during("connecting", error)
 }
 
 #[cfg(test)]

@@ -8,23 +8,23 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
-pub trait Transport: AsyncRead + AsyncWrite + Send + Unpin {
+pub trait ByteStream: AsyncRead + AsyncWrite + Send + Unpin {
     fn tcp(&self) -> &TcpStream;
 }
 
-impl Transport for TcpStream {
+impl ByteStream for TcpStream {
     fn tcp(&self) -> &TcpStream {
         self
     }
 }
 
-impl Transport for tokio_rustls::client::TlsStream<TcpStream> {
+impl ByteStream for tokio_rustls::client::TlsStream<TcpStream> {
     fn tcp(&self) -> &TcpStream {
         self.get_ref().0
     }
 }
 
-impl Transport for tokio_rustls::server::TlsStream<TcpStream> {
+impl ByteStream for tokio_rustls::server::TlsStream<TcpStream> {
     fn tcp(&self) -> &TcpStream {
         self.get_ref().0
     }
@@ -55,12 +55,12 @@ pub fn is_reset(error: &io::Error) -> bool {
 impl Watcher for () {}
 
 pub struct Socket<W = ()> {
-    transport: Box<dyn Transport>,
+    transport: Box<dyn ByteStream>,
     watcher: W,
 }
 
 impl Socket {
-    pub fn new(transport: impl Transport + 'static) -> Self {
+    pub fn new(transport: impl ByteStream + 'static) -> Self {
         Self { transport: Box::new(transport), watcher: () }
     }
 

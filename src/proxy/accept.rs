@@ -13,7 +13,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Notify;
 
 use super::refusal::Reason;
-use super::worker::{Arrival, Handle, Message, Worker};
+use super::worker::{Accepted, Worker, WorkerHandle, WorkerMessage};
 use crate::net::tcp;
 
 /// Connections past the limit that are told why. Any more are closed unanswered.
@@ -27,7 +27,7 @@ pub struct Listener {
 
 pub struct Dispatcher {
     pub listener: usize,
-    pub workers: Vec<Handle>,
+    pub workers: Vec<WorkerHandle>,
 }
 
 impl Listener {
@@ -40,12 +40,12 @@ impl Listener {
         let mut stop = pin!(stop.notified());
         let mut was_exhausted = false;
         loop {
-            let accepted = tokio::select! {
+            let outcome = tokio::select! {
                 biased;
                 () = &mut stop => break,
-                accepted = socket.accept() => accepted,
+                outcome = socket.accept() => outcome,
             };
-            match accepted {
+            match outcome {
                 Ok((stream, address)) => {
                     was_exhausted = false;
                     dispatcher.dispatch(&worker, stream, address);
@@ -53,7 +53,7 @@ impl Listener {
                 // The connection waits in the backlog; trying again at once would spin.
                 Err(error) if tcp::is_out_of_resources(&error) => {
                     if !std::mem::replace(&mut was_exhausted, true) {
-                        worker.meters.refused(Reason::Descriptors);
+                        worker.metrics.refused(Reason::Descriptors);
                         tracing::warn!("cannot accept connections for now: {error}");
                     }
                     tokio::time::sleep(PAUSE_WHEN_EXHAUSTED).await;
@@ -74,10 +74,10 @@ impl Listener {
 impl Dispatcher {
     fn dispatch(&self, here: &Rc<Worker>, stream: TcpStream, address: SocketAddr) {
         let open: usize = self.workers.iter().map(|worker| worker.load.load(Relaxed)).sum();
-        let limit = here.view().routes.limits.connections;
-        let arrival = Arrival { listener: self.listener, address, is_surplus: open >= limit };
-        if arrival.is_surplus {
-            here.meters.refused(Reason::ConnectionLimit);
+        let limit = here.routing().routes.limits.connections;
+        let accepted = Accepted { listener: self.listener, address, is_surplus: open >= limit };
+        if accepted.is_surplus {
+            here.metrics.refused(Reason::ConnectionLimit);
             if open - limit >= SURPLUS {
                 return;
             }
@@ -85,11 +85,11 @@ impl Dispatcher {
         let Some(chosen) = self.workers.iter().min_by_key(|worker| worker.load.load(Relaxed)) else { return };
         if Arc::ptr_eq(&chosen.load, &here.load) {
             chosen.load.fetch_add(1, Relaxed);
-            here.adopt(stream, arrival);
+            here.adopt(stream, accepted);
         } else if let Ok(stream) = stream.into_std() {
             chosen.load.fetch_add(1, Relaxed);
             // It fails only once that worker has stopped, when the connection is to close anyway.
-            let _ = chosen.inbox.send(Message::Serve(stream, arrival));
+            let _ = chosen.inbox.send(WorkerMessage::Serve(stream, accepted));
         }
     }
 }

@@ -12,33 +12,33 @@ use http_body::{Body, Frame, SizeHint};
 use hyper::body::Incoming;
 
 use super::delivery::{Chunk, Delivery};
-use super::exchange::Exchange;
+use super::exchange::ProxiedExchange;
 use super::keep_alive;
-use super::pool::Lease;
+use super::pool::UpstreamConnection;
 use crate::audit::{Ending, Event};
 use crate::net::connect::cause;
 
 /// Tells hyper to cut the other side. It has no source, because hyper would pass on an HTTP/2
 /// reason such as REFUSED_STREAM, which invites a repeat.
 #[derive(Debug)]
-pub struct Broken;
+pub struct BodyError;
 
-impl fmt::Display for Broken {
+impl fmt::Display for BodyError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("the peer broke off the body")
     }
 }
 
-impl Error for Broken {}
+impl Error for BodyError {}
 
 pub struct RequestBody {
     incoming: Incoming,
-    exchange: Rc<Exchange>,
+    exchange: Rc<ProxiedExchange>,
     has_ended: bool,
 }
 
 impl RequestBody {
-    pub fn new(incoming: Incoming, exchange: Rc<Exchange>) -> Self {
+    pub fn new(incoming: Incoming, exchange: Rc<ProxiedExchange>) -> Self {
         let mut body = Self { incoming, exchange, has_ended: false };
         if body.incoming.is_end_stream() {
             body.end();
@@ -50,7 +50,7 @@ impl RequestBody {
 
     /// Whether sending failed because the client broke its body.
     pub fn caused(error: &hyper::Error) -> bool {
-        error.source().is_some_and(|source| source.is::<Broken>())
+        error.source().is_some_and(|source| source.is::<BodyError>())
     }
 
     fn end(&mut self) {
@@ -63,9 +63,9 @@ impl RequestBody {
 
 impl Body for RequestBody {
     type Data = Bytes;
-    type Error = Broken;
+    type Error = BodyError;
 
-    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Broken>>> {
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, BodyError>>> {
         let frame = ready!(Pin::new(&mut self.incoming).poll_frame(cx));
         match frame.as_ref().map(|frame| frame.as_ref().map(Frame::data_ref)) {
             Some(Ok(Some(data))) => {
@@ -78,7 +78,7 @@ impl Body for RequestBody {
             Some(Ok(None)) | None => self.end(),
             Some(Err(_)) => self.exchange.abandon(),
         }
-        Poll::Ready(frame.map(|frame| frame.map_err(|_| Broken)))
+        Poll::Ready(frame.map(|frame| frame.map_err(|_| BodyError)))
     }
 
     fn is_end_stream(&self) -> bool {
@@ -93,17 +93,23 @@ impl Body for RequestBody {
 /// The upstream's response body on its way to the client.
 pub struct Relay {
     incoming: Incoming,
-    exchange: Rc<Exchange>,
+    exchange: Rc<ProxiedExchange>,
     /// Until the body ends.
-    lease: Option<Lease>,
+    upstream: Option<UpstreamConnection>,
     /// How long an HTTP/1 connection may then wait for the client's next request.
     reuse_time: Duration,
     delivery: Delivery,
 }
 
 impl Relay {
-    pub fn new(incoming: Incoming, exchange: Rc<Exchange>, lease: Lease, reuse_time: Duration) -> Self {
-        let mut relay = Self { incoming, exchange, lease: Some(lease), reuse_time, delivery: Delivery::default() };
+    pub fn new(
+        incoming: Incoming,
+        exchange: Rc<ProxiedExchange>,
+        upstream: UpstreamConnection,
+        reuse_time: Duration,
+    ) -> Self {
+        let mut relay =
+            Self { incoming, exchange, upstream: Some(upstream), reuse_time, delivery: Delivery::default() };
         if relay.incoming.is_end_stream() {
             relay.complete();
         }
@@ -112,18 +118,18 @@ impl Relay {
 
     fn complete(&mut self) {
         self.exchange.end(Ending::Complete);
-        if let Some(Lease::Http1(connection)) = self.lease.take() {
+        if let Some(UpstreamConnection::Http1(connection)) = self.upstream.take() {
             keep_alive::release(connection, &self.exchange.client, self.reuse_time);
         }
     }
 
-    fn poll_frame(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Chunk>, Broken>>> {
+    fn poll_frame(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Chunk>, BodyError>>> {
         if self.delivery.is_closed() {
-            return self.delivery.poll_close(cx).map(|()| Some(Err(Broken)));
+            return self.delivery.poll_close(cx).map(|()| Some(Err(BodyError)));
         }
         self.exchange.reading();
-        let frame = ready!(match &mut self.lease {
-            Some(Lease::Http1(connection)) => connection.poll_frame(&mut self.incoming, cx),
+        let frame = ready!(match &mut self.upstream {
+            Some(UpstreamConnection::Http1(connection)) => connection.poll_frame(&mut self.incoming, cx),
             _ => Pin::new(&mut self.incoming).poll_frame(cx),
         });
         match frame {
@@ -141,8 +147,8 @@ impl Relay {
             Some(Err(error)) => {
                 self.exchange.end(Ending::Cut(cause(&error)));
                 self.exchange.client.is_last_write.set(true);
-                self.lease = None;
-                self.delivery.poll_close(cx).map(|()| Some(Err(Broken)))
+                self.upstream = None;
+                self.delivery.poll_close(cx).map(|()| Some(Err(BodyError)))
             }
             None => {
                 self.complete();
@@ -170,12 +176,13 @@ pub enum ResponseBody {
 
 impl Body for ResponseBody {
     type Data = Chunk;
-    type Error = Broken;
+    type Error = BodyError;
 
-    fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Chunk>, Broken>>> {
+    fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Chunk>, BodyError>>> {
         match self.get_mut() {
             Self::Relayed(relay) => relay.poll_frame(cx),
-            Self::Own(text) => Poll::Ready((!text.is_empty()).then(|| Ok(Frame::data(std::mem::take(text).into())))),
+            Self::Own(text) if text.is_empty() => Poll::Ready(None),
+            Self::Own(text) => Poll::Ready(Some(Ok(Frame::data(std::mem::take(text).into())))),
         }
     }
 

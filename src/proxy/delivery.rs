@@ -46,41 +46,41 @@ impl Buf for Chunk {
     }
 }
 
-pub struct Delivery(State);
+pub struct Delivery(DeliveryState);
 
-enum State {
+enum DeliveryState {
     Open(Rc<Receipt>),
     Closed(Weak<Receipt>),
 }
 
 impl Default for Delivery {
     fn default() -> Self {
-        Self(State::Open(Rc::default()))
+        Self(DeliveryState::Open(Rc::default()))
     }
 }
 
 impl Delivery {
     pub fn chunk(&self, bytes: Bytes) -> Chunk {
         let receipt = match &self.0 {
-            State::Open(receipt) => Some(receipt.clone()),
-            State::Closed(_) => None,
+            DeliveryState::Open(receipt) => Some(receipt.clone()),
+            DeliveryState::Closed(_) => None,
         };
         Chunk { bytes, _receipt: receipt }
     }
 
     pub fn is_closed(&self) -> bool {
-        matches!(self.0, State::Closed(_))
+        matches!(self.0, DeliveryState::Closed(_))
     }
 
     /// Pending at least once, which lets the response's head out even when no chunk followed it.
     pub fn poll_close(&mut self, cx: &Context<'_>) -> Poll<()> {
         let receipt = match &self.0 {
-            State::Open(receipt) => Some(receipt.clone()),
-            State::Closed(receipt) => receipt.upgrade(),
+            DeliveryState::Open(receipt) => Some(receipt.clone()),
+            DeliveryState::Closed(receipt) => receipt.upgrade(),
         };
         let Some(receipt) = receipt else { return Poll::Ready(()) };
         receipt.0.set(Some(cx.waker().clone()));
-        self.0 = State::Closed(Rc::downgrade(&receipt));
+        self.0 = DeliveryState::Closed(Rc::downgrade(&receipt));
         Poll::Pending
     }
 }

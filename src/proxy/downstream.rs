@@ -20,11 +20,11 @@ const SURPLUS_PATIENCE: Duration = Duration::from_secs(2);
 const NEXT_REQUEST_GRACE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Order {
-    Serve,
+pub enum Lifecycle {
+    Serving,
     /// Finish what is open and take nothing new.
-    Finish,
-    Drop,
+    Draining,
+    Closed,
 }
 
 pub struct Downstream {
@@ -35,7 +35,7 @@ pub struct Downstream {
     /// Accepted past the connection limit.
     pub is_surplus: bool,
     /// The upstream's side of a tunnel, once it has answered 101.
-    pub tunnel: Cell<Option<tunnel::End>>,
+    pub tunnel: Cell<Option<tunnel::TunnelEnd>>,
     /// The request has not been read to its end. Closing over it resets the connection, which can destroy our response.
     pub left_input_unread: Cell<bool>,
     pub is_http2: Cell<bool>,
@@ -45,7 +45,7 @@ pub struct Downstream {
     owes_head: Cell<bool>,
     /// Time with no open exchange, summed by the sweep so that no exchange reads the clock for it.
     waited: Cell<Duration>,
-    order: Cell<Order>,
+    lifecycle: Cell<Lifecycle>,
     task: OnceCell<Waker>,
 }
 
@@ -64,23 +64,23 @@ impl Downstream {
             open_exchanges: Cell::new(0),
             owes_head: Cell::new(true),
             waited: Cell::default(),
-            order: Cell::new(Order::Serve),
+            lifecycle: Cell::new(Lifecycle::Serving),
             task: OnceCell::new(),
         }
     }
 
-    /// `task` is woken whenever the order changes.
+    /// `task` is woken whenever the lifecycle changes.
     pub fn report_to(&self, task: Waker) {
         self.task.get_or_init(|| task);
     }
 
-    pub fn order(&self) -> Order {
-        self.order.get()
+    pub fn lifecycle(&self) -> Lifecycle {
+        self.lifecycle.get()
     }
 
-    fn give(&self, order: Order) {
-        if order > self.order.get() {
-            self.order.set(order);
+    fn advance_to(&self, lifecycle: Lifecycle) {
+        if lifecycle > self.lifecycle.get() {
+            self.lifecycle.set(lifecycle);
             if let Some(task) = self.task.get() {
                 task.wake_by_ref();
             }
@@ -90,7 +90,7 @@ impl Downstream {
     pub fn request_arrived(&self) {
         self.owes_head.set(false);
         if self.is_surplus || self.worker.is_draining.get() {
-            self.give(Order::Finish);
+            self.advance_to(Lifecycle::Draining);
         }
         if !self.is_surplus {
             self.waited.take();
@@ -113,7 +113,7 @@ impl Downstream {
         // Counted when it was accepted.
         if !self.is_surplus {
             tracing::debug!("refused a client: {}", reason.label());
-            self.worker.meters.refused(reason);
+            self.worker.metrics.refused(reason);
         }
     }
 
@@ -123,21 +123,21 @@ impl Downstream {
             // The clock may have started just before this sweep, so this interval counts from the next.
             let waited = self.waited.replace(self.waited.get() + elapsed);
             if self.is_surplus && waited >= SURPLUS_PATIENCE {
-                self.give(Order::Drop);
+                self.advance_to(Lifecycle::Closed);
             } else if self.owes_head.get() && waited >= limits.header_timeout {
                 self.refused(Reason::HeaderTimeout);
-                self.give(Order::Drop);
+                self.advance_to(Lifecycle::Closed);
             } else if waited >= limits.idle_timeout + limits.header_timeout {
-                self.give(Order::Drop);
+                self.advance_to(Lifecycle::Closed);
             } else if waited >= limits.idle_timeout && !self.owes_head.get() {
-                self.give(Order::Finish);
+                self.advance_to(Lifecycle::Draining);
             } else if is_draining && waited >= NEXT_REQUEST_GRACE {
-                self.give(if self.owes_head.get() { Order::Drop } else { Order::Finish });
+                self.advance_to(if self.owes_head.get() { Lifecycle::Closed } else { Lifecycle::Draining });
             }
         }
         // GOAWAY loses no request, so it need not wait.
         if is_draining && self.is_http2.get() {
-            self.give(Order::Finish);
+            self.advance_to(Lifecycle::Draining);
         }
     }
 }

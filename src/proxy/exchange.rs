@@ -14,14 +14,14 @@ use crate::live::Tap;
 pub const KEPT_REQUEST: usize = 64 << 10;
 
 /// Shared by both bodies. It reports exactly one ending, at the latest when it is dropped.
-pub struct Exchange {
+pub struct ProxiedExchange {
     tap: Rc<Tap>,
     pub client: Rc<Downstream>,
     has_ended: Cell<bool>,
     request: RefCell<Option<Vec<u8>>>,
 }
 
-impl Exchange {
+impl ProxiedExchange {
     pub fn open(tap: Tap, client: Rc<Downstream>) -> Rc<Self> {
         client.exchange_opened();
         Rc::new(Self {
@@ -56,15 +56,15 @@ impl Exchange {
     /// The JSON-RPC id, as the client wrote it.
     pub fn request_id(&self) -> Option<Box<RawValue>> {
         #[derive(serde::Deserialize)]
-        struct Request {
+        struct IdOnly {
             id: Box<RawValue>,
             #[serde(rename = "method")]
             _method: serde::de::IgnoredAny,
         }
         let body = self.request.take()?;
-        let request: Request = serde_json::from_slice(&body).ok()?;
+        let request: IdOnly = serde_json::from_slice(&body).ok()?;
         let is_id = request.id.get().starts_with(|first: char| first == '"' || first == '-' || first.is_ascii_digit());
-        is_id.then_some(request.id)
+        if is_id { Some(request.id) } else { None }
     }
 
     pub fn end(&self, ending: Ending) {
@@ -79,7 +79,7 @@ impl Exchange {
     }
 }
 
-impl Drop for Exchange {
+impl Drop for ProxiedExchange {
     fn drop(&mut self) {
         self.abandon();
         self.client.exchange_closed();

@@ -10,18 +10,18 @@ use http_body::Body;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 
-use super::body::{Broken, Relay, RequestBody, ResponseBody};
+use super::body::{BodyError, Relay, RequestBody, ResponseBody};
 use super::downstream::Downstream;
-use super::exchange::Exchange;
+use super::exchange::ProxiedExchange;
 use super::headers::{self, Hop};
-use super::pool::{ConnectionPool, Lease};
+use super::pool::{ConnectionPool, UpstreamConnection};
 use super::refusal::{self, Reason};
 use super::resend::UpstreamBody;
 use super::send::{SendError, send};
 use super::{host, keep_alive};
 use crate::audit::{Ending, Event, RequestHead};
 use crate::config::HostHeader;
-use crate::net::connect::Failure;
+use crate::net::connect::RequestError;
 
 /// How much of an unsent request is read, and for how long, so that its failure can name it.
 const UNSENT_BYTES: usize = 1 << 20;
@@ -32,7 +32,7 @@ struct Refusal(Reason, StatusCode, &'static str);
 
 /// What the response needs to know of its request.
 struct Forwarding {
-    exchange: Rc<Exchange>,
+    exchange: Rc<ProxiedExchange>,
     pool: Rc<ConnectionPool>,
     client_version: Version,
     is_upgrade: bool,
@@ -44,7 +44,7 @@ struct Forwarding {
 pub fn forward(
     client: &Rc<Downstream>,
     request: Request<Incoming>,
-) -> impl Future<Output = Result<Response<ResponseBody>, Broken>> + use<> {
+) -> impl Future<Output = Result<Response<ResponseBody>, BodyError>> + use<> {
     client.request_arrived();
     let has_body = !request.body().is_end_stream();
     // Boxed because hyper keeps room for this future for as long as the connection lives.
@@ -84,9 +84,9 @@ fn prepare(
         .map_err(|_| Refusal(Reason::Malformed, StatusCode::BAD_REQUEST, "the Host header is repeated or invalid"))?;
     let host_name = host.as_ref().map(Authority::host);
 
-    let view = client.worker.view();
-    let chosen = view.routes.choose(client.listener, host_name);
-    let pool = view.pools[chosen.ok_or(Refusal(
+    let routing = client.worker.routing();
+    let chosen = routing.routes.choose(client.listener, host_name);
+    let pool = routing.pools[chosen.ok_or(Refusal(
         Reason::Host,
         StatusCode::MISDIRECTED_REQUEST,
         "no upstream is configured for this Host",
@@ -101,7 +101,7 @@ fn prepare(
         ));
     }
 
-    let trusted = &view.routes.trusted_proxies;
+    let trusted = &routing.routes.trusted_proxies;
     let head = RequestHead {
         method: parts.method.clone(),
         uri: parts.uri.clone(),
@@ -133,7 +133,7 @@ fn prepare(
         client.peer.announce(&mut parts.headers, replaced_host.as_ref());
     }
 
-    let exchange = Exchange::open(client.worker.taps.open(&route.engine, head), client.clone());
+    let exchange = ProxiedExchange::open(client.worker.taps.open(&route.engine, head), client.clone());
     let body = UpstreamBody::Once(RequestBody::new(incoming, exchange.clone()));
     Ok((
         Forwarding { exchange, pool, client_version: parts.version, is_upgrade, replaced_origin },
@@ -142,12 +142,12 @@ fn prepare(
 }
 
 impl Forwarding {
-    async fn send(self, request: Request<UpstreamBody>) -> Result<Response<ResponseBody>, Broken> {
+    async fn send(self, request: Request<UpstreamBody>) -> Result<Response<ResponseBody>, BodyError> {
         match send(&self.pool, &self.exchange.client, request, self.is_upgrade).await {
-            Ok((response, lease)) if response.status() == StatusCode::SWITCHING_PROTOCOLS => {
-                Ok(Box::pin(self.switch(response, lease)).await)
+            Ok((response, upstream)) if response.status() == StatusCode::SWITCHING_PROTOCOLS => {
+                Ok(Box::pin(self.switch(response, upstream)).await)
             }
-            Ok((response, lease)) => Ok(self.relay(response, lease)),
+            Ok((response, upstream)) => Ok(self.relay(response, upstream)),
             Err(error) => Box::pin(self.fail(error)).await,
         }
     }
@@ -161,7 +161,7 @@ impl Forwarding {
         self.exchange.observe(Event::ResponseHead { status: head.status, headers: head.headers.clone() });
     }
 
-    fn relay(self, response: Response<Incoming>, lease: Lease) -> Response<ResponseBody> {
+    fn relay(self, response: Response<Incoming>, upstream: UpstreamConnection) -> Response<ResponseBody> {
         let (mut head, incoming) = response.into_parts();
         self.observe_head(&mut head);
         let Hop { other_codings, idle_timeout, closes, .. } = Hop::take(&mut head.headers);
@@ -176,16 +176,16 @@ impl Forwarding {
         }
         // hyper lowers it for an HTTP/1.0 client; an HTTP/1.0 upstream must not.
         head.version = Version::HTTP_11;
-        Response::from_parts(head, ResponseBody::Relayed(Relay::new(incoming, self.exchange, lease, reuse_time)))
+        Response::from_parts(head, ResponseBody::Relayed(Relay::new(incoming, self.exchange, upstream, reuse_time)))
     }
 
-    async fn switch(self, response: Response<Incoming>, lease: Lease) -> Response<ResponseBody> {
-        let upstream = match lease {
-            Lease::Http1(connection) if self.is_upgrade => connection.into_tunnel_end().await,
+    async fn switch(self, response: Response<Incoming>, upstream: UpstreamConnection) -> Response<ResponseBody> {
+        let upstream = match upstream {
+            UpstreamConnection::Http1(connection) if self.is_upgrade => connection.into_tunnel_end().await,
             _ => None,
         };
         let Some(upstream) = upstream else {
-            return self.report(Failure::Unreachable("it switched protocols without being asked".into()));
+            return self.report(RequestError::Unreachable("it switched protocols without being asked".into()));
         };
         // Its Connection and Upgrade headers hold for the client's hop too.
         let (mut head, _) = response.into_parts();
@@ -196,7 +196,7 @@ impl Forwarding {
         Response::from_parts(head, ResponseBody::Own(Default::default()))
     }
 
-    async fn fail(self, error: SendError) -> Result<Response<ResponseBody>, Broken> {
+    async fn fail(self, error: SendError) -> Result<Response<ResponseBody>, BodyError> {
         let client = &self.exchange.client;
         match error {
             SendError::Upstream { failure, unsent } => {
@@ -210,7 +210,7 @@ impl Forwarding {
             // Clients know what to do when a kept connection closes, and many repeat the request. None repeats on a 502.
             SendError::ReusedConnection { failure } => {
                 self.exchange.end(failure.map_or(Ending::Aborted, ending));
-                Err(Broken)
+                Err(BodyError)
             }
             SendError::HeadTooLarge(failure) => {
                 client.refused(Reason::HeaderSize);
@@ -227,9 +227,9 @@ impl Forwarding {
         }
     }
 
-    fn report(&self, failure: Failure) -> Response<ResponseBody> {
+    fn report(&self, failure: RequestError) -> Response<ResponseBody> {
         let (status, what) = match failure {
-            Failure::Exhausted(_) => {
+            RequestError::Exhausted(_) => {
                 self.exchange.client.refused(Reason::Descriptors);
                 (StatusCode::SERVICE_UNAVAILABLE, "the proxy cannot open another connection")
             }
@@ -254,10 +254,10 @@ impl Forwarding {
     }
 }
 
-fn ending(failure: Failure) -> Ending {
+fn ending(failure: RequestError) -> Ending {
     match failure {
-        Failure::Unreachable(cause) => Ending::Unreachable(cause),
-        Failure::TlsInvalid(cause) => Ending::TlsInvalid(cause),
-        Failure::Exhausted(_) => Ending::Aborted,
+        RequestError::Unreachable(cause) => Ending::Unreachable(cause),
+        RequestError::TlsInvalid(cause) => Ending::TlsInvalid(cause),
+        RequestError::Exhausted(_) => Ending::Aborted,
     }
 }

@@ -29,23 +29,23 @@ pub fn normalise(request: &mut Parts) -> Result<Option<Authority>, Ambiguous> {
 
 /// Points a `Location` that names the upstream's origin at the client's instead.
 pub fn map_location(headers: &mut HeaderMap, upstream: &Url, client_origin: impl FnOnce() -> String) {
-    let mapped = || {
-        let location = headers.get(LOCATION)?.as_bytes();
-        let authority = memchr::memmem::find(location, b"//")? + 2;
-        let rest = location[authority..]
-            .iter()
-            .position(|byte| b"/?#".contains(byte))
-            .map_or(location.len(), |length| authority + length);
-        let (origin, rest) = location.split_at(rest);
-        let origin = str::from_utf8(origin).ok()?;
-        // Alone, a path that holds `//` is no URL.
-        let named = if origin.starts_with("//") { upstream.join(origin) } else { Url::parse(origin) }.ok()?;
-        let is_upstream = named.origin() == upstream.origin() && &named[url::Position::BeforePath..] == "/";
-        is_upstream.then(|| HeaderValue::from_bytes(&[client_origin().as_bytes(), rest].concat()).ok())?
-    };
-    if let Some(location) = mapped() {
-        headers.insert(LOCATION, location);
+    let Some(location) = headers.get(LOCATION) else { return };
+    let Some(rest) = strip_origin(location.as_bytes(), upstream) else { return };
+    if let Ok(mapped) = HeaderValue::from_bytes(&[client_origin().as_bytes(), rest].concat()) {
+        headers.insert(LOCATION, mapped);
     }
+}
+
+/// What follows the origin in `location`, if that origin is the upstream's.
+fn strip_origin<'a>(location: &'a [u8], upstream: &Url) -> Option<&'a [u8]> {
+    let authority = memchr::memmem::find(location, b"//")? + 2;
+    let length = location[authority..].iter().take_while(|byte| !b"/?#".contains(byte)).count();
+    let (origin, rest) = location.split_at(authority + length);
+    let origin = str::from_utf8(origin).ok()?;
+    // Alone, a path that holds `//` is no URL.
+    let named = if origin.starts_with("//") { upstream.join(origin) } else { Url::parse(origin) }.ok()?;
+    let is_upstream = named.origin() == upstream.origin() && &named[url::Position::BeforePath..] == "/";
+    if is_upstream { Some(rest) } else { None }
 }
 
 #[cfg(test)]

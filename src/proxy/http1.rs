@@ -20,10 +20,10 @@ use hyper::client::conn::TrySendError;
 use hyper::client::conn::http1::{Builder, Connection, SendRequest};
 use hyper_util::rt::TokioIo;
 
-use super::race::Opening;
+use super::race::ConnectTiming;
 use super::resend::UpstreamBody;
 use super::routes::Route;
-use super::tunnel::End;
+use super::tunnel::TunnelEnd;
 use super::turns;
 use crate::net::socket::{self, Socket, Watcher};
 
@@ -55,28 +55,28 @@ impl Watcher for WriteWatcher {
     }
 }
 
-pub struct Http1 {
+pub struct Http1Connection {
     pub route: Arc<Route>,
-    pub opening: Opening,
+    pub connect: ConnectTiming,
     sender: SendRequest<UpstreamBody>,
     connection: Option<Connection<TokioIo<Socket<WriteWatcher>>, UpstreamBody>>,
     /// What is left once HTTP is over, which matters after a 101 or a failure.
-    remains: Option<End>,
+    remains: Option<TunnelEnd>,
     /// What had been seen of the socket by then.
     writes: WriteWatcher,
 }
 
-impl Http1 {
+impl Http1Connection {
     pub async fn handshake(
         builder: Builder,
         socket: Socket,
         route: Arc<Route>,
-        opening: Opening,
+        connect: ConnectTiming,
     ) -> hyper::Result<Box<Self>> {
         let (sender, connection) = builder.handshake(TokioIo::new(socket.watched_by(WriteWatcher::default()))).await?;
         Ok(Box::new(Self {
             route,
-            opening,
+            connect,
             sender,
             connection: Some(connection),
             remains: None,
@@ -105,7 +105,7 @@ impl Http1 {
         let parts = connection.into_parts();
         let socket = parts.io.into_inner();
         self.writes = socket.watcher().clone();
-        self.remains = Some(End { socket: socket.watched_by(()), unread: parts.read_buf });
+        self.remains = Some(TunnelEnd { socket: socket.watched_by(()), unread: parts.read_buf });
     }
 
     /// After `send` has failed: whether the connection ended with no byte of a response.
@@ -170,16 +170,16 @@ impl Http1 {
         .await;
     }
 
-    pub async fn into_tunnel_end(mut self: Box<Self>) -> Option<End> {
+    pub async fn into_tunnel_end(mut self: Box<Self>) -> Option<TunnelEnd> {
         self.settle().await;
         self.remains.take()
     }
 }
 
-impl Drop for Http1 {
+impl Drop for Http1Connection {
     fn drop(&mut self) {
         self.end_http();
-        let Some(End { socket, .. }) = self.remains.take() else { return };
+        let Some(TunnelEnd { socket, .. }) = self.remains.take() else { return };
         let may_be_sending = self.writes.wrote_since_read.get();
         if self.route.time_wait.admit(Instant::now(), may_be_sending) {
             socket.close();

@@ -17,10 +17,10 @@ use hyper_util::rt::TokioIo;
 use tokio::sync::Notify;
 
 use super::downstream::Downstream;
-use super::race::Opening;
+use super::race::ConnectTiming;
 use super::resend::UpstreamBody;
 use super::tuning::{SameThread, UPSTREAM_STREAMS};
-use crate::net::connect::Failure;
+use crate::net::connect::RequestError;
 use crate::net::socket::{Socket, Watcher};
 
 /// nginx sends GOAWAY at this count and ignores the requests already on their way, so we move on first.
@@ -48,8 +48,8 @@ impl Watcher for ReadWatcher {
 
 type Driver = RefCell<Connection<TokioIo<Socket<ReadWatcher>>, UpstreamBody, SameThread>>;
 
-pub struct Http2 {
-    pub opening: Opening,
+pub struct Http2Connection {
+    pub connect: ConnectTiming,
     sender: SendRequest<UpstreamBody>,
     /// Its task owns it.
     driver: Weak<Driver>,
@@ -60,17 +60,17 @@ pub struct Http2 {
     last_client: RefCell<Weak<Downstream>>,
 }
 
-impl Http2 {
+impl Http2Connection {
     /// Returns once the server has said how many streams it allows. It may have said GOAWAY too.
     pub async fn handshake(
         mut builder: Builder<SameThread>,
         socket: Socket,
-        opening: Opening,
-    ) -> Result<Rc<Self>, Failure> {
+        connect: ConnectTiming,
+    ) -> Result<Rc<Self>, RequestError> {
         let news = Rc::new(Notify::new());
         let io = TokioIo::new(socket.watched_by(ReadWatcher(news.clone())));
         let handshake = builder.initial_max_send_streams(0).handshake(io);
-        let (sender, driver) = handshake.await.map_err(|error| Failure::no_response(&error))?;
+        let (sender, driver) = handshake.await.map_err(|error| RequestError::no_response(&error))?;
         let driver = Rc::new(RefCell::new(driver));
         let running = driver.clone();
         let ended = news.clone();
@@ -81,12 +81,14 @@ impl Http2 {
         });
         while driver.borrow().current_max_send_streams() == 0 {
             if sender.is_closed() {
-                return Err(Failure::Unreachable("the HTTP/2 handshake failed; try --upstream-protocol http1".into()));
+                return Err(RequestError::Unreachable(
+                    "the HTTP/2 handshake failed; try --upstream-protocol http1".into(),
+                ));
             }
             news.notified().await;
         }
         Ok(Rc::new(Self {
-            opening,
+            connect,
             sender,
             driver: Rc::downgrade(&driver),
             requests: Cell::new(0),
@@ -123,13 +125,13 @@ impl Http2 {
 }
 
 /// One exchange's place on a connection.
-pub struct Stream {
-    pub connection: Rc<Http2>,
+pub struct Http2Stream {
+    pub connection: Rc<Http2Connection>,
     client: Weak<Downstream>,
 }
 
-impl Stream {
-    pub fn open(connection: Rc<Http2>, client: &Rc<Downstream>) -> Self {
+impl Http2Stream {
+    pub fn open(connection: Rc<Http2Connection>, client: &Rc<Downstream>) -> Self {
         connection.requests.update(|count| count + 1);
         connection.open_streams.update(|count| count + 1);
         Self { connection, client: Rc::downgrade(client) }
@@ -143,7 +145,7 @@ impl Stream {
     }
 }
 
-impl Drop for Stream {
+impl Drop for Http2Stream {
     fn drop(&mut self) {
         let connection = &self.connection;
         connection.open_streams.update(|count| count - 1);

@@ -13,7 +13,7 @@ use http::{StatusCode, Version};
 use tokio::time::timeout;
 
 use super::downstream::Downstream;
-use super::http1::Http1;
+use super::http1::Http1Connection;
 use super::race::Reuse;
 use super::routes::Route;
 
@@ -21,7 +21,7 @@ use super::routes::Route;
 const UPLOAD_PATIENCE: Duration = Duration::from_secs(60);
 
 struct Idle {
-    connection: Box<Http1>,
+    connection: Box<Http1Connection>,
     since: Instant,
     reuse_time: Duration,
 }
@@ -33,16 +33,16 @@ struct Idle {
 pub struct IdleConnections(RefCell<Vec<Idle>>);
 
 impl IdleConnections {
-    pub fn take(&self, route: &Arc<Route>) -> Option<(Box<Http1>, Reuse)> {
+    pub fn take(&self, route: &Arc<Route>) -> Option<(Box<Http1Connection>, Reuse)> {
         let mut all = self.0.borrow_mut();
         let position = all.iter().position(|idle| Arc::ptr_eq(&idle.connection.route, route))?;
         let Idle { connection, since, reuse_time } = all.swap_remove(position);
         let now = Instant::now();
-        let reuse = Reuse { opening: connection.opening, idle: now - since, sent: now };
+        let reuse = Reuse { connect: connection.connect, idle: now - since, sent: now };
         if reuse.idle < reuse_time { Some((connection, reuse)) } else { None }
     }
 
-    fn keep(&self, connection: Box<Http1>, reuse_time: Duration) {
+    fn keep(&self, connection: Box<Http1Connection>, reuse_time: Duration) {
         if !reuse_time.is_zero() {
             self.0.borrow_mut().push(Idle { connection, since: Instant::now(), reuse_time });
         }
@@ -78,7 +78,7 @@ pub fn reuse_time(route: &Route, client: Version, status: StatusCode, announced:
 }
 
 /// Takes back a connection whose response has ended.
-pub fn release(mut connection: Box<Http1>, client: &Rc<Downstream>, reuse_time: Duration) {
+pub fn release(mut connection: Box<Http1Connection>, client: &Rc<Downstream>, reuse_time: Duration) {
     if !connection.is_idle() {
         connection.refresh();
     }

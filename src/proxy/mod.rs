@@ -16,7 +16,7 @@ mod host;
 mod http1;
 mod http2;
 mod keep_alive;
-mod meters;
+mod metrics;
 mod pool;
 mod postponed;
 mod race;
@@ -43,7 +43,7 @@ use crate::config::{Config, Upstream};
 use crate::net::tcp;
 use crate::output::Output;
 use auditors::Auditors;
-use meters::Meters;
+use metrics::ProxyMetrics;
 use routes::Routes;
 use workers::Workers;
 
@@ -55,7 +55,7 @@ pub struct Proxy {
     workers: Workers,
     auditors: Auditors,
     admin: Admin,
-    meters: Meters,
+    metrics: ProxyMetrics,
     config: Config,
     addresses: Vec<SocketAddr>,
 }
@@ -76,16 +76,16 @@ impl Proxy {
             |upstream: &Upstream| sockets[wanted.partition_point(|address| *address < upstream.listen)].local_addr();
         let addresses = config.upstreams.iter().map(bound).collect::<Result<_, _>>()?;
 
-        let meters = Meters::register(output.registry())?;
+        let metrics = ProxyMetrics::register(output.registry())?;
         let admin = Admin::start(config.admin, config.admin_token.as_deref(), output.clone())?;
         let auditors = Auditors::start(&config, output)?;
         let routes = Routes::new(&config, auditors.engines.iter())?;
-        let workers = Workers::start(config.threads, sockets, routes, &meters, &auditors.pool)
+        let workers = Workers::start(config.threads, sockets, routes, &metrics, &auditors.pool)
             .context("cannot start the workers")?;
         crate::live::warm_up()?;
         admin.set_ready(true);
 
-        let proxy = Self { workers, auditors, admin, meters, config, addresses };
+        let proxy = Self { workers, auditors, admin, metrics, config, addresses };
         proxy.announce(descriptors);
         Ok(proxy)
     }
@@ -110,12 +110,14 @@ impl Proxy {
             self.auditors.reconfigure(&config);
             self.admin.set_token(config.admin_token.as_deref());
             self.workers.reload(routes).await;
-            config.warnings.iter().for_each(|warning| warn!("{warning}"));
+            for warning in &config.warnings {
+                warn!("{warning}");
+            }
             self.config = config;
             Ok(())
         }
         .await;
-        self.meters.reloaded(outcome.is_ok());
+        self.metrics.reloaded(outcome.is_ok());
         outcome
     }
 
@@ -124,7 +126,7 @@ impl Proxy {
         self.admin.set_ready(false);
         tokio::time::sleep(self.config.shutdown_delay).await;
         if tokio::time::timeout(self.config.shutdown_deadline, self.workers.drain()).await.is_err() {
-            warn!("shutdown_deadline has passed; cutting {} connections", self.meters.open_connections.get());
+            warn!("shutdown_deadline has passed; cutting {} connections", self.metrics.open_connections.get());
         }
     }
 
@@ -133,7 +135,9 @@ impl Proxy {
             info!("listening on {}", describe(upstream, *address));
         }
         self.admin.announce();
-        self.config.warnings.iter().for_each(|warning| warn!("{warning}"));
+        for warning in &self.config.warnings {
+            warn!("{warning}");
+        }
         // Each client connection may need one to the upstream.
         let room = descriptors / 2;
         if room < self.config.limits.connections as u64 {

@@ -12,30 +12,30 @@ use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use super::downstream::Downstream;
-use super::http1::Http1;
-use super::http2::{Http2, Stream};
-use super::race::{Opening, Reuse, ReuseHistory};
+use super::http1::Http1Connection;
+use super::http2::{Http2Connection, Http2Stream};
+use super::race::{ConnectTiming, Reuse, ReuseHistory};
 use super::routes::Route;
 use super::tuning;
 use crate::audit::Certificate;
 use crate::config::Limits;
 use crate::live;
-use crate::net::connect::Failure;
+use crate::net::connect::RequestError;
 
 /// How long a request waits for another's new HTTP/2 connection before it opens its own.
 const SHARING_PATIENCE: Duration = Duration::from_secs(1);
 
 /// The connection that carries an exchange.
-pub enum Lease {
-    Http1(Box<Http1>),
-    Http2(Stream),
+pub enum UpstreamConnection {
+    Http1(Box<Http1Connection>),
+    Http2(Http2Stream),
 }
 
 pub struct ConnectionPool {
     pub route: Arc<Route>,
     pub history: ReuseHistory,
     limits: Limits,
-    http2: RefCell<Vec<Rc<Http2>>>,
+    http2: RefCell<Vec<Rc<Http2Connection>>>,
     expects_http2: Cell<bool>,
     connecting: Mutex<()>,
 }
@@ -53,15 +53,15 @@ impl ConnectionPool {
     }
 
     /// An open connection. It comes with a `Reuse` if it has been idle since this client's last request.
-    pub fn checkout(&self, client: &Rc<Downstream>, needs_http1: bool) -> Option<(Lease, Option<Reuse>)> {
+    pub fn checkout(&self, client: &Rc<Downstream>, needs_http1: bool) -> Option<(UpstreamConnection, Option<Reuse>)> {
         if !needs_http1 && let Some(found) = self.checkout_http2(client) {
             return Some(found);
         }
         let (connection, reuse) = client.idle_upstreams.take(&self.route)?;
-        Some((Lease::Http1(connection), Some(reuse)))
+        Some((UpstreamConnection::Http1(connection), Some(reuse)))
     }
 
-    fn checkout_http2(&self, client: &Rc<Downstream>) -> Option<(Lease, Option<Reuse>)> {
+    fn checkout_http2(&self, client: &Rc<Downstream>) -> Option<(UpstreamConnection, Option<Reuse>)> {
         let connections = self.http2.borrow();
         if connections.is_empty() {
             return None;
@@ -71,19 +71,23 @@ impl ConnectionPool {
         let idle = connection.idle_time(now);
         let mut reuse = None;
         if !idle.is_zero() && connection.was_last_used_by(client) {
-            reuse = Some(Reuse { opening: connection.opening, idle, sent: now });
+            reuse = Some(Reuse { connect: connection.connect, idle, sent: now });
         }
-        Some((Lease::Http2(Stream::open(connection.clone(), client)), reuse))
+        Some((UpstreamConnection::Http2(Http2Stream::open(connection.clone(), client)), reuse))
     }
 
     /// A burst shares one new HTTP/2 connection, instead of opening one for each request.
-    pub async fn connect_or_share(&self, client: &Rc<Downstream>, needs_http1: bool) -> Result<Lease, Failure> {
+    pub async fn connect_or_share(
+        &self,
+        client: &Rc<Downstream>,
+        needs_http1: bool,
+    ) -> Result<UpstreamConnection, RequestError> {
         if needs_http1 || !self.expects_http2.get() {
             return self.connect(client, needs_http1).await;
         }
         let turn = timeout(SHARING_PATIENCE, self.connecting.lock()).await;
-        if let Some((lease, _)) = self.checkout_http2(client) {
-            return Ok(lease);
+        if let Some((upstream, _)) = self.checkout_http2(client) {
+            return Ok(upstream);
         }
         // The server turned out to speak HTTP/1, so nobody gains by waiting for us.
         if !self.expects_http2.get() {
@@ -93,33 +97,38 @@ impl ConnectionPool {
     }
 
     /// A new connection, on which this request is the first.
-    pub async fn connect(&self, client: &Rc<Downstream>, needs_http1: bool) -> Result<Lease, Failure> {
-        let lease = self.route.upstream.connector.in_time(self.open(client, needs_http1)).await;
+    pub async fn connect(
+        &self,
+        client: &Rc<Downstream>,
+        needs_http1: bool,
+    ) -> Result<UpstreamConnection, RequestError> {
+        let upstream = self.route.upstream.connector.in_time(self.open(client, needs_http1)).await;
         if !needs_http1 {
-            self.expects_http2.set(matches!(lease, Ok(Lease::Http2(_))));
+            self.expects_http2.set(matches!(upstream, Ok(UpstreamConnection::Http2(_))));
         }
-        lease
+        upstream
     }
 
-    async fn open(&self, client: &Rc<Downstream>, needs_http1: bool) -> Result<Lease, Failure> {
+    async fn open(&self, client: &Rc<Downstream>, needs_http1: bool) -> Result<UpstreamConnection, RequestError> {
         let began = Instant::now();
-        let link = self.route.upstream.connector.open(needs_http1).await?;
-        let opening = Opening { began, took: began.elapsed() };
-        if let Some(not_after) = link.not_after {
+        let connected = self.route.upstream.connector.open(needs_http1).await?;
+        let connect = ConnectTiming { began, took: began.elapsed() };
+        if let Some(not_after) = connected.not_after {
             self.route.engine.certificate(Certificate::Upstream, not_after.into(), live::now());
         }
-        if !link.is_http2 {
+        if !connected.is_http2 {
             let builder = tuning::http1_client(&self.limits);
-            let connection = Http1::handshake(builder, link.socket, self.route.clone(), opening).await;
-            return connection.map(Lease::Http1).map_err(|error| Failure::no_response(&error));
+            let connection = Http1Connection::handshake(builder, connected.socket, self.route.clone(), connect).await;
+            return connection.map(UpstreamConnection::Http1).map_err(|error| RequestError::no_response(&error));
         }
-        let connection = Http2::handshake(tuning::http2_client(&self.limits), link.socket, opening).await?;
+        let connection =
+            Http2Connection::handshake(tuning::http2_client(&self.limits), connected.socket, connect).await?;
         self.http2.borrow_mut().push(connection.clone());
-        Ok(Lease::Http2(Stream::open(connection, client)))
+        Ok(UpstreamConnection::Http2(Http2Stream::open(connection, client)))
     }
 
     /// Gives the connection no more requests. Its open streams go on.
-    pub fn retire(&self, connection: &Rc<Http2>) {
+    pub fn retire(&self, connection: &Rc<Http2Connection>) {
         self.http2.borrow_mut().retain(|pooled| !Rc::ptr_eq(pooled, connection));
     }
 

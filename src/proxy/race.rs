@@ -19,13 +19,13 @@ const SETTLING: Duration = Duration::from_millis(20);
 
 /// What became of a request that met a closing connection, for `upstream_races_total`.
 #[derive(Clone, Copy)]
-pub enum Resolution {
+pub enum RaceOutcome {
     Resent,
     PassedOn,
     TooLarge,
 }
 
-impl Resolution {
+impl RaceOutcome {
     pub const ALL: [Self; 3] = [Self::Resent, Self::PassedOn, Self::TooLarge];
 
     pub fn label(self) -> &'static str {
@@ -39,7 +39,7 @@ impl Resolution {
 
 /// When a connection was opened, and how long that took, which is a round trip or more.
 #[derive(Clone, Copy)]
-pub struct Opening {
+pub struct ConnectTiming {
     pub began: Instant,
     pub took: Duration,
 }
@@ -47,7 +47,7 @@ pub struct Opening {
 /// A request on a connection that its client had used before.
 #[derive(Clone, Copy)]
 pub struct Reuse {
-    pub opening: Opening,
+    pub connect: ConnectTiming,
     /// Before this request.
     pub idle: Duration,
     pub sent: Instant,
@@ -56,12 +56,12 @@ pub struct Reuse {
 impl Reuse {
     /// Whether a close that arrives now may have left the server before the request reached it.
     pub fn may_have_crossed(&self, now: Instant) -> bool {
-        now - self.sent <= self.opening.took + SCHEDULING_SLACK
+        now - self.sent <= self.connect.took + SCHEDULING_SLACK
     }
 
     /// By when the server's TCP will have reset a request that came too late.
     pub fn reset_due(&self, now: Instant) -> Instant {
-        now.max(self.sent + self.opening.took.min(SCHEDULING_SLACK)) + SETTLING
+        now.max(self.sent + self.connect.took.min(SCHEDULING_SLACK)) + SETTLING
     }
 }
 
@@ -94,7 +94,7 @@ impl ReuseHistory {
         let is_credible = match self.last_reload.get() {
             None => true,
             // One reload closes every connection that was open.
-            Some(last) if reuse.opening.began < last => return true,
+            Some(last) if reuse.connect.began < last => return true,
             Some(_) => self.answers_since_reload.get() >= ANSWERS_BETWEEN_RELOADS,
         };
         self.last_reload.set(Some(reuse.sent));
@@ -110,8 +110,8 @@ mod tests {
     /// Times are in milliseconds from `start`.
     fn reuse(start: Instant, opened: u64, idle: u64, sent: u64) -> Reuse {
         let at = |time| start + Duration::from_millis(time);
-        let opening = Opening { began: at(opened), took: Duration::from_millis(40) };
-        Reuse { opening, idle: Duration::from_millis(idle), sent: at(sent) }
+        let connect = ConnectTiming { began: at(opened), took: Duration::from_millis(40) };
+        Reuse { connect, idle: Duration::from_millis(idle), sent: at(sent) }
     }
 
     #[test]

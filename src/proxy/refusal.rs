@@ -56,7 +56,9 @@ pub fn response(status: StatusCode, id: Option<&RawValue>, why: &str) -> Respons
     *response.status_mut() = status;
     let headers = response.headers_mut();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    headers.extend(HeaderValue::try_from(httpdate::fmt_http_date(std::time::SystemTime::now())).map(|now| (DATE, now)));
+    if let Ok(now) = HeaderValue::try_from(httpdate::fmt_http_date(std::time::SystemTime::now())) {
+        headers.insert(DATE, now);
+    }
     if status == StatusCode::SERVICE_UNAVAILABLE {
         headers.insert(RETRY_AFTER, HeaderValue::from_static("1"));
     }

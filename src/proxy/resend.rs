@@ -12,7 +12,7 @@ use http::request::Parts;
 use http::{HeaderMap, Request};
 use http_body::{Body, Frame, SizeHint};
 
-use super::body::{Broken, RequestBody};
+use super::body::{BodyError, RequestBody};
 
 /// A server opens no flow-control window for a stream that it ignores, so little of a large body goes before a refusal.
 const COPY_LIMIT: usize = 1 << 20;
@@ -116,10 +116,10 @@ impl Playback {
         Self { recording, attempt, data, trailers }
     }
 
-    fn poll_frame(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Broken>>> {
+    fn poll_frame(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, BodyError>>> {
         let mut recording = self.recording.borrow_mut();
         if recording.attempt != self.attempt {
-            return Poll::Ready(Some(Err(Broken)));
+            return Poll::Ready(Some(Err(BodyError)));
         }
         if !self.data.is_empty() {
             return Poll::Ready(Some(Ok(Frame::data(std::mem::take(&mut self.data)))));
@@ -151,9 +151,9 @@ impl Playback {
 
 impl Body for UpstreamBody {
     type Data = Bytes;
-    type Error = Broken;
+    type Error = BodyError;
 
-    fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Broken>>> {
+    fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, BodyError>>> {
         match self.get_mut() {
             Self::Once(body) => Pin::new(body).poll_frame(cx),
             Self::Recorded(playback) => playback.poll_frame(cx),

@@ -14,7 +14,7 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
-use super::downstream::{Downstream, Order};
+use super::downstream::{Downstream, Lifecycle};
 use super::forward::forward;
 use super::refusal::Reason;
 use super::{tuning, tunnel};
@@ -34,16 +34,21 @@ pub async fn serve(client: &Rc<Downstream>, stream: TcpStream, tls: Option<TlsAc
         }
     });
     client.report_to(poll_fn(|cx| Poll::Ready(cx.waker().clone())).await);
-    poll_fn(|cx| if client.order() == Order::Drop { Poll::Ready(()) } else { steps.as_mut().poll(cx) }).await;
+    poll_fn(|cx| if client.lifecycle() == Lifecycle::Closed { Poll::Ready(()) } else { steps.as_mut().poll(cx) }).await;
 }
 
 /// The socket, and whether the client speaks HTTP/2.
 async fn open(client: &Downstream, stream: TcpStream, tls: Option<TlsAcceptor>) -> Option<(Socket, bool)> {
     let mut start = [0; 3];
     // A health check that connects and leaves is no failed handshake.
-    stream.peek(&mut start).await.ok().filter(|count| *count > 0)?;
+    if stream.peek(&mut start).await.ok()? == 0 {
+        return None;
+    }
     let Some(acceptor) = tls else { return Some((Socket::new(stream), start == *b"PRI")) };
-    let stream = acceptor.accept(stream).await.inspect_err(|_| client.refused(Reason::TlsHandshake)).ok()?;
+    let Ok(stream) = acceptor.accept(stream).await else {
+        client.refused(Reason::TlsHandshake);
+        return None;
+    };
     let is_http2 = stream.get_ref().1.alpn_protocol() == Some(tls::HTTP2);
     Some((Socket::new(stream), is_http2))
 }
@@ -54,7 +59,7 @@ async fn drive<C: Future>(client: &Downstream, mut connection: Pin<&mut C>, fini
     poll_fn(|cx| {
         // First, so that a request that has already arrived is served.
         let outcome = connection.as_mut().poll(cx);
-        if outcome.is_ready() || was_asked || client.order() != Order::Finish {
+        if outcome.is_ready() || was_asked || client.lifecycle() != Lifecycle::Draining {
             return outcome;
         }
         was_asked = true;
@@ -67,7 +72,7 @@ async fn drive<C: Future>(client: &Downstream, mut connection: Pin<&mut C>, fini
 async fn http1(client: &Rc<Downstream>, socket: Socket) {
     let service = service_fn(|request| forward(client, request));
     let io = TokioIo::new(socket.watched_by(client.clone()));
-    let mut connection = tuning::http1_server(&client.worker.view().routes.limits).serve_connection(io, service);
+    let mut connection = tuning::http1_server(&client.worker.routing().routes.limits).serve_connection(io, service);
     let outcome = drive(client, Pin::new(&mut connection), |connection| connection.graceful_shutdown()).await;
     client.idle_upstreams.clear();
     let parts = connection.into_parts();
@@ -76,7 +81,7 @@ async fn http1(client: &Rc<Downstream>, socket: Socket) {
     match (outcome, client.tunnel.take()) {
         (Ok(()), Some(upstream)) => {
             client.exchange_opened();
-            let _ = Box::pin(tunnel::join(tunnel::End { socket, unread: parts.read_buf }, upstream)).await;
+            let _ = Box::pin(tunnel::join(tunnel::TunnelEnd { socket, unread: parts.read_buf }, upstream)).await;
             return;
         }
         (Err(error), _) if error.is_parse() => {
@@ -85,7 +90,10 @@ async fn http1(client: &Rc<Downstream>, socket: Socket) {
             client.left_input_unread.set(true);
         }
         // A cut or missing response: TLS may still hold its last bytes. No close_notify follows them.
-        (Err(_), _) => return drop(socket.flush().await),
+        (Err(_), _) => {
+            let _ = socket.flush().await;
+            return;
+        }
         (Ok(()), None) => {}
     }
     if client.left_input_unread.get() {
@@ -97,7 +105,7 @@ async fn http2(client: &Rc<Downstream>, socket: Socket) {
     client.is_http2.set(true);
     let service = service_fn(|request| forward(client, request));
     let connection =
-        tuning::http2_server(&client.worker.view().routes.limits).serve_connection(TokioIo::new(socket), service);
+        tuning::http2_server(&client.worker.routing().routes.limits).serve_connection(TokioIo::new(socket), service);
     if let Err(error) = drive(client, pin!(connection), |connection| connection.graceful_shutdown()).await
         && let Some(error) = error.source().and_then(|source| source.downcast_ref::<h2::Error>())
         && error.is_library()

@@ -17,7 +17,7 @@ use tokio::time::{MissedTickBehavior, interval};
 use super::accept::Listener;
 use super::downstream::Downstream;
 use super::forwarded::Peer;
-use super::meters::Meters;
+use super::metrics::ProxyMetrics;
 use super::pool::ConnectionPool;
 use super::postponed::Postponed;
 use super::routes::Routes;
@@ -28,17 +28,17 @@ use crate::live::{self, Taps};
 /// How often connections are checked for timeouts, and so how exact those are.
 const SWEEP: Duration = Duration::from_millis(250);
 
-pub struct Arrival {
+pub struct Accepted {
     pub listener: usize,
     pub address: SocketAddr,
     pub is_surplus: bool,
 }
 
 /// The sender in a message is dropped when the worker has done what it asks.
-pub enum Message {
+pub enum WorkerMessage {
     Listen(Vec<Listener>),
     StopListening(oneshot::Sender<()>),
-    Serve(std::net::TcpStream, Arrival),
+    Serve(std::net::TcpStream, Accepted),
     Reload(Arc<Routes>, oneshot::Sender<()>),
     /// Done when the last connection has closed.
     Drain(oneshot::Sender<()>),
@@ -47,19 +47,19 @@ pub enum Message {
 
 /// How other threads reach a worker.
 #[derive(Clone)]
-pub struct Handle {
-    pub inbox: mpsc::UnboundedSender<Message>,
+pub struct WorkerHandle {
+    pub inbox: mpsc::UnboundedSender<WorkerMessage>,
     /// Its connections, counting those on their way to it.
     pub load: Arc<AtomicUsize>,
 }
 
 /// The routes, with this worker's pool for each.
-pub struct View {
+pub struct RoutingTable {
     pub routes: Arc<Routes>,
     pub pools: Vec<Rc<ConnectionPool>>,
 }
 
-impl View {
+impl RoutingTable {
     fn new(routes: Arc<Routes>) -> Rc<Self> {
         let pools =
             routes.routes.iter().map(|route| Rc::new(ConnectionPool::new(route.clone(), routes.limits))).collect();
@@ -70,12 +70,12 @@ impl View {
 pub struct Worker {
     pub taps: Arc<Taps>,
     pub postponed: Postponed,
-    pub meters: Meters,
+    pub metrics: ProxyMetrics,
     pub load: Arc<AtomicUsize>,
     /// From here on, an exchange that is dropped was cut by us.
     pub is_stopping: Cell<bool>,
     pub is_draining: Cell<bool>,
-    view: RefCell<Rc<View>>,
+    routing: RefCell<Rc<RoutingTable>>,
     /// From before a reload. A call that awaits its response keeps its pool alive, whose idle connections must still expire.
     retired_pools: RefCell<Vec<Weak<ConnectionPool>>>,
     clients: RefCell<HashMap<*const Downstream, Rc<Downstream>>>,
@@ -84,11 +84,11 @@ pub struct Worker {
 
 pub fn start(
     routes: Arc<Routes>,
-    meters: Meters,
+    metrics: ProxyMetrics,
     audit_pool: live::Pool,
-) -> std::io::Result<(Handle, std::thread::JoinHandle<()>)> {
+) -> std::io::Result<(WorkerHandle, std::thread::JoinHandle<()>)> {
     let (inbox, messages) = mpsc::unbounded_channel();
-    let handle = Handle { inbox, load: Arc::default() };
+    let handle = WorkerHandle { inbox, load: Arc::default() };
     let load = handle.load.clone();
     let (report, started) = std::sync::mpsc::channel();
     let thread = std::thread::Builder::new().name("worker".into()).stack_size(live::STACK_BYTES).spawn(move || {
@@ -98,16 +98,19 @@ pub fn start(
             .build_local(Default::default())
         {
             Ok(runtime) => runtime,
-            Err(error) => return drop(report.send(error)),
+            Err(error) => {
+                let _ = report.send(error);
+                return;
+            }
         };
         drop(report);
         let worker = Worker {
             taps: Taps::new(audit_pool),
             postponed: Postponed::default(),
-            meters,
+            metrics,
             load,
             is_stopping: Cell::new(false),
-            view: RefCell::new(View::new(routes)),
+            routing: RefCell::new(RoutingTable::new(routes)),
             retired_pools: RefCell::default(),
             clients: RefCell::default(),
             is_draining: Cell::new(false),
@@ -117,15 +120,19 @@ pub fn start(
         // A name lookup that hangs must not hold up the exit.
         runtime.shutdown_background();
     })?;
-    started.recv().map_or(Ok((handle, thread)), Err)
+    match started.recv() {
+        Ok(error) => Err(error),
+        // The thread drops its sender once it has a runtime.
+        Err(_) => Ok((handle, thread)),
+    }
 }
 
 impl Worker {
-    pub fn view(&self) -> Rc<View> {
-        self.view.borrow().clone()
+    pub fn routing(&self) -> Rc<RoutingTable> {
+        self.routing.borrow().clone()
     }
 
-    async fn run(self: Rc<Self>, mut messages: mpsc::UnboundedReceiver<Message>) {
+    async fn run(self: Rc<Self>, mut messages: mpsc::UnboundedReceiver<WorkerMessage>) {
         let worker = self.clone();
         spawn_local(turns::alternate(move || worker.postponed.audit()));
         let worker = self.clone();
@@ -138,35 +145,38 @@ impl Worker {
         let worker = self.clone();
         every(SWEEP, move || worker.sweep(SWEEP));
 
-        let (mut listeners, stop_listening) = (JoinSet::new(), Rc::new(Notify::new()));
+        let mut listeners = JoinSet::new();
+        let stop_listening = Rc::new(Notify::new());
         while let Some(message) = messages.recv().await {
             match message {
-                Message::Listen(sockets) => {
+                WorkerMessage::Listen(sockets) => {
                     for listener in sockets {
                         listeners.spawn_local(listener.accept(self.clone(), stop_listening.clone()));
                     }
                 }
-                Message::StopListening(_done) => {
+                WorkerMessage::StopListening(_done) => {
                     while !listeners.is_empty() {
                         stop_listening.notify_one();
                         listeners.join_next().await;
                     }
                 }
-                Message::Serve(stream, arrival) => match TcpStream::from_std(stream) {
-                    Ok(stream) => self.adopt(stream, arrival),
-                    Err(_) => drop(self.load.fetch_sub(1, Relaxed)),
+                WorkerMessage::Serve(stream, accepted) => match TcpStream::from_std(stream) {
+                    Ok(stream) => self.adopt(stream, accepted),
+                    Err(_) => {
+                        self.load.fetch_sub(1, Relaxed);
+                    }
                 },
                 // Open exchanges keep their old pool, and finish on it.
-                Message::Reload(routes, _done) => {
-                    let old = self.view.replace(View::new(routes));
+                WorkerMessage::Reload(routes, _done) => {
+                    let old = self.routing.replace(RoutingTable::new(routes));
                     self.retired_pools.borrow_mut().extend(old.pools.iter().map(Rc::downgrade));
                 }
-                Message::Drain(done) => {
+                WorkerMessage::Drain(done) => {
                     self.is_draining.set(true);
                     self.drained.replace(Some(done));
                     self.sweep(Duration::ZERO);
                 }
-                Message::Stop => break,
+                WorkerMessage::Stop => break,
             }
         }
         self.postponed.audit();
@@ -174,20 +184,20 @@ impl Worker {
     }
 
     /// Serves a connection that has been added to `load`.
-    pub fn adopt(self: &Rc<Self>, stream: TcpStream, arrival: Arrival) {
-        let tls = self.view().routes.frontends[arrival.listener].tls.clone();
-        let peer = Peer::new(arrival.address, tls.is_some());
-        let client = Rc::new(Downstream::new(self.clone(), arrival.listener, peer, arrival.is_surplus));
+    pub fn adopt(self: &Rc<Self>, stream: TcpStream, accepted: Accepted) {
+        let tls = self.routing().routes.frontends[accepted.listener].tls.clone();
+        let peer = Peer::new(accepted.address, tls.is_some());
+        let client = Rc::new(Downstream::new(self.clone(), accepted.listener, peer, accepted.is_surplus));
         self.clients.borrow_mut().insert(Rc::as_ptr(&client), client.clone());
-        self.meters.open_connections.inc();
+        self.metrics.open_connections.inc();
         let registration = Registration(client);
         spawn_local(async move { serve(registration.client(), stream, tls).await });
     }
 
     fn sweep(&self, elapsed: Duration) {
-        let view = self.view();
+        let routing = self.routing();
         let now = Instant::now();
-        for pool in &view.pools {
+        for pool in &routing.pools {
             pool.sweep(now);
         }
         self.retired_pools.borrow_mut().retain(|pool| pool.strong_count() > 0);
@@ -196,7 +206,7 @@ impl Worker {
         }
         for client in self.clients.borrow().values() {
             client.idle_upstreams.sweep(now);
-            client.sweep(elapsed, &view.routes.limits);
+            client.sweep(elapsed, &routing.routes.limits);
         }
         self.report_if_drained();
     }
@@ -222,7 +232,7 @@ impl Drop for Registration {
         let worker = &self.0.worker;
         worker.clients.borrow_mut().remove(&Rc::as_ptr(&self.0));
         worker.load.fetch_sub(1, Relaxed);
-        worker.meters.open_connections.dec();
+        worker.metrics.open_connections.dec();
         worker.report_if_drained();
     }
 }

@@ -8,15 +8,15 @@ use std::thread::JoinHandle;
 use tokio::sync::oneshot;
 
 use super::accept::{Dispatcher, Listener};
-use super::meters::Meters;
+use super::metrics::ProxyMetrics;
 use super::routes::Routes;
-use super::worker::{self, Handle, Message};
+use super::worker::{self, WorkerHandle, WorkerMessage};
 use crate::live;
 
 /// Dropping it cuts what is still open and waits for the threads.
 #[derive(Default)]
 pub struct Workers {
-    handles: Vec<Handle>,
+    handles: Vec<WorkerHandle>,
     threads: Vec<JoinHandle<()>>,
 }
 
@@ -25,13 +25,13 @@ impl Workers {
         size: usize,
         sockets: Vec<TcpListener>,
         routes: Routes,
-        meters: &Meters,
+        metrics: &ProxyMetrics,
         audit_pool: &live::Pool,
     ) -> io::Result<Self> {
         let mut workers = Self::default();
         let routes = Arc::new(routes);
         for _ in 0..size {
-            let (worker, thread) = worker::start(routes.clone(), meters.clone(), audit_pool.clone())?;
+            let (worker, thread) = worker::start(routes.clone(), metrics.clone(), audit_pool.clone())?;
             workers.handles.push(worker);
             workers.threads.push(thread);
         }
@@ -39,23 +39,23 @@ impl Workers {
             socket,
             dispatcher: Dispatcher { listener, workers: workers.handles.clone() },
         });
-        let _ = workers.handles[0].inbox.send(Message::Listen(listeners.collect()));
+        let _ = workers.handles[0].inbox.send(WorkerMessage::Listen(listeners.collect()));
         Ok(workers)
     }
 
     pub async fn reload(&self, routes: Routes) {
         let routes = Arc::new(routes);
-        self.ask(|done| Message::Reload(routes.clone(), done)).await;
+        self.ask(|done| WorkerMessage::Reload(routes.clone(), done)).await;
     }
 
     /// Stops accepting, and waits until every connection has closed.
     pub async fn drain(&self) {
         // In two steps, so that no worker is handed a connection after it has reported none.
-        self.ask(Message::StopListening).await;
-        self.ask(Message::Drain).await;
+        self.ask(WorkerMessage::StopListening).await;
+        self.ask(WorkerMessage::Drain).await;
     }
 
-    async fn ask(&self, message: impl Fn(oneshot::Sender<()>) -> Message) {
+    async fn ask(&self, message: impl Fn(oneshot::Sender<()>) -> WorkerMessage) {
         let mut answers = Vec::new();
         for worker in &self.handles {
             let (done, answer) = oneshot::channel();
@@ -71,7 +71,7 @@ impl Workers {
 impl Drop for Workers {
     fn drop(&mut self) {
         for worker in &self.handles {
-            let _ = worker.inbox.send(Message::Stop);
+            let _ = worker.inbox.send(WorkerMessage::Stop);
         }
         for thread in self.threads.drain(..) {
             let _ = thread.join();

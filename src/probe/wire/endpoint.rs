@@ -15,7 +15,7 @@ use url::{Origin, Position, Url};
 use super::http_exchange::{HttpExchange, Sending};
 use crate::audit::{Event, RequestHead};
 use crate::net::client::{self, HttpClient};
-use crate::net::connect::Failure;
+use crate::net::connect::RequestError;
 use crate::probe::answer::Head;
 use crate::probe::context::ProbeContext;
 use crate::probe::request::{CredentialChoice, Request};
@@ -155,7 +155,7 @@ impl Endpoint {
         let method = request.method.clone();
         let sent = body.clone();
         let sending = async move {
-            let client = client.ok_or_else(|| Failure::Unreachable("the address is on another origin".into()))?;
+            let client = client.ok_or_else(|| RequestError::Unreachable("the address is on another origin".into()))?;
             client.send(method, &target, headers, sent).await
         };
         (head, body, Box::pin(sending))

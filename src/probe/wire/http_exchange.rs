@@ -8,17 +8,17 @@ use tokio::time::Instant;
 use super::inbox::{Inbox, Received};
 use crate::audit::{Certificate, Ending, Event};
 use crate::live;
-use crate::net::client::Reply;
-use crate::net::connect::Failure;
+use crate::net::client::ClientResponse;
+use crate::net::connect::RequestError;
 use crate::probe::answer::{Head, NoAnswer};
 use crate::probe::context::{AuditedExchange, ProbeContext};
 use crate::protocol::encoding::Encoding;
 
-pub type Sending = Pin<Box<dyn Future<Output = Result<Reply, Failure>> + Send>>;
+pub type Sending = Pin<Box<dyn Future<Output = Result<ClientResponse, RequestError>> + Send>>;
 
 enum Stage {
     Sending(Sending),
-    Reading(Box<Reply>),
+    Reading(Box<ClientResponse>),
     Over(NoAnswer),
 }
 
@@ -92,7 +92,7 @@ impl HttpExchange {
         Ok(())
     }
 
-    fn begin(&mut self, reply: Reply) {
+    fn begin(&mut self, reply: ClientResponse) {
         if let Some(not_after) = reply.not_after {
             self.context.engine.certificate(Certificate::Upstream, not_after.into(), live::now());
         }
@@ -102,11 +102,11 @@ impl HttpExchange {
         self.stage = Stage::Reading(Box::new(reply));
     }
 
-    fn fail(&mut self, failure: Failure) {
+    fn fail(&mut self, failure: RequestError) {
         match failure {
-            Failure::Unreachable(cause) => self.end(NoAnswer::Unreachable(cause.clone()), Ending::Unreachable(cause)),
-            Failure::TlsInvalid(cause) => self.end(NoAnswer::Untrusted(cause.clone()), Ending::TlsInvalid(cause)),
-            Failure::Exhausted(cause) => self.end(NoAnswer::Unreachable(cause), Ending::Aborted),
+            RequestError::Unreachable(cause) => self.end(NoAnswer::Unreachable(cause.clone()), Ending::Unreachable(cause)),
+            RequestError::TlsInvalid(cause) => self.end(NoAnswer::Untrusted(cause.clone()), Ending::TlsInvalid(cause)),
+            RequestError::Exhausted(cause) => self.end(NoAnswer::Unreachable(cause), Ending::Aborted),
         }
     }
 

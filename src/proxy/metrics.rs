@@ -3,18 +3,18 @@
 use anyhow::Result;
 use prometheus::{IntCounterVec, IntGauge, Opts, Registry};
 
-use super::race::Resolution;
+use super::race::RaceOutcome;
 use super::refusal::Reason;
 
 #[derive(Clone)]
-pub struct Meters {
+pub struct ProxyMetrics {
     pub open_connections: IntGauge,
     refused: IntCounterVec,
     races: IntCounterVec,
     reloads: IntCounterVec,
 }
 
-impl Meters {
+impl ProxyMetrics {
     pub fn register(registry: &Registry) -> Result<Self> {
         let counters = |name: &str, help: &str, label: &str, values: &[&str]| -> Result<_> {
             let counters = IntCounterVec::new(Opts::new(name, help), &[label])?;
@@ -38,7 +38,7 @@ impl Meters {
                 "upstream_races_total",
                 "Requests that met an upstream's connection as it was closing.",
                 "result",
-                &Resolution::ALL.map(Resolution::label),
+                &RaceOutcome::ALL.map(RaceOutcome::label),
             )?,
             reloads: counters(
                 "config_reloads_total",
@@ -53,8 +53,8 @@ impl Meters {
         self.refused.with_label_values(&[reason.label()]).inc();
     }
 
-    pub fn raced(&self, resolution: Resolution) {
-        self.races.with_label_values(&[resolution.label()]).inc();
+    pub fn raced(&self, outcome: RaceOutcome) {
+        self.races.with_label_values(&[outcome.label()]).inc();
     }
 
     pub fn reloaded(&self, is_ok: bool) {
