@@ -118,8 +118,12 @@ impl Relay {
 
     fn complete(&mut self) {
         self.exchange.end(Ending::Complete);
-        if let Some(UpstreamConnection::Http1(connection)) = self.upstream.take() {
-            keep_alive::release(connection, &self.exchange.client, self.reuse_time);
+        match self.upstream.take() {
+            Some(UpstreamConnection::Http1(connection)) => {
+                keep_alive::release(connection, &self.exchange.client, self.reuse_time);
+            }
+            Some(UpstreamConnection::Http2(stream)) => stream.complete(),
+            None => {}
         }
     }
 

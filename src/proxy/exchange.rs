@@ -38,7 +38,9 @@ impl ProxiedExchange {
 
     /// To be called before each read of the response.
     pub fn reading(&self) {
-        self.tap.pause_before_read().into_iter().for_each(|pause| self.observe(pause));
+        if let Some(pause) = self.tap.pause_before_read() {
+            self.observe(pause);
+        }
     }
 
     pub fn request_data(&self, data: &Bytes) {

@@ -25,6 +25,9 @@ use crate::net::socket::{Socket, Watcher};
 
 /// nginx sends GOAWAY at this count and ignores the requests already on their way, so we move on first.
 const REQUESTS: u32 = 1000;
+/// A server that guards against floods of cancellations ends the connection, with every other client's streams.
+/// Clients that would each stay under its limit must not add up to it.
+const CANCELLATIONS: u32 = 25;
 /// After this long without a stream, the server or a gateway may be closing the connection without a GOAWAY.
 /// Only the client that used it last takes that risk, as it would on a connection of its own.
 const SHARED_WHILE_IDLE: Duration = Duration::from_millis(500);
@@ -54,6 +57,7 @@ pub struct Http2Connection {
     /// Its task owns it.
     driver: Weak<Driver>,
     requests: Cell<u32>,
+    cancellations: Cell<u32>,
     open_streams: Cell<usize>,
     /// When its last stream ended, and whose that was.
     idle_since: Cell<Instant>,
@@ -92,6 +96,7 @@ impl Http2Connection {
             sender,
             driver: Rc::downgrade(&driver),
             requests: Cell::new(0),
+            cancellations: Cell::new(0),
             open_streams: Cell::new(0),
             idle_since: Cell::new(Instant::now()),
             last_client: RefCell::default(),
@@ -107,7 +112,8 @@ impl Http2Connection {
     pub fn is_usable(&self, now: Instant) -> bool {
         let has_client = self.last_client.borrow().strong_count() > 0;
         let idle_limit = if has_client { IDLE_TIMEOUT } else { SHARED_WHILE_IDLE };
-        !self.sender.is_closed() && self.requests.get() < REQUESTS && self.idle_time(now) < idle_limit
+        let is_used_up = self.requests.get() >= REQUESTS || self.cancellations.get() >= CANCELLATIONS;
+        !self.sender.is_closed() && !is_used_up && self.idle_time(now) < idle_limit
     }
 
     pub fn was_last_used_by(&self, client: &Rc<Downstream>) -> bool {
@@ -124,17 +130,22 @@ impl Http2Connection {
     }
 }
 
-/// One exchange's place on a connection.
+/// One exchange's place on a connection. Dropping it before `complete` counts as a cancellation.
 pub struct Http2Stream {
     pub connection: Rc<Http2Connection>,
     client: Weak<Downstream>,
+    is_complete: bool,
 }
 
 impl Http2Stream {
     pub fn open(connection: Rc<Http2Connection>, client: &Rc<Downstream>) -> Self {
         connection.requests.update(|count| count + 1);
         connection.open_streams.update(|count| count + 1);
-        Self { connection, client: Rc::downgrade(client) }
+        Self { connection, client: Rc::downgrade(client), is_complete: false }
+    }
+
+    pub fn complete(mut self) {
+        self.is_complete = true;
     }
 
     pub async fn send(
@@ -148,6 +159,9 @@ impl Http2Stream {
 impl Drop for Http2Stream {
     fn drop(&mut self) {
         let connection = &self.connection;
+        if !self.is_complete {
+            connection.cancellations.update(|count| count + 1);
+        }
         connection.open_streams.update(|count| count - 1);
         if connection.open_streams.get() == 0 {
             connection.idle_since.set(Instant::now());

@@ -95,3 +95,17 @@ async fn an_http2_connection_is_left_before_nginx_would_end_it() {
     }
     stream.assert_flows().await;
 }
+
+#[tokio::test]
+async fn clients_cancellations_do_not_add_up_on_one_connection() {
+    let mut rig = Rig::start(Hops { upstream: Http::Two, ..Hops::PLAIN }, ONE_POOL).await;
+    let mut bystander = rig.stream().await;
+    for _ in 0..25 {
+        drop(rig.stream().await);
+    }
+    assert_eq!(rig.upstream.connections(), 1);
+    rig.proxy.metric_becomes("streams_total", &[("ending", "client_gone")], 25.0).await;
+    rig.stream().await.assert_flows().await;
+    assert_eq!(rig.upstream.connections(), 2);
+    bystander.assert_flows().await;
+}
