@@ -84,6 +84,9 @@ class Process:
         assert status == 0, f"{self._stem} ended with {status}:\n{self.stdout}\n{self.stderr}"
         return self.stdout
 
+    def signal(self, number: int) -> None:
+        self._child.send_signal(number)
+
     def stop(self) -> str:
         """Asks for a graceful end, then is `output`."""
         self._child.terminate()

@@ -10,6 +10,7 @@ from harness.paths import PEERS
 from harness.peers import CLIENTS
 from harness.recorders import Mitmproxy, chromium
 from harness.reports import fired, report, rules
+from harness.web_servers import self_signed
 
 PAIRS = [
     ("ts1", "everything"),
@@ -62,10 +63,8 @@ def test_bodies_that_mitmproxy_streamed_are_not_judged(processes, server_url):
 
 
 def tls_options(processes):
-    certificate, key = str(processes.path("certificate.pem")), str(processes.path("key.pem"))
-    command = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=127.0.0.1 -days 90"
-    processes.start("openssl", [*command.split(), "-out", certificate, "-keyout", key]).output()
-    return ["--tls-cert", certificate, "--tls-key", key]
+    certificate, key = self_signed(processes)
+    return ["--tls-cert", str(certificate), "--tls-key", str(key)]
 
 
 @pytest.mark.parametrize("scheme", ["http", "https"])

@@ -5,32 +5,34 @@ from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from common import web
-from common.processes import Processes, free_port, wait_until
+from common.processes import Process, Processes, free_port, wait_until
 from harness.lookout import Lookout
 
 
-def nginx(processes: Processes, upstream: str, directives: str) -> str:
-    """Returns the upstream's endpoint as reached through an nginx with these directives in its location."""
-    port, target = free_port(), urlsplit(upstream)
+def start_nginx(processes: Processes, port: int, http: str, main: str = "master_process off;") -> Process:
+    """Returns once it listens on the port. `http` and `main` are the directives of those contexts."""
     temporary = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     config = f"""
         daemon off;
-        master_process off;
+        {main}
         pid {processes.path("nginx.pid")};
         events {{}}
         http {{
             access_log off;
             {" ".join(f"{kind}_temp_path {processes.path(kind)};" for kind in temporary)}
-            server {{
-                listen 127.0.0.1:{port};
-                location / {{
-                    proxy_pass http://{target.netloc};
-                    {directives}
-                }}
-            }}
+            {http}
         }}
     """
-    processes.start("nginx", ["nginx", "-e", "stderr", "-c", processes.file("nginx.conf", config)]).wait_for_port(port)
+    process = processes.start("nginx", ["nginx", "-e", "stderr", "-c", processes.file("nginx.conf", config)])
+    process.wait_for_port(port)
+    return process
+
+
+def nginx(processes: Processes, upstream: str, directives: str) -> str:
+    """Returns the upstream's endpoint as reached through an nginx with these directives in its location."""
+    port, target = free_port(), urlsplit(upstream)
+    location = f"location / {{ proxy_pass http://{target.netloc}; {directives} }}"
+    start_nginx(processes, port, f"server {{ listen 127.0.0.1:{port}; {location} }}")
     return f"http://127.0.0.1:{port}{target.path}"
 
 
