@@ -21,7 +21,7 @@ use clap::{Parser, ValueEnum};
 struct Options {
     #[arg(long, hide = true)]
     binary: PathBuf,
-    /// Another build of mcp-lookout to measure in the same rounds of `call` to `text`, `latency` and `mixed`, and after it in `payloads` to `patterns`
+    /// Another build of mcp-lookout to measure in the same rounds of `call` to `connections`, `latency` and `mixed`, and after it in `payloads` to `patterns`
     #[arg(long, value_name = "BINARY")]
     beside: Vec<PathBuf>,
     /// Where `instructions` keeps callgrind's profiles
@@ -55,6 +55,8 @@ enum Measurement {
     Text,
     /// CPU for a small call over TLS and HTTP/2
     Tls,
+    /// CPU when a client connects for each call
+    Connections,
     /// CPU when every exchange violates a rule
     Storm,
     /// CPU and other callers' delay for large JSON, errors, source code and arrays, beside prose
@@ -97,6 +99,7 @@ fn main() -> Result<()> {
             Measurement::List => measure::cpu::list,
             Measurement::Text => measure::cpu::text,
             Measurement::Tls => measure::cpu::tls,
+            Measurement::Connections => measure::connections::one_for_each_call,
             Measurement::Storm => measure::cpu::storm,
             Measurement::Payloads => measure::realistic::large_messages,
             Measurement::Settings => measure::realistic::settings,

@@ -38,20 +38,30 @@ impl Kind {
 /// The order of the columns in every table.
 pub const ALL: [Kind; 3] = [Kind::Nginx, Kind::Haproxy, Kind::Lookout];
 
+/// Where a proxy may run.
+#[derive(Clone, Copy)]
+pub enum Cores {
+    Own,
+    Load,
+    Both,
+}
+
 #[derive(Clone, Copy)]
 pub struct Setup<'a> {
     pub workers: usize,
-    /// It may also run on the core of the load.
-    pub uses_both_cores: bool,
+    pub cores: Cores,
     /// A PEM file with a certificate and its key.
     pub identity: Option<&'a str>,
     /// mcp-lookout's configuration file.
     pub config: &'a str,
     /// A program that runs the proxy, and its arguments.
     pub launcher: &'a [&'a str],
+    /// mcp-lookout's options for an upstream other than the canned one.
+    pub upstream: Option<&'a [&'a str]>,
 }
 
-pub const PLAIN: Setup = Setup { workers: 1, uses_both_cores: false, identity: None, config: "", launcher: &[] };
+pub const PLAIN: Setup =
+    Setup { workers: 1, cores: Cores::Own, identity: None, config: "", launcher: &[], upstream: None };
 
 pub struct Proxy {
     pub name: String,
@@ -66,9 +76,14 @@ impl Proxy {
     pub fn start(rig: &Rig, kind: Kind, setup: Setup) -> Result<Self> {
         let [address, admin] = [TcpListener::bind("127.0.0.1:0")?, TcpListener::bind("127.0.0.1:0")?]
             .map(|free| free.local_addr().expect("it is bound"));
-        let second_core = if setup.uses_both_cores { rig.load_core } else { rig.proxy_core };
+        let cores = match setup.cores {
+            Cores::Own => rig.proxy_core.to_string(),
+            Cores::Load => rig.load_core.to_string(),
+            Cores::Both => format!("{},{}", rig.proxy_core, rig.load_core),
+        };
+        let canned = format!("--upstream=http://{}/mcp", rig.upstream.address);
         let mut command = Command::new("taskset");
-        command.args(["--cpu-list", &format!("{},{second_core}", rig.proxy_core)]).stdout(Stdio::null());
+        command.args(["--cpu-list", &cores]).stdout(Stdio::null());
         command.args(setup.launcher);
         let file = |content: String| rig.write(&format!("{}.conf", address.port()), &content);
         match kind {
@@ -76,7 +91,8 @@ impl Proxy {
             Kind::Haproxy => command.args(["haproxy", "-db", "-f", &file(haproxy(rig, address, setup))?]),
             Kind::Lookout | Kind::OtherBuild(_) => command
                 .arg(if let Kind::OtherBuild(index) = kind { &rig.beside[index] } else { &rig.binary })
-                .args(["proxy", "--log-level", "warn", "--upstream", &format!("http://{}/mcp", rig.upstream.address)])
+                .args(["proxy", "--log-level", "warn"])
+                .args(setup.upstream.unwrap_or(&[&canned]))
                 .args(["--listen", &address.to_string(), "--admin", &admin.to_string()])
                 .args(["--config", &file(setup.config.into())?])
                 .args(["--threads", &setup.workers.to_string()])

@@ -78,6 +78,15 @@ impl Rig {
         Ok(self.path(name))
     }
 
+    /// The path of a PEM file with a new certificate for 127.0.0.1, and its key.
+    pub fn identity(&self) -> Result<String> {
+        let pem = run(Command::new("openssl")
+            .args("req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 365 -keyout -".split(' '))
+            .args(["-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1"])
+            .args(["-addext", "basicConstraints=critical,CA:FALSE"]))?;
+        self.write("identity.pem", &pem)
+    }
+
     /// Measures each subject in turn, round after round, and gives each one's medians.
     pub fn interleave<S, const N: usize>(
         &self,

@@ -1,15 +1,13 @@
 //! CPU time per exchange under full load.
 
-use std::process::Command;
-
 use anyhow::Result;
 
 use crate::{
     audit,
     client::Client,
     load::{self, CALLERS, Load},
-    proxy::{Kind, PLAIN, Proxy, Setup},
-    rig::{Rig, run},
+    proxy::{ALL, Cores, Kind, PLAIN, Proxy, Setup},
+    rig::Rig,
     table::{self, micros, ratio},
     traffic::{self, Era, Request, chunk, event, json_reply},
     upstream::Reply,
@@ -61,20 +59,25 @@ pub fn text(rig: &Rig) -> Result<()> {
 }
 
 pub fn tls(rig: &Rig) -> Result<()> {
-    let identity = run(Command::new("openssl")
-        .args("req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 365 -keyout -".split(' '))
-        .args(["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"]))?;
-    let identity = rig.write("identity.pem", &identity)?;
-    let proxies = Proxy::start_all(rig, Setup { identity: Some(&identity), ..PLAIN })?;
-    let send = |request: Request| load::h2load(rig, proxies[2].address, &request, "-n8");
-    send(Request::list(Era::Modern).answered(rig, json_reply(&traffic::tools(50, 0))))?;
+    let identity = rig.identity()?;
+    let start = |kind| Proxy::start(rig, kind, Setup { identity: Some(&identity), ..PLAIN });
+    let kinds = ALL.into_iter().chain((0..rig.beside.len()).map(Kind::OtherBuild));
+    let proxies = kinds.map(start).collect::<Result<Vec<_>>>()?;
+    let auditing: Vec<_> = proxies.iter().filter(|proxy| proxy.admin.is_some()).collect();
+    let list = Request::list(Era::Modern).answered(rig, json_reply(&traffic::tools(50, 0)));
+    for proxy in &auditing {
+        load::h2load(rig, proxy.address, &list, "-n8")?;
+    }
 
     let (call, round) = (traffic::small_call(rig, Era::Modern), format!("-D{}", rig.seconds));
     let costs =
         rig.interleave(&proxies, |proxy| load::cost_of(proxy, || load::h2load(rig, proxy.address, &call, &round)))?;
-    send(Request::invalid_call(Era::Modern).answered(rig, json_reply(&traffic::result(400))))?;
-    audit::require_violations(&proxies[2], "invalid-arguments-accepted", 1.0)?;
-    audit::require_nothing_skipped(&proxies[2])?;
+    let invalid = Request::invalid_call(Era::Modern).answered(rig, json_reply(&traffic::result(400)));
+    for proxy in &auditing {
+        load::h2load(rig, proxy.address, &invalid, "-n8")?;
+        audit::require_violations(proxy, "invalid-arguments-accepted", 1.0)?;
+        audit::require_nothing_skipped(proxy)?;
+    }
     print_costs("tools/call over TLS 1.3 and HTTP/2", &proxies, &costs);
     Ok(())
 }
@@ -112,7 +115,7 @@ pub fn workers(rig: &Rig) -> Result<()> {
     let title = "tools/call with the proxy on both cores, beside the load";
     table::head(title, &["", "one worker", "two workers", "two against one"]);
     for (kind, callers) in [(Kind::Nginx, CALLERS), (Kind::Lookout, CALLERS), (Kind::Lookout, 1)] {
-        let start = |workers| Proxy::start(rig, kind, Setup { workers, uses_both_cores: true, ..PLAIN });
+        let start = |workers| Proxy::start(rig, kind, Setup { workers, cores: Cores::Both, ..PLAIN });
         let (proxies, load) =
             ([start(1)?, start(2)?], Load { callers, ..Load::of(traffic::small_call(rig, Era::Modern)) });
         proxies.iter().try_for_each(|proxy| audit::show_tools(rig, proxy, Era::Modern, 50, callers))?;

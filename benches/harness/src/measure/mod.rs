@@ -1,5 +1,6 @@
 //! The measurements. Each starts its own proxies and prints its own table.
 
+pub mod connections;
 pub mod cpu;
 pub mod growth;
 pub mod instructions;
