@@ -1,6 +1,7 @@
 //! Turns the chunks of a body into messages, within the audit's limits.
 
 use bytes::Bytes;
+use http::{HeaderMap, header};
 
 use super::{Budget, Lease, Skip};
 use crate::protocol::{
@@ -9,13 +10,16 @@ use crate::protocol::{
     sse::{self, Framer},
 };
 
-/// More than this is too much work for a thread that carries traffic.
-pub const LIGHT: usize = 256 << 10;
+/// A larger first chunk is copied, since it would pin the whole of its connection's buffer.
+const LARGEST_BORROWED_CHUNK: usize = 256 << 10;
 const DECODE_STEP: usize = 16 << 10;
 /// Beyond the audit limit, a stream may expand to this many times its size.
 const MAX_EXPANSION: usize = 200;
 /// The length of `event:`, the longest start that tells a stream from a document.
 const TELLING_BYTES: usize = 6;
+/// A body that starts with more white space than this is taken for a document.
+const LONGEST_BLANK_START: usize = 1024;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub enum Piece<'a> {
     /// The content is JSON or an event stream, whatever its label.
@@ -42,19 +46,28 @@ enum Framing {
     },
 }
 
-struct Decoding {
+struct Compressed {
     decoder: Decoder,
     produced: usize,
     received: usize,
-    /// What is left of a chunk whose output is too much for one step.
-    backlog: Option<Bytes>,
+    /// What is left of the last chunk, until the decoder has given all that it can.
+    input: Option<Bytes>,
+    /// What the last step gave, until it is taken in.
+    output: Vec<u8>,
+}
+
+/// What `decode_step` will do next.
+pub enum Decoding<'a> {
+    Due,
+    /// It will take in these decoded bytes.
+    Gave(&'a [u8]),
 }
 
 /// The default ignores all that it is given.
 #[derive(Default)]
 pub struct Body {
     framing: Framing,
-    decoding: Option<Box<Decoding>>,
+    compressed: Option<Box<Compressed>>,
     limit: usize,
     lease: Lease,
     doubts_label: bool,
@@ -62,13 +75,26 @@ pub struct Body {
 
 impl Body {
     fn new(framing: Framing, encoding: Encoding, limit: usize) -> Self {
-        let decoding = (encoding != Encoding::Identity)
-            .then(|| Box::new(Decoding { decoder: Decoder::new(encoding), produced: 0, received: 0, backlog: None }));
-        Self { framing, decoding, limit, lease: Lease::default(), doubts_label: false }
+        let compressed = (encoding != Encoding::Identity).then(|| {
+            let decoder = Decoder::new(encoding);
+            Box::new(Compressed { decoder, produced: 0, received: 0, input: None, output: Vec::new() })
+        });
+        Self { framing, compressed, limit, lease: Lease::default(), doubts_label: false }
     }
 
     pub fn document(encoding: Encoding, limit: usize) -> Self {
         Self::new(Framing::Chunk(Bytes::new()), encoding, limit)
+    }
+
+    /// A document with these headers. `None` when they announce a size above the limit.
+    pub fn announced(headers: &HeaderMap, limit: usize) -> Option<Self> {
+        if let Some(length) = headers.get(header::CONTENT_LENGTH)
+            && let Ok(length) = length.to_str()
+            && length.parse().is_ok_and(|length: u64| length > limit as u64)
+        {
+            return None;
+        }
+        Some(Self::document(Encoding::of(headers), limit))
     }
 
     pub fn events(encoding: Encoding, limit: usize) -> Self {
@@ -98,10 +124,13 @@ impl Body {
         self.pending().len()
     }
 
-    /// Whether this chunk, as it is, ends a line of a stream.
-    pub fn may_end_message(&self, chunk: &[u8]) -> bool {
-        let is_stream = matches!(self.framing, Framing::Events(_) | Framing::Lines { .. });
-        is_stream && self.decoding.is_none() && matches!(chunk.last(), Some(b'\n' | b'\r'))
+    /// Whether it is read line by line, and not at its end.
+    pub fn is_line_based(&self) -> bool {
+        matches!(self.framing, Framing::Events(_) | Framing::Lines { .. })
+    }
+
+    pub fn is_compressed(&self) -> bool {
+        self.compressed.is_some()
     }
 
     pub fn is_ignored(&self) -> bool {
@@ -112,8 +141,13 @@ impl Body {
         matches!(&self.framing, Framing::Events(framer) if framer.is_mid_event())
     }
 
-    pub fn is_behind(&self) -> bool {
-        self.decoding.as_ref().is_some_and(|decoding| decoding.backlog.is_some())
+    /// `None` once all that was pushed has been decoded and taken in.
+    pub fn decoding(&self) -> Option<Decoding<'_>> {
+        let compressed = self.compressed.as_ref()?;
+        if !compressed.output.is_empty() {
+            return Some(Decoding::Gave(&compressed.output));
+        }
+        compressed.input.as_ref().map(|_| Decoding::Due)
     }
 
     /// All of a document, or the last line where it has no line feed. `None` for events and for what was dropped.
@@ -127,18 +161,20 @@ impl Body {
 
     /// Whether encoded bytes came and gave nothing: they were not that encoding.
     pub fn is_undecoded(&self) -> bool {
-        self.decoding.as_ref().is_some_and(|decoding| decoding.produced == 0 && !decoding.decoder.is_finished())
+        self.compressed.as_ref().is_some_and(|compressed| compressed.produced == 0 && !compressed.decoder.is_finished())
     }
 
+    /// A compressed chunk is only set aside: `decode_step` must then be called for as long as `decoding` says so.
     pub fn push(&mut self, chunk: Bytes, budget: &Budget, emit: &mut impl FnMut(Piece)) {
-        match (&mut self.decoding, &mut self.framing) {
+        match (&mut self.compressed, &mut self.framing) {
             (_, Framing::Ignored) => {}
-            (Some(decoding), _) => {
-                decoding.received += chunk.len();
-                decoding.backlog = Some(chunk);
-                self.decode(LIGHT, budget, emit);
+            (Some(compressed), _) => {
+                compressed.received += chunk.len();
+                compressed.input = Some(chunk);
             }
-            (None, Framing::Chunk(first)) if first.is_empty() && chunk.len() <= self.limit.min(LIGHT) => {
+            (None, Framing::Chunk(first))
+                if first.is_empty() && chunk.len() <= self.limit.min(LARGEST_BORROWED_CHUNK) =>
+            {
                 *first = chunk;
                 self.check_document_form(budget, emit);
                 self.account(budget, emit);
@@ -147,31 +183,45 @@ impl Body {
         }
     }
 
-    /// Decodes the backlog until it is done or has given `allowance` more bytes.
-    pub fn decode(&mut self, allowance: usize, budget: &Budget, emit: &mut impl FnMut(Piece)) {
-        let Some(chunk) = self.decoding.as_mut().and_then(|decoding| decoding.backlog.take()) else { return };
-        let (mut input, mut output, mut expanded) = (&chunk[..], vec![0; DECODE_STEP], 0);
-        while let Some(decoding) = &mut self.decoding {
-            if decoding.decoder.encoding == Encoding::Unsupported {
-                return self.give_up(Piece::Skipped(Skip::Encoding), emit);
+    /// Decodes a little more, or takes in what the step before gave.
+    pub fn decode_step(&mut self, budget: &Budget, emit: &mut impl FnMut(Piece)) {
+        let Some(compressed) = &mut self.compressed else { return };
+        if !compressed.output.is_empty() {
+            let plain = std::mem::take(&mut compressed.output);
+            return self.take_in(&plain, budget, emit);
+        }
+        let Some(chunk) = compressed.input.take() else { return };
+        if compressed.decoder.encoding == Encoding::Unsupported {
+            return self.give_up(Piece::Skipped(Skip::Encoding), emit);
+        }
+        let mut input = &chunk[..];
+        let mut output = vec![0; DECODE_STEP];
+        match compressed.decoder.step(&mut input, &mut output) {
+            Ok(0) if input.is_empty() => {}
+            // A bomb of many small events passes no other limit.
+            Ok(_) if compressed.produced / MAX_EXPANSION > self.limit / MAX_EXPANSION + compressed.received => {
+                self.give_up(Piece::Skipped(Skip::TooLarge), emit);
             }
-            if expanded >= allowance {
-                decoding.backlog = Some(chunk.slice(chunk.len() - input.len()..));
-                return;
+            Ok(written) => {
+                output.truncate(written);
+                compressed.produced += written;
+                compressed.output = output;
+                compressed.input = Some(chunk.slice(chunk.len() - input.len()..));
             }
-            match decoding.decoder.step(&mut input, &mut output) {
-                Ok(0) if input.is_empty() => return,
-                // A bomb of many small events passes no other limit.
-                Ok(_) if decoding.produced / MAX_EXPANSION > self.limit / MAX_EXPANSION + decoding.received => {
-                    return self.give_up(Piece::Skipped(Skip::TooLarge), emit);
-                }
-                Ok(written) => {
-                    (decoding.produced, expanded) = (decoding.produced + written, expanded + written);
-                    self.take_in(&output[..written], budget, emit);
-                }
-                Err(_) if decoding.produced == 0 => return self.give_up(Piece::Undecodable, emit),
-                Err(_) => return self.give_up(Piece::Skipped(Skip::Encoding), emit),
-            }
+            Err(_) if compressed.produced == 0 => self.give_up(Piece::Undecodable, emit),
+            Err(_) => self.give_up(Piece::Skipped(Skip::Encoding), emit),
+        }
+    }
+
+    /// Ends an event that the stream left open, for a reader that wants it nonetheless.
+    pub fn close_event(&mut self, emit: &mut impl FnMut(Piece)) {
+        if let Framing::Events(framer) = &mut self.framing {
+            framer.push(
+                b"
+
+",
+                &mut |item| emit(Piece::Item(item)),
+            );
         }
     }
 
@@ -203,24 +253,36 @@ impl Body {
     }
 
     fn check_document_form(&mut self, budget: &Budget, emit: &mut impl FnMut(Piece)) {
-        let Some(start) = self.rest().filter(|start| self.doubts_label && start.len() >= TELLING_BYTES) else { return };
-        let misread = sse::looks_like_stream(start).then(|| start.to_vec());
-        self.doubts_label = false;
-        emit(Piece::Form(if misread.is_some() { Media::Sse } else { Media::Json }));
-        if let Some(start) = misread {
-            self.framing = Framing::Events(Framer::new(self.limit));
-            self.take_in(&start, budget, emit);
+        if !self.doubts_label {
+            return;
         }
+        let Some(start) = self.rest() else { return };
+        let telling = start.strip_prefix(BYTE_ORDER_MARK).unwrap_or(start).trim_ascii_start();
+        if telling.len() < TELLING_BYTES && start.len() < LONGEST_BLANK_START {
+            return;
+        }
+        if !sse::looks_like_stream(telling) {
+            self.doubts_label = false;
+            return emit(Piece::Form(Media::Json));
+        }
+        let misread = start.to_vec();
+        self.doubts_label = false;
+        emit(Piece::Form(Media::Sse));
+        self.framing = Framing::Events(Framer::new(self.limit));
+        self.take_in(&misread, budget, emit);
     }
 
     fn account(&mut self, budget: &Budget, emit: &mut impl FnMut(Piece)) {
-        let decoder = self.decoding.as_ref().map_or(0, |state| state.decoder.footprint(state.produced));
+        let decoder = self.compressed.as_ref().map_or(0, |state| state.decoder.footprint(state.produced));
         if self.lease.resize(budget, self.held() + decoder) {
             return;
         }
         match &mut self.framing {
             Framing::Events(framer) if decoder == 0 => framer.drop_event(),
-            Framing::Lines { partial, is_dropping } => (*partial, *is_dropping) = (Vec::new(), true),
+            Framing::Lines { partial, is_dropping } => {
+                *partial = Vec::new();
+                *is_dropping = true;
+            }
             _ => *self = Self::default(),
         }
         self.lease = Lease::default();
@@ -239,7 +301,8 @@ fn split_lines(partial: &mut Vec<u8>, is_dropping: &mut bool, data: &[u8], limit
         let (text, is_whole) = (&data[start..end], end < data.len());
         start = end + 1;
         if !*is_dropping && partial.len() + text.len() > limit {
-            (*partial, *is_dropping) = (Vec::new(), true);
+            *partial = Vec::new();
+            *is_dropping = true;
             emit(Piece::Skipped(Skip::TooLarge));
         }
         match (*is_dropping, is_whole) {

@@ -3,25 +3,25 @@
 use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use super::{
-    Client, Facts, Key, Outcome, Time, facts,
+    CallError, Facts, Key, Outcome, Time, Violation,
     memory::Walk,
     rule::RuleSet,
-    tools::{Schemas, Tool, Validity},
+    tools::{ArgumentCheck, Tool},
 };
 use crate::{
     protocol::{
+        Implementation,
         capabilities::{Capabilities, Subscription},
-        json::Json,
         jsonrpc::{Id, Invocation},
-        meta,
         method::Method,
         probing,
         revision::Revision,
+        trace::TraceContext,
     },
     text::whole_words,
 };
 
-pub(super) const MAX_NAME_BYTES: usize = 200;
+const MAX_NAME_BYTES: usize = 200;
 
 /// Whether the called tool is in the caller's complete, current list.
 #[derive(Default)]
@@ -66,18 +66,19 @@ pub struct Call {
     pub is_deliberate: bool,
     /// Its response has a `resultType` or a modern error code.
     pub has_modern_answer: bool,
-    pub client: Option<Client>,
+    pub client: Option<Implementation>,
+    /// As its response names it.
+    pub server: Option<Implementation>,
     pub client_capabilities: Option<Capabilities>,
     pub server_capabilities: Option<Capabilities>,
     pub wants_logs: bool,
-    pub trace_id: Option<Box<str>>,
+    pub trace: Option<TraceContext>,
     /// The key of what the server has offered to this caller.
     pub view: Key,
 
     pub tool: Option<Arc<str>>,
     pub listed: Listed,
-    pub schemas: Option<Arc<Schemas>>,
-    pub arguments: Validity,
+    pub arguments: ArgumentCheck,
     /// The same for the same name and arguments.
     pub digest: u64,
     /// A later step of a multi round-trip request.
@@ -92,98 +93,98 @@ pub struct Call {
     pub awaits_client: bool,
     pub progress: Progress,
     pub cancelled: Option<Time>,
-    /// Its id is noted as in flight in its session.
+    /// A cancellation named its id, but may have come from another agent that shares the caller.
+    pub may_be_cancelled: bool,
+    /// Its id is noted as in flight in its dialog.
     pub is_tracked: bool,
     pub reuses_id: Option<bool>,
     /// The rules that fired while it waited.
     pub overdue: RuleSet,
+
     pub outcome: Option<Outcome>,
+    pub error: Option<CallError>,
+    pub request_bytes: usize,
+    /// `None` until a response is read.
+    pub response_bytes: Option<usize>,
+    pub violations: Vec<Violation>,
+    /// The outputs have been told of its end.
+    pub is_reported: bool,
 }
 
 impl Call {
     /// With an allowance for its strings.
     pub const WEIGHT: usize = size_of::<Self>() + 4 * MAX_NAME_BYTES;
 
-    pub fn read(id: Id, request: &Invocation, facts: &Facts, now: Time) -> Self {
-        let (method, params) = (request.method, request.params);
-        let [mut version, mut info, mut capabilities, mut level, mut token, mut trace] = [Json::default(); 6];
-        let mut is_deliberate = facts.is_deliberate;
-        for (key, value) in params.get("_meta").members() {
-            match &*key {
-                meta::VERSION => version = value,
-                meta::CLIENT_INFO => info = value,
-                meta::CLIENT_CAPABILITIES => capabilities = value,
-                meta::LOG_LEVEL => level = value,
-                "progressToken" => token = value,
-                probing::DELIBERATE_META => is_deliberate = true,
-                "traceparent" => trace = value,
-                _ => {}
-            }
-        }
-        let version = version.str();
-        let mut revision = version.as_deref().map_or(facts.revision, Revision::parse);
-        // The header alone makes a request modern, and then any other version in the body is a mismatch.
-        if facts.is_http() && facts.revision.is_modern() {
-            revision = facts.revision;
-        }
-        if method == Method::Initialize {
-            (info, capabilities) = (params.get("clientInfo"), params.get("capabilities"));
-            let asked = params.get("protocolVersion").str().map(|asked| Revision::parse(&asked));
-            // A handshake is a legacy act, whatever it asks for.
-            revision = asked.map_or(facts.revision.min(Revision::V2025_11_25), |asked| match asked.is_legacy() {
-                true => asked,
-                false => Revision::Unknown,
-            });
-        }
-        let session = Some(&facts.session).filter(|_| revision.is_legacy());
-        let name = method.name_field().map(|field| params.get(field)).unwrap_or_default();
-        let cursor = method.list_field().and_then(|_| params.get("cursor").str());
+    /// `size` is that of its message, in bytes.
+    pub fn read(id: Id, request: &Invocation, size: usize, facts: &Facts, now: Time) -> Self {
+        let (method, params, fields) = (request.method, request.params, &request.fields);
+        let version = fields.version.str();
+        let revision = revision_of(request, version.as_deref(), facts);
+        let (info, capabilities) = match method {
+            Method::Initialize => (params.get("clientInfo"), params.get("capabilities")),
+            _ => (fields.client_info, fields.client_capabilities),
+        };
         let short = |text: &str| Box::from(whole_words(text, MAX_NAME_BYTES));
-        Self {
+        let mut call = Self {
             id,
             method,
             other_method: (method == Method::Other).then(|| short(&request.method_name)),
             revision,
             lacks_meta: revision.is_modern() && (version.is_none() || !capabilities.is_object()),
-            odd_version: version.filter(|_| revision > Revision::V2026_07_28).as_deref().map(short),
+            odd_version: None,
             mismatch: None,
             has_modern_answer: false,
-            is_deliberate,
-            client: Client::read(info).or_else(|| session?.client.clone()),
-            client_capabilities: Capabilities::read(capabilities).or_else(|| session?.client_capabilities),
+            is_deliberate: facts.is_deliberate || fields.is_deliberate,
+            client: Implementation::read(info),
+            server: None,
+            client_capabilities: Capabilities::read(capabilities),
             server_capabilities: None,
-            wants_logs: level.has_value(),
-            trace_id: trace.str().and_then(|parent| facts::trace_id(&parent)),
+            wants_logs: fields.log_level.has_value(),
+            trace: fields.trace_parent.str().and_then(|parent| TraceContext::parse(&parent)),
             view: Key::default(),
-            tool: name
-                .str()
-                .filter(|_| method == Method::CallTool)
-                .map(|name| whole_words(&name, MAX_NAME_BYTES).into()),
+            tool: None,
             listed: Listed::Unknown,
-            schemas: None,
-            arguments: Validity::Unknown,
-            digest: if name.exists() { params.get("arguments").digest(name.digest(0)) } else { 0 },
-            is_follow_up: params.members().any(|(key, _)| key == "requestState" || key == "inputResponses"),
-            cursor: cursor.map(|cursor| Cursor {
-                key: Walk::cursor_key(method, &cursor),
-                is_invented: cursor == probing::INVENTED_CURSOR,
-                walk: None,
-            }),
-            subscription: match method {
-                Method::Listen => Subscription::read(params.get("notifications")),
-                _ => Subscription::default(),
-            },
+            arguments: ArgumentCheck::default(),
+            digest: if fields.name.exists() { fields.arguments.digest(fields.name.digest(0)) } else { 0 },
+            is_follow_up: fields.is_follow_up,
+            cursor: None,
+            subscription: Subscription::default(),
             is_acknowledged: false,
             sent: now,
             heard: now,
             awaits_client: false,
-            progress: Progress { token: Id::read(token), ..Progress::default() },
+            progress: Progress { token: Id::read(fields.progress_token), ..Progress::default() },
             cancelled: None,
+            may_be_cancelled: false,
             is_tracked: false,
             reuses_id: None,
             overdue: RuleSet::default(),
             outcome: None,
+            error: None,
+            request_bytes: size,
+            response_bytes: None,
+            violations: Vec::new(),
+            is_reported: false,
+        };
+        if revision > Revision::V2026_07_28 {
+            call.odd_version = version.as_deref().map(short);
         }
+        if revision.is_legacy() {
+            call.client_capabilities = call.client_capabilities.or(facts.session.client_capabilities);
+        }
+        if method == Method::CallTool {
+            call.tool = fields.name.str().map(|name| whole_words(&name, MAX_NAME_BYTES).into());
+        }
+        if method == Method::Listen {
+            call.subscription = Subscription::read(params.get("notifications"));
+        }
+        if method.list_field().is_some()
+            && let Some(cursor) = params.get("cursor").str()
+        {
+            let is_invented = cursor == probing::INVENTED_CURSOR;
+            call.cursor = Some(Cursor { key: Walk::cursor_key(method, &cursor), is_invented, walk: None });
+        }
+        call
     }
 
     pub fn method_name(&self) -> Cow<'static, str> {
@@ -196,7 +197,7 @@ impl Call {
 
     /// Open, and still wanted by the client.
     pub fn is_awaited(&self) -> bool {
-        self.is_open() && self.cancelled.is_none() && self.method != Method::Listen
+        self.is_open() && self.cancelled.is_none() && !self.may_be_cancelled && self.method != Method::Listen
     }
 
     pub fn listed_tool(&self) -> Option<&Tool> {
@@ -214,4 +215,21 @@ impl Call {
         progress.count = progress.count.saturating_add(1);
         self.heard = now;
     }
+}
+
+/// `version` is the one in the request's `_meta`.
+fn revision_of(request: &Invocation, version: Option<&str>, facts: &Facts) -> Revision {
+    if request.method == Method::Initialize {
+        // A handshake is a legacy act, whatever it asks for.
+        return match request.params.get("protocolVersion").str().map(|asked| Revision::parse(&asked)) {
+            Some(asked) if asked.is_legacy() => asked,
+            Some(_) => Revision::Unknown,
+            None => facts.revision.min(Revision::V2025_11_25),
+        };
+    }
+    // The header alone makes a request modern, and then any other version in the body is a mismatch.
+    if facts.is_http() && facts.revision.is_modern() {
+        return facts.revision;
+    }
+    version.map_or(facts.revision, Revision::parse)
 }

@@ -30,6 +30,8 @@ pub enum Event {
     Paused,
     /// The source was held up for a moment, so what comes next may have arrived earlier, and spread out.
     Delayed,
+    /// From here on, events may reach the engine after those of later exchanges.
+    FellBehind,
     /// Some of a body is lost to the audit, and with it the rest of the exchange.
     Gap(Skip),
     /// Exactly one, last.
@@ -49,6 +51,17 @@ pub enum Ending {
     Aborted,
     /// A stdio server ended of its own accord.
     Exited(Box<Exit>),
+}
+
+impl Ending {
+    /// What went wrong upstream, if anything did.
+    pub fn cause(&self) -> Option<&str> {
+        match self {
+            Self::Cut(cause) | Self::Unreachable(cause) | Self::TlsInvalid(cause) => Some(cause),
+            Self::Exited(exit) => Some(&exit.status),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

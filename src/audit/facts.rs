@@ -1,15 +1,15 @@
 //! What is known about one exchange as a whole.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::LazyLock};
 
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use url::Url;
 
-use super::{Key, RequestHead, Settings, StreamKind, Time, memory::Session, timeline::Timeline};
+use super::{Caller, Grant, Key, RequestHead, Settings, StreamKind, Time, memory::Session, timeline::Timeline};
 use crate::protocol::{
-    credential::Credential,
     headers::{self, Media},
     revision::Revision,
+    trace::TraceContext,
 };
 
 const API_KEY: HeaderName = HeaderName::from_static("x-api-key");
@@ -18,6 +18,8 @@ const API_KEY: HeaderName = HeaderName::from_static("x-api-key");
 pub enum Kind {
     Mcp,
     Metadata(Metadata),
+    /// A request for OAuth tokens.
+    Token(Grant),
     /// Passed through and counted.
     #[default]
     Other,
@@ -40,7 +42,7 @@ impl Kind {
         match self {
             Self::Mcp => "mcp",
             Self::Metadata(_) => "metadata",
-            Self::Other => "other",
+            Self::Token(_) | Self::Other => "other",
         }
     }
 }
@@ -92,14 +94,7 @@ pub struct Facts {
     pub revision: Revision,
     /// A probe made the request wrong on purpose.
     pub is_deliberate: bool,
-    pub credential: Option<Key>,
-    /// Those that could not turn up in a text by chance.
-    pub own_credentials: Vec<Credential>,
-    /// When the bearer token expires, if it is a JWT that says so.
-    pub token_expiry: Option<Time>,
-    /// The same for callers whom the server cannot tell apart without a session.
-    pub audience: Key,
-    pub session_key: Option<Key>,
+    pub caller: Caller,
     /// As it stood when the exchange began.
     pub session: Session,
     /// Where an HTTP+SSE stream told its client to POST.
@@ -107,6 +102,9 @@ pub struct Facts {
     pub response: Option<ResponseHead>,
     pub stream: Option<StreamKind>,
     pub timeline: Timeline,
+    /// The bytes of each body so far, as they were on the wire.
+    pub request_bytes: u64,
+    pub response_bytes: u64,
     /// A message was not read, so what seems missing may have been in it.
     pub has_gap: bool,
     /// The audit fell behind the traffic, so later exchanges may have been seen before this one.
@@ -182,28 +180,19 @@ impl Facts {
         headers::text(&self.request.headers, name)
     }
 
+    /// Empty until the response begins.
+    pub fn response_headers(&self) -> &HeaderMap {
+        static NONE: LazyLock<HeaderMap> = LazyLock::new(HeaderMap::new);
+        self.response.as_ref().map_or_else(|| &*NONE, |response| &response.headers)
+    }
+
     pub fn response_header(&self, name: impl header::AsHeaderName) -> Option<Cow<'_, str>> {
         headers::text(&self.response.as_ref()?.headers, name)
     }
 
-    /// A credential, else a session, else an address.
-    pub fn caller(&self) -> Key {
-        self.credential.or(self.session_key).unwrap_or_else(|| self.principal())
-    }
-
-    /// The caller apart from its session: what stays the same over a new handshake.
-    pub fn principal(&self) -> Key {
-        self.credential.unwrap_or_else(|| Key::default().with(self.request.address))
-    }
-
-    /// Whose request ids and progress tokens these are.
-    pub fn dialog_key(&self) -> Key {
-        self.session_key.unwrap_or_else(|| self.principal())
-    }
-
     /// The key of what the server has offered to this caller.
     pub fn view_key(&self, revision: Revision) -> Key {
-        self.session_key.unwrap_or(self.audience).with(revision.is_legacy())
+        self.caller.session().unwrap_or(self.caller.audience()).with(revision.is_legacy())
     }
 
     /// A GET that continues an earlier stream.
@@ -237,15 +226,6 @@ impl Facts {
     pub fn is_served(&self) -> bool {
         self.status().is_some_and(|status| status.is_success())
     }
-
-    pub fn trace_id(&self) -> Option<Box<str>> {
-        trace_id(&self.header("traceparent")?)
-    }
-}
-
-pub fn trace_id(traceparent: &str) -> Option<Box<str>> {
-    let id = traceparent.split('-').nth(1)?;
-    (id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| id.into())
 }
 
 fn is_credential_header(name: &HeaderName, settings: &Settings) -> bool {
@@ -253,10 +233,15 @@ fn is_credential_header(name: &HeaderName, settings: &Settings) -> bool {
 }
 
 impl RequestHead {
-    /// The credentials that it carries, each without its scheme.
-    pub fn credentials<'a>(&'a self, settings: &'a Settings) -> impl Iterator<Item = &'a [u8]> {
-        let values = self.headers.iter().filter(|(name, _)| is_credential_header(name, settings));
-        values.map(|(_, value)| without_scheme(value.as_bytes())).filter(|credential| !credential.is_empty())
+    /// The credentials that it carries, each with its header's name and without its scheme.
+    pub fn credentials<'a>(&'a self, settings: &'a Settings) -> impl Iterator<Item = (&'a HeaderName, &'a [u8])> {
+        let headers = self.headers.iter().filter(|(name, _)| is_credential_header(name, settings));
+        let credentials = headers.map(|(name, value)| (name, without_scheme(value.as_bytes())));
+        credentials.filter(|(_, credential)| !credential.is_empty())
+    }
+
+    pub fn trace(&self) -> Option<TraceContext> {
+        TraceContext::parse(&headers::text(&self.headers, headers::TRACE_PARENT)?)
     }
 }
 

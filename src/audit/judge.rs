@@ -8,11 +8,11 @@ use std::{
 use http::header;
 
 use super::{
-    Call, Client, Engine, Facts, Observation, Skip, Time, Violation,
+    Call, Engine, Facts, Observation, Skip, Time, Violation,
     config::Config,
     rule::{Catalogue, Cx, Finding, Hooked, RuleSet, Verdict},
 };
-use crate::protocol::{Party, headers, revision::Revision};
+use crate::protocol::{Implementation, Party, headers, revision::Revision, trace::TraceContext};
 
 /// Where a subject was met.
 pub(super) struct Scene<'a> {
@@ -42,9 +42,21 @@ impl Scene<'_> {
         if server.is_modern(self.now) { asked } else { Revision::V2025_11_25 }
     }
 
+    /// A call keeps its client's name, since it may end on another exchange than it began on.
+    pub fn client(&self) -> Option<Implementation> {
+        match self.call {
+            Some(Call { client: Some(client), .. }) => Some(client.clone()),
+            _ => self.facts.caller.name(&self.engine.memory, self.now),
+        }
+    }
+
+    pub fn trace(&self) -> Option<TraceContext> {
+        self.call.and_then(|call| call.trace).or_else(|| self.facts.request.trace())
+    }
+
     pub fn violation(&self, rule: usize, finding: Arc<Finding>) -> Violation {
         let (facts, call, config) = (self.facts, self.call, &self.config.rules[rule]);
-        let user_agent = || Some(Client::new(&headers::text(&facts.request.headers, header::USER_AGENT)?, ""));
+        let user_agent = || Some(Implementation::new(&facts.header(header::USER_AGENT)?, ""));
         let is_exchange = facts.id != 0;
         Violation {
             rule,
@@ -56,12 +68,9 @@ impl Scene<'_> {
             request_id: call.map(|call| call.id.clone()),
             status: facts.status().map(|status| status.as_u16()),
             revision: is_exchange.then(|| self.revision(Party::Client)),
-            client: call
-                .and_then(|call| call.client.clone())
-                .or_else(|| facts.session.client.clone())
-                .or_else(user_agent),
-            session: if facts.is_http() { facts.session_key } else { None },
-            trace_id: call.and_then(|call| call.trace_id.clone()).or_else(|| facts.trace_id()),
+            client: self.client().or_else(user_agent),
+            session: if facts.is_http() { facts.caller.session() } else { None },
+            trace_id: self.trace().map(TraceContext::trace_id),
             finding,
         }
     }

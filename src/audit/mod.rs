@@ -1,15 +1,16 @@
 //! The engine: pairs messages into exchanges, keeps bounded memory and runs the rules.
 //! It is synchronous, does no I/O and takes its time from events.
 
-mod body;
+pub mod body;
 mod budget;
 mod call;
-mod client;
+mod caller;
 mod config;
 mod engine;
 mod event;
 mod exchange;
 mod facts;
+mod finished;
 mod judge;
 mod key;
 pub mod memory;
@@ -30,11 +31,12 @@ mod violation;
 
 pub use budget::{Budget, Lease};
 pub use call::{Call, Listed};
-pub use client::Client;
+pub use caller::{Access, Caller, Grant};
 pub use engine::Engine;
 pub use event::{Certificate, Ending, Event, Exit, RequestHead, Skip};
 pub use exchange::Exchange;
 pub use facts::{Content, Facts, Kind, Metadata, Transport};
+pub use finished::{CallError, FinishedCall, HttpSummary};
 pub use key::{HashKey, Key};
 pub use outcome::Outcome;
 pub use secrets::Secrets;

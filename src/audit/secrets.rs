@@ -6,10 +6,11 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use foldhash::HashSet;
 use http::{HeaderMap, HeaderName, Uri, header};
 
-use super::{Engine, RequestHead, facts::trace_id};
+use super::{Engine, RequestHead};
 use crate::protocol::{
     headers,
     secrets::{self, Masker},
+    trace::TraceContext,
 };
 
 /// Shorter values would match ordinary words and numbers.
@@ -21,6 +22,7 @@ const FRAGMENT: usize = 12;
 /// How the names of request headers start whose values findings need to quote. Any other may hold a credential.
 const PUBLIC_HEADERS: &str = "accept access-control- cache-control connection content- forwarded host if- mcp- origin \
     sec- traceparent transfer-encoding user-agent via x-forwarded- x-real-ip";
+const PUBLIC_FIELDS: [&str; 6] = ["grant_type", "scope", "resource", "audience", "redirect_uri", "client_id"];
 
 /// Exact values, and through the engine the operator's patterns and every credential seen in traffic.
 #[derive(Clone, Default)]
@@ -36,11 +38,11 @@ pub struct Secrets {
 impl Secrets {
     pub(super) fn of_request(engine: Arc<Engine>, request: &RequestHead) -> Self {
         let config = engine.config.load_full();
-        let trace_id = request.headers.get("traceparent").and_then(|parent| trace_id(&headers::lossy(parent)));
+        let trace_id = request.trace().map(TraceContext::trace_id);
         let mut secrets = Self { engine: Some(engine), trace_id, ..Self::default() };
         let for_proxies = request.headers.get_all(header::PROXY_AUTHORIZATION).into_iter();
         let for_proxies = for_proxies.filter_map(|value| value.as_bytes().rsplit(|byte| *byte == b' ').next());
-        for credential in request.credentials(&config.settings).chain(for_proxies) {
+        for credential in request.credentials(&config.settings).map(|(_, credential)| credential).chain(for_proxies) {
             secrets.add(&String::from_utf8_lossy(credential));
             let basic = BASE64_STANDARD.decode(credential).ok().and_then(|pair| String::from_utf8(pair).ok());
             if let Some((_, password)) = basic.as_deref().and_then(|pair| pair.split_once(':')) {
@@ -104,6 +106,17 @@ impl Secrets {
                 pair_or_word => self.add_if_long(pair_or_word.map_or(pair, |(_, value)| value)),
             }
         }
+    }
+
+    /// The secret fields of an OAuth token request.
+    pub(super) fn of_form(form: &[u8]) -> Self {
+        let mut secrets = Self::default();
+        for (name, value) in url::form_urlencoded::parse(form) {
+            if !PUBLIC_FIELDS.contains(&&*name) {
+                secrets.add(&value);
+            }
+        }
+        secrets
     }
 
     /// Those exact values that `text` holds, if any.

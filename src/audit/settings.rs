@@ -32,6 +32,8 @@ pub struct Settings {
     pub client_is_probe: bool,
     pub audit_limit: usize,
     pub credential_headers: Vec<HeaderName>,
+    /// A header whose value says who is calling, in place of what the credentials say.
+    pub caller_header: Option<HeaderName>,
     pub secret_patterns: Vec<Pattern>,
     pub pin: Option<Arc<Pin>>,
     pub rules: Tunings,
@@ -50,6 +52,7 @@ impl Default for Settings {
             client_is_probe: false,
             audit_limit: 16 << 20,
             credential_headers: Vec::new(),
+            caller_header: None,
             secret_patterns: Vec::new(),
             pin: None,
             rules: Tunings::default(),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    Call, Certificate, Ending, Kind, Outcome, Secrets, Settings, Skip, Time, Violation,
+    Certificate, Ending, FinishedCall, Kind, Secrets, Settings, Skip, Time, Violation,
     memory::Census,
     rule::RuleSet,
     tools::{Difference, Toolset},
@@ -16,6 +16,8 @@ pub trait Sink: Send + Sync {
     /// These rules had their evidence and found nothing.
     fn passed(&self, rules: &RuleSet, now: Time);
     fn violated(&self, violation: &Violation, secrets: LazySecrets, now: Time);
+    /// It comes after the violations that it lists.
+    fn finished(&self, call: &FinishedCall, secrets: LazySecrets);
     fn observed(&self, observation: Observation);
 }
 
@@ -47,12 +49,6 @@ pub enum Observation<'a> {
     Exchange {
         kind: Kind,
         status: Option<u16>,
-    },
-    Call {
-        call: &'a Call,
-        outcome: Outcome,
-        took: Duration,
-        secrets: LazySecrets<'a>,
     },
     StreamOpened(StreamKind),
     FirstEvent(Duration),

@@ -85,6 +85,18 @@ fn more_lists_than_are_kept_are_not_each_redacted_again() {
     assert_eq!((lists.len(), lists[0].tool_count, lists[0].tools.len(), lists[19].tools.len()), (20, 30, 0, 11));
 }
 
+#[test]
+fn the_schemas_of_200_tools_with_four_patterns_each_are_all_kept() {
+    let rig = Rig::new(64 << 20);
+    let property = |n| (format!("p{n}"), json!({"type": "string", "pattern": format!("^[a-z]{{{n}}}-[0-9a-f]{{8}}$")}));
+    rig.play(listing(200, (1..=4).map(property).collect()));
+    for tool in 0..200 {
+        rig.play(answered("tools/call", json!({"name": format!("t{tool}")}), json!({"content": []})));
+    }
+    rig.engine.tick(Time::default());
+    assert_eq!((rig.metric("table_entries", "schemas"), rig.metric("evictions_total", "schemas")), (200, 0));
+}
+
 fn compressed_stream(coding: &str, bytes: Vec<u8>) -> Vec<Event> {
     let mut head = labelled("text/event-stream");
     head.insert("content-encoding", coding.parse().unwrap());

@@ -3,10 +3,10 @@
 use std::{borrow::Cow, sync::Arc};
 
 use super::{
-    Client, Key,
+    Key,
     rule::{Finding, Severity},
 };
-use crate::protocol::{Party, jsonrpc::Id, revision::Revision};
+use crate::protocol::{Implementation, Party, jsonrpc::Id, revision::Revision};
 
 /// Its text is not redacted yet.
 #[derive(Clone)]
@@ -22,7 +22,7 @@ pub struct Violation {
     pub request_id: Option<Id>,
     pub status: Option<u16>,
     pub revision: Option<Revision>,
-    pub client: Option<Client>,
+    pub client: Option<Implementation>,
     pub session: Option<Key>,
     pub trace_id: Option<Box<str>>,
 }

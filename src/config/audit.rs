@@ -33,6 +33,7 @@ impl AuditConfig {
             replicated: layers.value(&REPLICATED, parse::boolean)?,
             audit_limit: layers.value(&AUDIT_LIMIT, parse::size)?,
             credential_headers: layers.all(&CREDENTIAL_HEADERS, parse::header_name)?,
+            caller_header: layers.get(&CALLER_HEADER, parse::header_name)?,
             secret_patterns: layers
                 .all(&SECRET_PATTERNS, |text| shared.patterns.get_or_make(text, || parse::pattern(text)))?,
             pin,

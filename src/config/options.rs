@@ -86,6 +86,7 @@ pub const PIN: Opt = one("pin", "FILE", "The expected tools, as `mcp-lookout pin
 pub const REPLICATED: Opt = switch("replicated", "Other replicas see part of the traffic").or("false");
 pub const CREDENTIAL_HEADERS: Opt =
     list("credential_headers", "HEADER", "A header that carries a credential, besides Authorization and X-API-Key");
+pub const CALLER_HEADER: Opt = one("caller_header", "HEADER", "A header that names the caller, such as a gateway sets");
 pub const SECRET_PATTERNS: Opt =
     list("secret_patterns", "REGEX", "A pattern of your own secrets, to report and redact").shaped(Arity::List('\n'));
 pub const AUDIT_LIMIT: Opt = one("audit_limit", "SIZE", "A larger message is forwarded but not audited").or("16MiB");
@@ -163,6 +164,7 @@ pub const GROUPS: &[Group] = &[
             PIN,
             REPLICATED,
             CREDENTIAL_HEADERS,
+            CALLER_HEADER,
             SECRET_PATTERNS,
             AUDIT_LIMIT,
             WINDOW,

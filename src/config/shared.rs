@@ -7,19 +7,19 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use foldhash::HashMap;
-use regex::Regex;
 use rustls::RootCertStore;
 
 use super::file::ConfigFile;
 use super::silences;
 use crate::audit::pin::Pin;
 use crate::output::Silence;
+use crate::protocol::secrets::Pattern;
 
 pub struct SharedValues {
     pub silences: Arc<[Silence]>,
     pub pins: Cache<PathBuf, Arc<Pin>>,
     pub roots: Cache<PathBuf, Arc<RootCertStore>>,
-    pub patterns: Cache<String, Regex>,
+    pub patterns: Cache<String, Pattern>,
 }
 
 impl SharedValues {

@@ -16,7 +16,9 @@ pub use script::engine;
 
 use crate::{
     audit::rule::RuleSet,
-    audit::{Budget, Engine, HashKey, LazySecrets, Observation, Secrets, Settings, Sink, Skip, Time, Violation},
+    audit::{
+        Budget, Engine, FinishedCall, HashKey, LazySecrets, Observation, Secrets, Settings, Sink, Skip, Time, Violation,
+    },
     output::{LogFormat, Output, Policy, Redacted, Reporter},
     protocol::{
         Party,
@@ -104,6 +106,10 @@ impl Sink for CountingSink {
 
     fn violated(&self, violation: &Violation, secrets: LazySecrets, now: Time) {
         REPORTER.violated(violation, secrets, now);
+    }
+
+    fn finished(&self, call: &FinishedCall, secrets: LazySecrets) {
+        REPORTER.finished(call, secrets);
     }
 
     fn observed(&self, observation: Observation) {

@@ -6,6 +6,7 @@
 //! 0=200|name: value         response head     0<text   response data     0z    the same, gzipped
 //! 0$c                       ends it           0+500    milliseconds pass 0_    a pause
 //! 0!                        a gap             0~       it falls behind   0#    a line of the server's log
+//! 0-                        a short delay
 //! ```
 
 use std::{io::Read, sync::Arc, time::Duration};
@@ -46,8 +47,11 @@ pub fn engine(input: &[u8]) {
                 engine.tick(now);
             }
             (b'#', _) => engine.server_log_line("log", &String::from_utf8_lossy(&text), now),
-            (b'~', Some(exchange)) => exchange.fall_behind(),
-            (_, Some(exchange)) => event(sign, text).into_iter().for_each(|event| exchange.feed(event, now)),
+            (_, Some(exchange)) => {
+                if let Some(event) = event(sign, text) {
+                    exchange.feed(event, now);
+                }
+            }
             (_, None) => {}
         }
     }
@@ -70,6 +74,8 @@ fn event(sign: u8, text: Vec<u8>) -> Option<Event> {
             Event::ResponseData(packed.into())
         }
         b'_' => Event::Paused,
+        b'-' => Event::Delayed,
+        b'~' => Event::FellBehind,
         b'!' => Event::Gap(Skip::Budget),
         b'$' => Event::End(ending(&String::from_utf8_lossy(&text))),
         _ => return None,

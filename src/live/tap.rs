@@ -1,4 +1,5 @@
-//! One exchange's way into the engine. Light events are audited at once; from a heavy one on, they queue for the pool.
+//! One exchange's way into the engine. An event is audited at once if that takes no more than about a millisecond.
+//! From a costlier one on, the exchange's events queue for the pool.
 
 use std::{
     sync::{Arc, Weak},
@@ -8,8 +9,10 @@ use std::{
 use parking_lot::Mutex;
 
 use super::{BEAT, Heartbeat, Pool, TICK, allocator::return_freed_memory, backlog::Backlog, now};
-use crate::audit::{Engine, Event, Exchange, RequestHead, Time};
+use crate::audit::{Engine, Event, Exchange, RequestHead, Skip, Time};
 
+/// The longest that the audit of one event may hold a thread that carries traffic, by the engine's estimate.
+const ALLOWANCE: Duration = Duration::from_millis(1);
 /// Waits for the client that add up to more mean that what we read next may have been ready for some time.
 const NOTABLE_PAUSE: Duration = Duration::from_millis(20);
 /// A quiet exchange's next tick comes after a tenth of its silence, but no later than this.
@@ -113,7 +116,8 @@ impl Tap {
     pub fn stamp(&self, event: Event) -> impl Iterator<Item = (Event, Time)> + use<> {
         let (now, state) = (now(), &mut *self.state.lock());
         let caveat = self.taps.heartbeat.lock().caveat(&event, now);
-        (state.last_event, state.next_tick) = (now, now);
+        state.last_event = now;
+        state.next_tick = now;
         if matches!(event, Event::ResponseData(_)) {
             state.unread_since = Some(now);
         }
@@ -137,41 +141,66 @@ impl Tap {
     }
 
     fn feed(&self, state: &mut State, event: Event, now: Time) {
-        let mut deferred = None;
-        match &mut state.exchange {
-            Some(exchange) if !exchange.is_heavy(&event) => exchange.step(event, now),
-            _ => deferred = Some(event),
-        }
-        if let Some(mut exchange) = state.exchange.take_if(|exchange| deferred.is_some() || exchange.is_behind()) {
-            state.backlog = Backlog::start(&exchange.engine().budget);
-            if state.backlog.is_none() {
-                exchange.shed(now);
-                deferred.into_iter().for_each(|event| exchange.step(event, now));
-                state.exchange = Some(exchange);
+        let mut waiting = Some(event);
+        if let Some(exchange) = &mut state.exchange {
+            if audit_within_allowance(exchange, &mut waiting, now) {
                 return;
             }
-            exchange.fall_behind();
+            state.backlog = Backlog::start(exchange.budget());
+            if state.backlog.is_none() {
+                // The pool has too much to do. Without its bodies, the exchange costs next to nothing.
+                exchange.step(Event::Gap(Skip::Budget), now);
+                if let Some(event) = waiting {
+                    exchange.feed(event, now);
+                }
+                return;
+            }
+            exchange.step(Event::FellBehind, now);
+        }
+        if let Some(exchange) = state.exchange.take() {
             let shared = self.state.clone();
             self.taps.pool.run(move || catch_up(exchange, &shared));
         }
-        if let Some((event, backlog)) = deferred.zip(state.backlog.as_mut()) {
+        if let Some(event) = waiting
+            && let Some(backlog) = &mut state.backlog
+        {
             backlog.push(event, now);
         }
     }
 }
 
+/// Tells whether all was done. Otherwise the event is still there, or some of the jobs that it brought are.
+fn audit_within_allowance(exchange: &mut Exchange, event: &mut Option<Event>, now: Time) -> bool {
+    let mut spent = event.as_ref().map_or(Duration::ZERO, |event| exchange.cost_of(event));
+    if spent > ALLOWANCE {
+        return false;
+    }
+    if let Some(event) = event.take() {
+        exchange.step(event, now);
+    }
+    while let Some(cost) = exchange.next_job_cost() {
+        spent += cost;
+        if spent > ALLOWANCE {
+            return false;
+        }
+        exchange.do_next_job();
+    }
+    true
+}
+
 /// Works off the backlog, then hands the exchange back.
 fn catch_up(mut exchange: Box<Exchange>, shared: &Mutex<State>) {
-    exchange.catch_up();
+    exchange.do_all_jobs();
     loop {
         let mut state = shared.lock();
         let Some((event, at)) = state.backlog.as_mut().and_then(|backlog| backlog.pop()) else {
-            (state.exchange, state.backlog) = (Some(exchange), None);
+            state.exchange = Some(exchange);
+            state.backlog = None;
             return;
         };
         drop(state);
         exchange.feed(event, at);
-        if exchange.engine().budget.is_strained() {
+        if exchange.budget().is_strained() {
             return_freed_memory();
         }
     }

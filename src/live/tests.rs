@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::{
     audit::rule::RuleSet,
-    audit::{Ending, Event, LazySecrets, Observation, Sink, Time, Violation, rig::*},
+    audit::{Ending, Event, FinishedCall, LazySecrets, Observation, Sink, Time, Violation, rig::*},
 };
 
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -39,15 +39,57 @@ fn a_long_list_goes_to_the_pool_until_it_is_known() {
 }
 
 #[test]
-fn a_heavy_schema_is_compiled_by_the_pool_and_checked_from_then_on() {
+fn a_heavy_schema_is_compiled_by_the_pool_and_checks_even_the_first_call() {
     let rig = Rig::new(64 << 20);
     let patterns: Value = (0..20).map(|n| (format!("p{n}"), json!({"pattern": "^a+$"}))).collect();
     assert!(!needs_pool(&rig, listing(1, patterns)));
     let call = || answered("tools/call", json!({"name": "t0", "arguments": {"p0": "b"}}), json!({"content": []}));
-    for (is_heavy, violations) in [(true, 0), (false, 1)] {
+    for (is_heavy, violations) in [(true, 1), (false, 2)] {
         assert_eq!(needs_pool(&rig, call()), is_heavy);
         assert_eq!(rig.metric("violations_total", "invalid-arguments-accepted"), violations);
     }
+}
+
+#[test]
+fn a_message_goes_to_the_pool_by_what_it_holds_and_not_by_its_size() {
+    let rig = Rig::new(64 << 20);
+    let call =
+        |text: &str| answered("tools/call", json!({"name": "t"}), json!({"content": [{"type": "text", "text": text}]}));
+    assert!(!needs_pool(&rig, call(&"plain word ".repeat(15_000))));
+    assert!(needs_pool(&rig, call(&r#"{"a":"b"},"#.repeat(10_000))));
+    assert!(needs_pool(&rig, call(&"plain word ".repeat(50_000))));
+}
+
+#[test]
+fn a_costly_check_of_a_small_message_goes_to_the_pool() {
+    let rig = Rig::new(64 << 20);
+    let ranges: Value = (0..250).map(|n| json!({"minimum": n, "maximum": n})).collect();
+    let schema = json!({"type": "object", "properties": {"all": {"items": {"oneOf": ranges}}}});
+    rig.play(answered(
+        "tools/list",
+        json!({}),
+        json!({"tools": [{"name": "t", "inputSchema": schema, "outputSchema": schema}]}),
+    ));
+    let call = |sent: usize, returned: usize| {
+        let result = json!({"content": [], "structuredContent": {"all": vec![7; returned]}});
+        answered("tools/call", json!({"name": "t", "arguments": {"all": vec![7; sent]}}), result)
+    };
+    rig.play(call(1, 1));
+    assert_eq!([call(1, 1), call(500, 1), call(1, 500)].map(|events| needs_pool(&rig, events)), [false, true, true]);
+}
+
+#[test]
+fn a_small_compressed_chunk_goes_to_the_pool_once_it_has_given_much() {
+    let rig = Rig::new(64 << 20);
+    let stream = |comments: usize| {
+        let mut head = labelled("text/event-stream");
+        head.insert("content-encoding", "zstd".parse().unwrap());
+        let chunk = zstd::encode_all(": alive\n".repeat(comments).as_bytes(), 1).unwrap();
+        let mut events = asking("ping", json!({}), head);
+        events.extend([Event::ResponseData(chunk.into()), Event::End(Ending::Complete)]);
+        events
+    };
+    assert_eq!([10, 100_000].map(|comments| needs_pool(&rig, stream(comments))), [false, true]);
 }
 
 #[test]
@@ -103,6 +145,10 @@ impl Sink for PanicsAtViolations {
     fn violated(&self, _: &Violation, _: LazySecrets, _: Time) {
         // Unlike `panic!` it prints nothing, which the test's harness would keep in memory.
         std::panic::resume_unwind(Box::new(()));
+    }
+
+    fn finished(&self, call: &FinishedCall, secrets: LazySecrets) {
+        self.0.finished(call, secrets);
     }
 
     fn observed(&self, observation: Observation) {

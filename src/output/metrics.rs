@@ -12,7 +12,7 @@ use thread_local::ThreadLocal;
 use super::labels::{Labels, OTHER};
 use crate::{
     audit::rule::{Severity, Tunings},
-    audit::{Call, Ending, Kind, LazySecrets, Listed, Outcome, Skip, StreamKind},
+    audit::{Call, Ending, FinishedCall, Kind, LazySecrets, Listed, Outcome, Skip, StreamKind},
     protocol::{Party, method::Method, revision::Revision},
     rules,
 };
@@ -54,7 +54,9 @@ impl CallFamily {
     fn count(&self, series: &mut CallSeries, label: &str, outcome: Outcome, took: Option<Duration>) {
         let new = || self.outcomes.with_label_values(&[label, Outcome::NAMES[outcome as usize]]);
         series.outcomes[outcome as usize].get_or_insert_with(new).inc();
-        took.into_iter().for_each(|took| series.durations.observe(took.as_secs_f64()));
+        if let Some(took) = took {
+            series.durations.observe(took.as_secs_f64());
+        }
     }
 }
 
@@ -184,53 +186,52 @@ impl Meters {
         self.handles.get_or_default().borrow_mut().exchanges.entry((kind.name(), status)).or_insert_with(new).inc();
     }
 
-    pub fn call(&self, call: &Call, outcome: Outcome, took: Duration, secrets: LazySecrets) {
-        let handles = &mut *self.handles.get_or_default().borrow_mut();
+    /// A request that never became a JSON-RPC call is counted as an exchange alone.
+    pub fn finished(&self, finished: &FinishedCall, secrets: LazySecrets) {
+        let Some(call) = finished.call else { return };
+        let (handles, outcome) = (&mut *self.handles.get_or_default().borrow_mut(), finished.outcome);
         // A subscription lasts as long as its client likes.
-        let (method, took) =
-            (call.method.name(), Some(took).filter(|_| call.method != Method::Listen && outcome != Outcome::Unknown));
-        self.requests.count(
-            handles.methods.entry(call.method).or_insert_with(|| self.requests.series(method)),
-            method,
-            outcome,
-            took,
-        );
+        let is_timed = call.method != Method::Listen && outcome != Outcome::Unknown;
+        let took = is_timed.then(|| finished.duration());
+        let method = call.method.name();
+        let series = handles.methods.entry(call.method).or_insert_with(|| self.requests.series(method));
+        self.requests.count(series, method, outcome, took);
 
         if call.method == Method::CallTool {
             let name = call.tool.as_deref().unwrap_or_default();
-            let is_label = handles.tools.contains_key(name)
-                || self.unlisted_tools.has(name)
-                || match call.listed {
-                    Listed::Present(_) => self.listed_tools.admit(name, secrets),
-                    _ => {
-                        self.listed_tools.has(name)
-                            || (matches!(outcome, Outcome::Ok | Outcome::Unfinished)
-                                && self.unlisted_tools.admit(name, secrets))
-                    }
-                };
+            let is_label = handles.tools.contains_key(name) || self.admit_tool(call, name, outcome, secrets);
             let label = if is_label { name } else { OTHER };
-            with_entry(
-                &mut handles.tools,
-                label,
-                || self.tool_calls.series(label),
-                |series| self.tool_calls.count(series, label, outcome, took),
-            );
+            let new = || self.tool_calls.series(label);
+            with_entry(&mut handles.tools, label, new, |series| self.tool_calls.count(series, label, outcome, took));
         }
 
         let clients = handles.clients.entry(call.revision).or_default();
-        let name = call.client.as_ref().map_or("unknown", |client| client.name());
-        // Whoever is turned away at the door takes no room from real clients.
-        let is_admitted = || match outcome {
+        let label = match finished.client.as_ref().map(|client| client.name()) {
+            None => "unknown",
+            Some(name) if clients.contains_key(name) || self.admit_client(name, outcome, secrets) => name,
+            Some(_) => OTHER,
+        };
+        let new = || self.client_requests.with_label_values(&[call.revision.name(), label]);
+        with_entry(clients, label, new, |counter| counter.inc());
+    }
+
+    /// Whether the tool's name may be a label.
+    fn admit_tool(&self, call: &Call, name: &str, outcome: Outcome, secrets: LazySecrets) -> bool {
+        if self.unlisted_tools.has(name) || self.listed_tools.has(name) {
+            return true;
+        }
+        if matches!(call.listed, Listed::Present(_)) {
+            return self.listed_tools.admit(name, secrets);
+        }
+        matches!(outcome, Outcome::Ok | Outcome::Unfinished) && self.unlisted_tools.admit(name, secrets)
+    }
+
+    fn admit_client(&self, name: &str, outcome: Outcome, secrets: LazySecrets) -> bool {
+        match outcome {
+            // Whoever is turned away at the door takes no room from real clients.
             Outcome::HttpError | Outcome::Throttled => self.clients.has(name),
             _ => self.clients.admit(name, secrets),
-        };
-        let label = if call.client.is_none() || clients.contains_key(name) || is_admitted() { name } else { OTHER };
-        with_entry(
-            clients,
-            label,
-            || self.client_requests.with_label_values(&[call.revision.name(), label]),
-            |counter| counter.inc(),
-        );
+        }
     }
 
     pub fn stream_opened(&self, kind: StreamKind) {

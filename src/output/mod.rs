@@ -3,6 +3,7 @@
 #[cfg(test)]
 mod cases;
 mod checklist;
+mod debug;
 mod journal;
 mod labels;
 mod log;

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     audit::rule::RuleSet,
-    audit::{LazySecrets, Observation, Secrets, Sink, Time, Violation, memory::Census},
+    audit::{FinishedCall, LazySecrets, Observation, Secrets, Sink, Time, Violation, memory::Census},
     protocol::jsonrpc::Id,
     rules,
 };
@@ -144,9 +144,16 @@ impl Sink for Reporter {
             let line = journal.note(key, now, policy.repeat_interval, |suppressed| {
                 self.record(violation, &secrets(), now, suppressed)
             });
-            line.into_iter().for_each(|record| self.log.write(record));
+            if let Some(record) = line {
+                self.log.write(record);
+            }
         }
         self.meters.violation(violation.rule, violation.severity, violation.party, silence.is_some());
+    }
+
+    fn finished(&self, call: &FinishedCall, secrets: LazySecrets) {
+        self.meters.finished(call, secrets);
+        super::debug::log_call(&self.upstream, call, secrets);
     }
 
     fn observed(&self, observation: Observation) {
@@ -156,7 +163,6 @@ impl Sink for Reporter {
                 *self.obstacles.lock() = rules::CATALOGUE.rules.iter().map(|rule| rule.obstacle(settings)).collect()
             }
             Observation::Exchange { kind, status } => meters.exchange(kind, status),
-            Observation::Call { call, outcome, took, secrets } => meters.call(call, outcome, took, secrets),
             Observation::StreamOpened(kind) => meters.stream_opened(kind),
             Observation::FirstEvent(wait) => meters.first_event.observe(wait.as_secs_f64()),
             Observation::StreamClosed(kind, ending) => meters.stream_closed(kind, ending),

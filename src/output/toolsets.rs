@@ -50,7 +50,9 @@ impl Toolsets {
         let mut all = self.seen.lock();
         let known = all.iter().position(is_it);
         let mut seen = known.map_or_else(|| first_sighting(upstream, fingerprint, sighting), |index| all.remove(index));
-        summary.into_iter().for_each(|summary| seen.report.tools = summary);
+        if let Some(summary) = summary {
+            seen.report.tools = summary;
+        }
         let is_news = change.is_some_and(|(previous, _)| seen.is_replaced || seen.replaces != Some(previous.content));
         if let Some((previous, differences)) = change {
             all.iter_mut()
@@ -70,11 +72,14 @@ impl Toolsets {
                 });
             }
         }
-        (seen.is_replaced, seen.report.last_seen) = (false, now);
+        seen.is_replaced = false;
+        seen.report.last_seen = seen.report.last_seen.max(now);
         if all.len() >= MAX_LISTS {
             all.remove(0);
         }
-        all.push(seen);
+        // A long list is judged on another thread, and may be noted after one that came later.
+        let place = all.partition_point(|other| other.report.last_seen <= seen.report.last_seen);
+        all.insert(place, seen);
         is_news
     }
 
@@ -85,7 +90,9 @@ impl Toolsets {
         }
         let mut last = self.last_summary.lock();
         let is_due = all.len() < MAX_LISTS || now - *last >= SUMMARY_INTERVAL_WHEN_FULL;
-        *last = if is_due { now } else { *last };
+        if is_due {
+            *last = now;
+        }
         is_due
     }
 

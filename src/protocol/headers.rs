@@ -18,6 +18,7 @@ pub const METHOD: HeaderName = HeaderName::from_static("mcp-method");
 pub const NAME: HeaderName = HeaderName::from_static("mcp-name");
 pub const LAST_EVENT_ID: HeaderName = HeaderName::from_static("last-event-id");
 pub const ACCEL_BUFFERING: HeaderName = HeaderName::from_static("x-accel-buffering");
+pub const TRACE_PARENT: HeaderName = HeaderName::from_static("traceparent");
 pub const PARAM_PREFIX: &str = "mcp-param-";
 
 pub const JSON: &str = "application/json";

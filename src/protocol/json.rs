@@ -69,6 +69,19 @@ impl<'a> Json<'a> {
         self.members().find(|(name, _)| name == key).map(|(_, value)| value).unwrap_or_default()
     }
 
+    /// Several members in one walk of the object.
+    pub fn pick<const N: usize>(self, keys: [&str; N]) -> [Self; N] {
+        let mut found = [Self::default(); N];
+        for (name, value) in self.members() {
+            if let Some(index) = keys.iter().position(|key| *key == name)
+                && !found[index].exists()
+            {
+                found[index] = value;
+            }
+        }
+        found
+    }
+
     pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Json<'a>)> {
         let mut members = self.0.and_then(|node| node.as_object()).map(|object| object.members());
         std::iter::from_fn(move || members.as_mut()?.next().map(|(name, value)| (name, Self(Some(value)))))
@@ -154,6 +167,14 @@ impl<'a> Json<'a> {
 
     pub fn to_value(self) -> Value {
         self.0.map(|node| node.to_value().into_owned()).unwrap_or_default()
+    }
+
+    /// A copy as JSON text. An absent value gives `null`.
+    pub fn to_text(self) -> Box<[u8]> {
+        match self.source() {
+            [] => self.to_value().to_string().into_bytes().into(),
+            source => source.into(),
+        }
     }
 
     /// How a message names this value.

@@ -2,7 +2,11 @@
 
 use std::{borrow::Cow, fmt};
 
-use super::{json::Json, method::Method};
+use super::{
+    fields::{ParamsFields, ResultFields},
+    json::Json,
+    method::Method,
+};
 
 pub const INVALID_REQUEST: i64 = -32600;
 pub const METHOD_NOT_FOUND: i64 = -32601;
@@ -54,6 +58,7 @@ pub struct Invocation<'a> {
     pub method: Method,
     pub method_name: Cow<'a, str>,
     pub params: Json<'a>,
+    pub fields: ParamsFields<'a>,
 }
 
 #[derive(Clone, Copy)]
@@ -77,6 +82,8 @@ pub struct Response<'a> {
     /// An error may have none.
     pub id: Option<Id>,
     pub body: Result<Json<'a>, Failure<'a>>,
+    /// All absent for an error.
+    pub fields: ResultFields<'a>,
 }
 
 pub enum Message<'a> {
@@ -118,13 +125,16 @@ impl<'a> Message<'a> {
                 if method == Method::Other && params.exists() && !params.is_object() && !params.is_array() {
                     return Err("its params are not an object");
                 }
-                Ok(Self::Invocation(Invocation { id: known_id, method, method_name, params }))
+                let fields = ParamsFields::read(method, params);
+                Ok(Self::Invocation(Invocation { id: known_id, method, method_name, params, fields }))
             }
             (false, true, false) if known_id.is_none() => Err("a result has no id"),
-            (false, true, false) => Ok(Self::Response(Response { id: known_id, body: Ok(result) })),
+            (false, true, false) => {
+                Ok(Self::Response(Response { id: known_id, body: Ok(result), fields: ResultFields::read(result) }))
+            }
             (false, false, true) => {
                 let failure = Failure::read(error).ok_or("its error lacks an integer code or a string message")?;
-                Ok(Self::Response(Response { id: known_id, body: Err(failure) }))
+                Ok(Self::Response(Response { id: known_id, body: Err(failure), fields: ResultFields::default() }))
             }
             (false, true, true) => Err("it has both result and error"),
             (true, ..) => Err("it has both a method and a result or error"),

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, HeaderName, HeaderValue};
 
-use super::{headers, json::Json, jsonrpc::Invocation, meta};
+use super::{headers, json::Json, jsonrpc::Invocation};
 use crate::text::quoted;
 
 const MAX_PARAMETERS: usize = 100;
@@ -65,18 +65,24 @@ pub fn mismatch(sent: &HeaderMap, request: &Invocation, parameters: &[MirroredPa
         Some(value) => Some(differs(shown, &headers::lossy(value), &quoted(expected))),
         None => Some(missing(shown, &quoted(expected))),
     };
-    let version = request.params.get("_meta").get(meta::VERSION).str();
-    let name = request.method.name_field().map(|field| request.params.get(field)).filter(|name| name.is_string());
-    version
-        .and_then(|version| plain(&headers::VERSION, "MCP-Protocol-Version", &version))
-        .or_else(|| plain(&headers::METHOD, "Mcp-Method", &request.method_name))
-        .or_else(|| compare(sent.get(headers::NAME), "Mcp-Name", name?))
-        .or_else(|| {
-            parameters.iter().find_map(|MirroredParameter { header, path }| {
-                let value = path.iter().fold(request.params.get("arguments"), |value, key| value.get(key));
-                compare(sent.get(header), header.as_str(), value)
-            })
-        })
+    let fields = &request.fields;
+    if let Some(version) = fields.version.str()
+        && let Some(problem) = plain(&headers::VERSION, "MCP-Protocol-Version", &version)
+    {
+        return Some(problem);
+    }
+    if let Some(problem) = plain(&headers::METHOD, "Mcp-Method", &request.method_name) {
+        return Some(problem);
+    }
+    if fields.name.is_string()
+        && let Some(problem) = compare(sent.get(headers::NAME), "Mcp-Name", fields.name)
+    {
+        return Some(problem);
+    }
+    parameters.iter().find_map(|MirroredParameter { header, path }| {
+        let value = path.iter().fold(fields.arguments, |value, key| value.get(key));
+        compare(sent.get(header), header.as_str(), value)
+    })
 }
 
 fn compare(header: Option<&HeaderValue>, shown: &str, body: Json) -> Option<String> {

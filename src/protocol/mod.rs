@@ -3,7 +3,9 @@
 pub mod capabilities;
 pub mod credential;
 pub mod encoding;
+pub mod fields;
 pub mod headers;
+mod implementation;
 pub mod json;
 pub mod jsonrpc;
 pub mod method;
@@ -14,7 +16,9 @@ pub mod revision;
 pub mod secrets;
 pub mod shape;
 pub mod sse;
+pub mod trace;
 
+pub use implementation::Implementation;
 use serde::{Deserialize, Serialize};
 
 /// One end of a conversation. `Server` is anything upstream of the proxy.

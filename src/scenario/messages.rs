@@ -78,7 +78,10 @@ pub fn log(data: &str) -> Value {
 
 /// It expires this many seconds after the scenario starts.
 pub fn jwt(seconds_left: i64) -> String {
-    let claims = json!({"sub": "u1", "exp": START.saturating_add_signed(seconds_left)});
+    jwt_with(json!({"sub": "u1", "exp": START.saturating_add_signed(seconds_left)}))
+}
+
+pub fn jwt_with(claims: Value) -> String {
     [json!({"alg": "HS256"}), claims, "a made-up signature".into()]
         .map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()))
         .join(".")

@@ -142,7 +142,12 @@ async fn follow_proxy(client: &AdminClient, sender: &ItemSender) -> Result<()> {
 }
 
 /// Each connection starts with the proxy's recent records, of which those in `shown` are left out.
-async fn relay(client: &AdminClient, mut reply: ClientResponse, shown: &mut VecDeque<u64>, sender: &ItemSender) -> Result<()> {
+async fn relay(
+    client: &AdminClient,
+    mut reply: ClientResponse,
+    shown: &mut VecDeque<u64>,
+    sender: &ItemSender,
+) -> Result<()> {
     let mut lines = Lines::new();
     let earlier = foldhash::HashSet::from_iter(shown.iter().copied());
     while let Some(chunk) = client.chunk(&mut reply).await? {

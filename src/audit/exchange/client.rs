@@ -1,156 +1,209 @@
 //! What the client sends.
 
-use super::{Auditor, messages::MAX_CALLS};
+use super::{Calls, Scope, Stage, calls::MAX_CALLS, ending, listing, messages, opening, reporting};
 use crate::{
-    audit::rule::{Pairing, Responded, Sent},
-    audit::{Call, Content, Listed, Outcome, Transport, body::Body, memory::Session, tools::SESSIONLESS_TRUST},
+    audit::{
+        Call, Content, Grant, Kind, Listed, Outcome, Secrets, Transport,
+        body::Body,
+        memory::Session,
+        rule::{Pairing, Responded, Sent},
+        tools::{ArgumentCheck, SESSIONLESS_TRUST},
+    },
     protocol::{
         Party,
-        json::Document,
-        jsonrpc::{Id, Invocation, Message},
+        jsonrpc::{Id, Invocation, Response},
         method::Method,
         mirror,
         revision::Revision,
     },
 };
 
-impl Auditor {
-    pub fn request_ended(&mut self, body: &Body) {
-        if !self.facts.is_http() {
-            self.facts.was_cancelled = true;
-            return;
-        }
-        // A server that answered before the end did not act on the body.
-        if self.is_settled && self.facts.stream.is_none() {
-            return;
-        }
-        if self.facts.response.is_none() {
-            self.facts.timeline.last_item = self.now;
-        }
-        match body.rest() {
-            Some(_) if body.is_undecoded() => self.undecodable(Party::Client),
-            Some(raw) => self.read(Party::Client, raw),
-            None => {}
-        }
-        if self.is_mcp() {
-            self.judge(&self.engine.catalogue.hooks.request, Party::Client, self.sole(), &());
-            if self.facts.transport == Transport::HttpSse {
-                self.report();
-                self.hand_over_calls();
-            }
-        }
+pub fn request_ended(scope: &mut Scope, calls: &mut Calls, body: &Body) {
+    if !scope.facts.is_http() {
+        scope.facts.was_cancelled = true;
+        return;
     }
-
-    /// The index of the call that it starts, if it does.
-    pub fn client_message(&mut self, message: Message, size: usize) -> Option<usize> {
-        if self.facts.content != Content::Requests {
-            self.facts.content = Content::Notices;
-        }
-        match message {
-            Message::Response(response) => {
-                let method = response.id.as_ref().and_then(|id| self.dialog(|dialog| dialog.answer(id, self.now))?);
-                let responded =
-                    Responded { from: Party::Client, response: &response, method, pairing: Pairing::Unknown };
-                self.judge(&self.engine.catalogue.hooks.response, Party::Client, None, &responded);
-                None
-            }
-            Message::Invocation(message) => {
-                let index = message.id.clone().map(|id| self.begin_call(id, &message, size));
-                if let (Method::Cancelled, Some(id)) = (message.method, Id::read(message.params.get("requestId"))) {
-                    self.start_dialog(|dialog| dialog.cancel(id, self.now));
-                }
-                let call = index.map(|index| &self.calls[index]);
-                self.judge(
-                    &self.engine.catalogue.hooks.sent,
-                    Party::Client,
-                    call,
-                    &Sent { from: Party::Client, message: &message },
-                );
-                index
-            }
-        }
+    // A server that answered before the end did not act on the body.
+    if scope.stage() == Stage::Judged && scope.facts.stream.is_none() {
+        return;
     }
+    if scope.stage() == Stage::Request {
+        scope.facts.timeline.last_item = scope.now();
+    }
+    match body.rest() {
+        Some(_) if body.is_undecoded() => messages::undecodable(scope, calls, Party::Client),
+        Some(form) if !scope.is_mcp() && opening::is_form(scope) => read_form(scope, form),
+        Some(raw) => messages::read(scope, calls, Party::Client, raw),
+        None => {}
+    }
+    if !scope.is_mcp() {
+        return;
+    }
+    scope.judge(&scope.hooks().request, Party::Client, calls.sole(scope), &());
+    if scope.facts.transport == Transport::HttpSse && scope.facts.session.is_http_sse {
+        reporting::report(scope, calls);
+        calls.hand_over(scope);
+    }
+}
 
-    fn begin_call(&mut self, id: Id, request: &Invocation, size: usize) -> usize {
-        let mut call = Call::read(id, request, &self.facts, self.now);
-        let facts = &mut self.facts;
-        facts.content = Content::Requests;
-        facts.revision = facts.session.revision.filter(|_| !facts.is_http()).unwrap_or(call.revision);
-        if facts.is_http() && matches!(call.revision, Revision::V2026_07_28 | Revision::Later) {
-            (facts.session_key, facts.session, facts.transport) = (None, Session::default(), Transport::Streamable);
-        }
-        self.recall_offer(&mut call, request, size);
-        if call.revision.is_modern() && self.facts.is_http() {
-            let parameters = call.listed_tool().map_or(&[][..], |tool| &tool.mirrored);
-            call.mismatch = mirror::mismatch(&self.facts.request.headers, request, parameters);
-        }
-        if call.method == Method::Initialize {
-            self.memory().handshakes.upsert(self.facts.principal(), self.now, |latest| *latest = self.now);
-        }
-        // Read late, its id may be that of a request that came after its response.
-        if self.facts.session_key.is_some() && (!self.facts.is_late || self.facts.is_multiplexed()) {
-            self.start_dialog(|dialog| dialog.begin(&mut call));
-        }
-        if self.calls.len() >= MAX_CALLS
-            && let Some(oldest) = self.calls.iter().position(Call::is_open)
+fn read_form(scope: &mut Scope, form: &[u8]) {
+    scope.set_more_secrets([Secrets::of_form(form).into()]);
+    if let Some(grant) = Grant::read(&scope.facts.request, form, scope.memory()) {
+        scope.facts.kind = Kind::Token(grant);
+    }
+}
+
+/// The client answers a request of the server.
+pub fn response(scope: &mut Scope, response: &Response) {
+    let method = response.id.as_ref().and_then(|id| scope.dialog(|dialog| dialog.answer(id, scope.now()))?);
+    let responded = Responded { from: Party::Client, response, method, pairing: Pairing::Unknown };
+    scope.judge(&scope.hooks().response, Party::Client, None, &responded);
+}
+
+/// Returns the index of the call that it starts, if it does. `size` is that of the message, in bytes.
+pub fn invocation(scope: &mut Scope, calls: &mut Calls, message: &Invocation, size: usize) -> Option<usize> {
+    let index = message.id.clone().map(|id| begin_call(scope, calls, id, message, size));
+    if message.method == Method::Cancelled
+        && let Some(id) = Id::read(message.params.get("requestId"))
+    {
+        scope.start_dialog(|dialog| dialog.cancel(&id, scope.facts.caller.is_shared(), scope.now()));
+    }
+    let call = index.map(|index| &calls[index]);
+    scope.judge(&scope.hooks().sent, Party::Client, call, &Sent { from: Party::Client, message });
+    index
+}
+
+fn begin_call(scope: &mut Scope, calls: &mut Calls, id: Id, request: &Invocation, size: usize) -> usize {
+    let mut call = Call::read(id, request, size, &scope.facts, scope.now());
+    settle_revision(scope, &call);
+    name_client(scope, &mut call);
+    recall_offer(scope, calls, &mut call, request);
+    if call.revision.is_modern() && scope.facts.is_http() {
+        let parameters = call.listed_tool().map_or(&[][..], |tool| &tool.mirrored);
+        call.mismatch = mirror::mismatch(&scope.facts.request.headers, request, parameters);
+    }
+    if call.method == Method::Initialize {
+        let now = scope.now();
+        scope.memory().handshakes.upsert(scope.facts.caller.across_sessions(), now, |latest| *latest = now);
+    }
+    track(scope, &mut call);
+    if calls.len() >= MAX_CALLS
+        && let Some(oldest) = calls.find_open(|_| true)
+    {
+        scope.dialog(|dialog| dialog.is_complete = false);
+        ending::close_unanswered(scope, calls, oldest, Outcome::Unknown);
+    }
+    calls.add(call)
+}
+
+fn settle_revision(scope: &mut Scope, call: &Call) {
+    let facts = &mut scope.facts;
+    facts.content = Content::Requests;
+    if !facts.is_http() {
+        facts.revision = facts.session.revision.unwrap_or(call.revision);
+        return;
+    }
+    facts.revision = call.revision;
+    // A modern request is in no session, whatever its headers say.
+    if matches!(call.revision, Revision::V2026_07_28 | Revision::Later) && facts.caller.session().is_some() {
+        facts.caller.set_session(None);
+        facts.caller.set_name(None);
+        facts.session = Session::default();
+        facts.transport = Transport::Streamable;
+    }
+}
+
+fn name_client(scope: &mut Scope, call: &mut Call) {
+    let now = scope.now();
+    let (facts, _, memory) = scope.parts();
+    if call.client.is_none() {
+        call.client = facts.caller.name(memory, now);
+        return;
+    }
+    facts.caller.set_name(call.client.clone());
+    // Every client lists or shakes hands, so its tool calls can be spared this.
+    if call.method != Method::CallTool {
+        facts.caller.remember_user_agent(&facts.request, memory, now);
+    }
+}
+
+/// Holds the call against what the server has offered to this caller.
+fn recall_offer(scope: &mut Scope, calls: &mut Calls, call: &mut Call, request: &Invocation) {
+    let (memory, now) = (scope.memory(), scope.now());
+    call.view = scope.facts.view_key(call.revision);
+    if let Some(cursor) = &mut call.cursor {
+        cursor.walk = memory.walks.peek(call.view.with(cursor.key), Clone::clone);
+    }
+    let is_current = |since| scope.facts.caller.session().is_some() || now - since < SESSIONLESS_TRUST;
+    let list = memory.views.update(call.view, now, |view| {
+        if let Some((declared, since)) = view.capabilities
+            && is_current(since)
         {
-            self.dialog(|dialog| dialog.is_complete = false);
-            self.close(oldest, Outcome::Unknown, None);
-            self.calls.remove(oldest);
+            call.server_capabilities = Some(declared);
         }
-        self.calls.push(call);
-        self.calls.len() - 1
+        let (tools, since) = view.tools.as_ref()?;
+        if call.method != Method::CallTool || !is_current(*since) {
+            return None;
+        }
+        Some((tools.upgrade()?, now - *since))
+    });
+    let Some((toolset, list_age)) = list.flatten() else { return };
+    let Some(name) = request.fields.name.str() else { return };
+    if toolset.is_superseded() {
+        return;
     }
-
-    /// Holds the call against what the server has offered to this caller.
-    fn recall_offer(&mut self, call: &mut Call, request: &Invocation, size: usize) {
-        let (memory, now) = (&self.engine.memory, self.now);
-        call.view = self.facts.view_key(call.revision);
-        if let Some(cursor) = &mut call.cursor {
-            cursor.walk = memory.walks.peek(call.view.with(cursor.key), Clone::clone);
-        }
-        let is_current = |since| self.facts.session_key.is_some() || now - since < SESSIONLESS_TRUST;
-        let offer = memory.views.update(call.view, now, |view| {
-            let tools = view.tools.as_ref().filter(|(_, since)| call.method == Method::CallTool && is_current(*since));
-            let capabilities = view.capabilities.filter(|(_, since)| is_current(*since)).map(|(declared, _)| declared);
-            (capabilities, tools.and_then(|(tools, since)| Some((tools.upgrade()?, now - *since))))
-        });
-        let (capabilities, list) = offer.unwrap_or_default();
-        call.server_capabilities = capabilities;
-        let list = list.filter(|(toolset, _)| !toolset.is_superseded());
-        let (Some((toolset, list_age)), Some(name)) = (list, request.params.get("name").str()) else { return };
-        call.listed = toolset.get(&name).map_or(Listed::Absent { list_age }, |tool| Listed::Present(tool.clone()));
-        let Listed::Present(tool) = &call.listed else { return };
-        self.echoed.get_mut().clone_from(&toolset.echoed);
-        let schemas = self.schemas_of(tool);
-        if toolset.duplicate.as_ref() != Some(&tool.name) {
-            call.arguments = match request.params.get("arguments") {
-                arguments if arguments.has_value() => schemas.check_arguments(arguments, size),
-                _ => Document::parse(b"{}").map(|none| schemas.check_arguments(none.root(), 0)).unwrap_or_default(),
-            };
-        }
-        call.schemas = Some(schemas);
+    let Some(tool) = toolset.get(&name) else {
+        call.listed = Listed::Absent { list_age };
+        return;
+    };
+    call.listed = Listed::Present(tool.clone());
+    // Of two tools with one name, either may be the one that runs.
+    let is_ambiguous = toolset.duplicate.as_ref() == Some(&tool.name);
+    let arguments = if is_ambiguous { None } else { Some(request.fields.arguments) };
+    let (check, job) = ArgumentCheck::start(tool, arguments, call.request_bytes, scope.engine(), now);
+    call.arguments = check;
+    if let Some(job) = job {
+        calls.add_job(job);
     }
+    scope.set_more_secrets(toolset.echoed.iter().cloned());
+}
 
-    /// On HTTP+SSE the response comes on the session's stream, perhaps before this POST is accepted.
-    fn hand_over_calls(&mut self) {
-        if self.facts.session.is_http_sse {
-            let calls = std::mem::take(&mut self.calls);
-            self.handed_over = calls.iter().map(|call| call.id.clone()).collect();
-            self.start_dialog(|dialog| calls.into_iter().for_each(|call| dialog.park(call)));
-        }
+/// Notes a legacy call in its agent's dialog, where a cancellation or progress on another exchange can find it.
+fn track(scope: &Scope, call: &mut Call) {
+    let facts = &scope.facts;
+    let is_shared = facts.caller.is_shared();
+    if is_shared && (!call.revision.is_legacy() || call.method == Method::Initialize) {
+        return;
     }
-
-    /// A POST that failed will get no response on the stream.
-    pub fn take_back_calls(&mut self) {
-        for id in std::mem::take(&mut self.handed_over) {
-            let call = self.dialog(|dialog| {
-                dialog.unpark(&id).or_else(|| {
-                    dialog.cancel(id, self.now);
-                    None
-                })
-            });
-            self.calls.extend(call.flatten());
+    // Read late, its id may be that of a request that came after its response.
+    if facts.is_late && !facts.is_multiplexed() {
+        return;
+    }
+    call.is_tracked = true;
+    scope.start_dialog(|dialog| {
+        if !is_shared {
+            call.reuses_id = Some(dialog.is_in_flight(&call.id));
+            if let Some(token) = &call.progress.token {
+                dialog.begin_token(token, call.sent);
+            }
         }
+        dialog.begin(&call.id);
+    });
+}
+
+/// Later exchanges may now be seen first, so they must not count on what this one has yet to show.
+pub fn fell_behind(scope: &mut Scope, calls: &Calls) {
+    let was_late = std::mem::replace(&mut scope.facts.is_late, true);
+    if was_late || scope.facts.is_multiplexed() {
+        return;
+    }
+    scope.dialog(|dialog| {
+        dialog.is_complete &= !calls.is_empty();
+        for call in calls.iter().filter(|call| call.is_open() && call.is_tracked) {
+            dialog.release(&call.id);
+        }
+    });
+    for call in calls.iter() {
+        listing::forget_list_fetched_by(scope, call);
     }
 }

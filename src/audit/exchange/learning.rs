@@ -1,13 +1,15 @@
 //! What the server's messages show about it, kept for later exchanges.
 
-use super::Auditor;
+use super::{Calls, Scope, ending, listing};
 use crate::{
-    audit::{Listed, Outcome, Transport, memory::Session},
+    audit::{Call, Listed, Outcome, Transport, memory::Session},
     protocol::{
+        Implementation,
         capabilities::Capabilities,
         headers,
         json::Json,
-        jsonrpc::{self, Id, Invocation, Response},
+        jsonrpc::{self, Failure, Id, Invocation, Response},
+        meta,
         method::Method,
         revision::Revision,
     },
@@ -21,135 +23,147 @@ fn versions(list: Json) -> Option<Vec<Box<str>>> {
     list.is_array().then(|| versions.take(MAX_VERSIONS).collect())
 }
 
-impl Auditor {
-    /// Runs before the response is judged, since it decides which revision the server is held to.
-    pub fn learn_revision(&mut self, index: usize, response: &Response) {
-        let (server, call) = (&self.engine.memory.server, &mut self.calls[index]);
-        let is_initialize = call.method == Method::Initialize;
-        match response.body {
-            Ok(result) if is_initialize => {
-                call.revision =
-                    result.get("protocolVersion").str().map_or(call.revision, |version| Revision::parse(&version));
-                // Whatever it calls itself, a session is not the modern protocol.
-                call.revision = if call.revision.is_legacy() { call.revision } else { Revision::Unknown };
-                self.facts.revision = call.revision;
-                server.learn().is_modern_only = false;
-            }
-            Ok(_) if call.revision.is_legacy() => {}
-            Ok(result) => {
-                let supported =
-                    (call.method == Method::Discover).then(|| versions(result.get("supportedVersions"))).flatten();
-                if supported.is_some() || result.get("resultType").is_string() {
-                    server.proved_modern(self.now);
-                    call.has_modern_answer = true;
-                }
-                if supported.is_some() {
-                    server.set_versions(supported);
-                }
-            }
-            Err(failure) if jsonrpc::is_modern_code(failure.code) => {
-                let supported = versions(failure.json.get("data").get("supported"));
-                // Legacy servers are free to use these codes for errors of their own.
-                if call.revision.is_legacy()
-                    && supported.is_none()
-                    && !(is_initialize && failure.code == jsonrpc::UNSUPPORTED_VERSION)
-                {
-                    return;
-                }
-                server.proved_modern(self.now);
+/// Runs before the response is judged, since it decides which revision the server is held to.
+pub fn learn_revision(scope: &mut Scope, call: &mut Call, response: &Response) {
+    match response.body {
+        Ok(result) if call.method == Method::Initialize => {
+            let agreed = result.get("protocolVersion").str().map_or(call.revision, |version| Revision::parse(&version));
+            // Whatever it calls itself, a session is not the modern protocol.
+            call.revision = if agreed.is_legacy() { agreed } else { Revision::Unknown };
+            scope.facts.revision = call.revision;
+            scope.memory().server.learn().is_modern_only = false;
+        }
+        Ok(_) if call.revision.is_legacy() => {}
+        Ok(result) => {
+            let server = &scope.memory().server;
+            let supported =
+                if call.method == Method::Discover { versions(result.get("supportedVersions")) } else { None };
+            if supported.is_some() || response.fields.result_type.is_string() {
+                server.proved_modern(scope.now());
                 call.has_modern_answer = true;
-                if is_initialize && failure.code == jsonrpc::UNSUPPORTED_VERSION && call.revision.is_legacy() {
-                    server.learn().is_modern_only =
-                        !supported.iter().flatten().any(|version| Revision::parse(version).is_legacy());
-                }
-                if supported.is_some() {
-                    server.set_versions(supported);
-                }
-                if is_initialize || !call.revision.is_legacy() {
-                    call.revision = Revision::V2026_07_28;
-                }
             }
-            Err(failure) => {
-                let is_sound_probe = call.method == Method::Discover
-                    && call.revision.is_modern()
-                    && !call.lacks_meta
-                    && call.mismatch.is_none();
-                let is_turned_down = self.facts.status().is_some_and(|status| status == 400)
-                    && failure.code != jsonrpc::METHOD_NOT_FOUND;
-                if is_sound_probe && is_turned_down && !self.facts.is_deliberate {
-                    server.proved_legacy();
-                }
+            if supported.is_some() {
+                server.set_versions(supported);
+            }
+        }
+        Err(failure) if jsonrpc::is_modern_code(failure.code) => learn_from_modern_error(scope, call, failure),
+        Err(failure) => {
+            let is_sound_probe = call.method == Method::Discover
+                && call.revision.is_modern()
+                && !call.lacks_meta
+                && call.mismatch.is_none();
+            let is_turned_down =
+                scope.facts.status().is_some_and(|status| status == 400) && failure.code != jsonrpc::METHOD_NOT_FOUND;
+            if is_sound_probe && is_turned_down && !scope.facts.is_deliberate {
+                scope.memory().server.proved_legacy();
             }
         }
     }
+}
 
-    pub fn learn_from_result(&mut self, index: usize, result: Json, outcome: Outcome) {
-        if self.calls[index].method == Method::Initialize {
-            self.begin_session(index);
-        }
-        let (call, views) = (&self.calls[index], &self.memory().views);
-        if call.method.is_handshake() {
-            let declared = Capabilities::read(result.get("capabilities")).map(|declared| (declared, self.now));
-            views.upsert(self.facts.view_key(call.revision), self.now, |view| view.capabilities = declared);
-            self.judge_instructions(call, result);
-        }
-        // It serves a tool that our copy of the list lacks, so that copy is stale.
-        if matches!((&call.listed, outcome), (Listed::Absent { .. }, Outcome::Ok)) {
-            views.update(call.view, self.now, |view| view.tools = None);
-        }
+fn learn_from_modern_error(scope: &Scope, call: &mut Call, failure: Failure) {
+    let server = &scope.memory().server;
+    let supported = versions(failure.json.get("data").get("supported"));
+    let is_initialize = call.method == Method::Initialize;
+    let refuses_handshake = is_initialize && failure.code == jsonrpc::UNSUPPORTED_VERSION;
+    // Legacy servers are free to use these codes for errors of their own.
+    if call.revision.is_legacy() && supported.is_none() && !refuses_handshake {
+        return;
     }
+    server.proved_modern(scope.now());
+    call.has_modern_answer = true;
+    if refuses_handshake && call.revision.is_legacy() {
+        server.learn().is_modern_only = !supported.iter().flatten().any(|version| Revision::parse(version).is_legacy());
+    }
+    if supported.is_some() {
+        server.set_versions(supported);
+    }
+    if is_initialize || !call.revision.is_legacy() {
+        call.revision = Revision::V2026_07_28;
+    }
+}
 
-    fn begin_session(&mut self, index: usize) {
-        let (memory, call, facts) = (&self.engine.memory, &self.calls[index], &mut self.facts);
-        if facts.transport == Transport::Streamable {
-            let issued = facts.response.as_ref().and_then(|response| response.headers.get(headers::SESSION));
-            facts.session_key = issued.map(|id| memory.key.of(id.as_bytes()));
-            memory.server.learn().issues_sessions = issued.is_some();
+pub fn learn_from_result(scope: &mut Scope, call: &mut Call, response: &Response, outcome: Outcome) {
+    let Ok(result) = response.body else { return };
+    let server_info = match call.method {
+        Method::Initialize => result.get("serverInfo"),
+        _ => response.fields.meta.get(meta::SERVER_INFO),
+    };
+    call.server = Implementation::read(server_info);
+    if let Some(name) = &call.server {
+        scope.memory().server.set_name(name);
+    }
+    if call.method == Method::Initialize {
+        begin_session(scope, call);
+    }
+    let now = scope.now();
+    if call.method.is_handshake() {
+        let declared = Capabilities::read(result.get("capabilities")).map(|declared| (declared, now));
+        scope.memory().views.upsert(scope.facts.view_key(call.revision), now, |view| view.capabilities = declared);
+        listing::judge_instructions(scope, call, result);
+    }
+    // It serves a tool that our copy of the list lacks, so that copy is stale.
+    if matches!(call.listed, Listed::Absent { .. }) && outcome == Outcome::Ok {
+        scope.memory().views.update(call.view, now, |view| view.tools = None);
+    }
+}
+
+fn begin_session(scope: &mut Scope, call: &Call) {
+    let now = scope.now();
+    let (facts, settings, memory) = scope.parts();
+    if facts.transport == Transport::Streamable {
+        let issued = facts.response.as_ref().and_then(|response| response.headers.get(headers::SESSION));
+        facts.caller.set_session(issued.map(|id| memory.key.of(id.as_bytes())));
+        memory.server.learn().issues_sessions = issued.is_some();
+    }
+    facts.caller.set_name(call.client.clone());
+    facts.caller.remember_name(settings, memory, now);
+    facts.session = Session {
+        revision: Some(call.revision),
+        client: call.client.clone(),
+        server: call.server.clone(),
+        holder: facts.caller.token_identity(),
+        client_capabilities: call.client_capabilities,
+        is_http_sse: facts.transport == Transport::HttpSse,
+        ..Session::default()
+    };
+    let Some(key) = facts.caller.session() else { return };
+    memory.sessions.upsert(key, now, |session| *session = facts.session.clone());
+    if facts.transport == Transport::Streamable {
+        memory.dialogs.upsert(key, now, |dialog| dialog.is_complete = !settings.replicated && !facts.is_late);
+    }
+}
+
+/// `owner` is the index of the call that the message belongs to.
+pub fn learn_from_invocation(scope: &mut Scope, calls: &mut Calls, message: &Invocation, owner: Option<usize>) {
+    let now = scope.now();
+    match (message.method, &message.id) {
+        (method, Some(id)) => scope.start_dialog(|dialog| dialog.ask(id, method, now)),
+        (Method::Acknowledged, _) => {
+            if let Some(index) = owner {
+                calls[index].is_acknowledged = true;
+            }
         }
-        facts.session = Session {
-            revision: Some(call.revision),
-            client: call.client.clone(),
-            client_capabilities: call.client_capabilities,
-            is_http_sse: facts.transport == Transport::HttpSse,
-            ..Session::default()
-        };
-        let Some(key) = facts.session_key else { return };
-        memory.sessions.upsert(key, self.now, |session| *session = facts.session.clone());
-        if facts.transport == Transport::Streamable {
-            memory.dialogs.upsert(key, self.now, |dialog| {
-                dialog.is_complete = !self.config.settings.replicated && !facts.is_late
+        (Method::ToolsChanged, _) => {
+            let revision = owner.map_or(scope.facts.revision, |index| calls[index].revision);
+            scope.memory().views.update(scope.facts.view_key(revision), now, |view| {
+                // Others who hold the same list are as likely to be out of date.
+                if let Some((tools, _)) = view.tools.take()
+                    && let Some(tools) = tools.upgrade()
+                {
+                    tools.set_superseded(true);
+                }
+                view.change_announced = true;
             });
         }
-    }
-
-    pub fn learn_from_invocation(&mut self, message: &Invocation, owner: Option<usize>) {
-        let now = self.now;
-        match (message.method, &message.id) {
-            (method, Some(id)) => self.start_dialog(|dialog| dialog.ask(id.clone(), method, now)),
-            (Method::Acknowledged, _) => owner.into_iter().for_each(|index| self.calls[index].is_acknowledged = true),
-            (Method::ToolsChanged, _) => {
-                let revision = owner.map_or(self.facts.revision, |index| self.calls[index].revision);
-                self.memory().views.update(self.facts.view_key(revision), now, |view| {
-                    // Others who hold the same list are as likely to be out of date.
-                    view.tools
-                        .take()
-                        .and_then(|(tools, _)| tools.upgrade())
-                        .inspect(|tools| tools.set_superseded(true));
-                    view.change_announced = true;
-                });
+        (Method::Cancelled, _) => {
+            let Some(id) = Id::read(message.params.get("requestId")) else { return };
+            if let Some(index) = calls.find_open(|call| call.method == Method::Listen && call.id == id) {
+                ending::close_unanswered(scope, calls, index, Outcome::Ok);
+            } else {
+                scope.dialog(|dialog| dialog.answer(&id, now));
             }
-            (Method::Cancelled, _) => {
-                let Some(id) = Id::read(message.params.get("requestId")) else { return };
-                match self
-                    .calls
-                    .iter()
-                    .position(|call| call.is_open() && call.method == Method::Listen && call.id == id)
-                {
-                    Some(index) => self.close(index, Outcome::Ok, None),
-                    None => drop(self.dialog(|dialog| dialog.answer(&id, now))),
-                }
-            }
-            _ => {}
         }
+        _ => {}
     }
 }

@@ -1,166 +1,202 @@
 //! One request and its response, or the whole life of a stdio server: from events to the rules' hooks.
+//!
+//! Its state is in three parts. `Scope` holds what is known of the exchange as a whole and leads to the rules,
+//! `Calls` holds the JSON-RPC requests in it, and each `Body` cuts bytes into messages. The other files are the
+//! steps of its life, as functions over those parts.
 
-mod auditor;
+mod calls;
 mod client;
+mod cost;
 mod discovery;
-mod effort;
 mod ending;
 mod learning;
 mod listing;
 mod messages;
 mod opening;
 mod reply;
+mod reporting;
+mod scope;
 mod server;
+mod waiting;
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
+    time::Duration,
 };
 
-use auditor::Auditor;
+use bytes::Bytes;
+use calls::Calls;
+use scope::{Scope, Stage};
 
 use super::{
-    Engine, Event, Observation, RequestHead, Skip, Time,
-    body::{Body, LIGHT},
+    Budget, Ending, Engine, Event, Observation, RequestHead, Skip, Time,
+    body::{Body, Decoding},
 };
 use crate::protocol::{Party, headers, method::Method};
 
 pub struct Exchange {
-    auditor: Auditor,
+    scope: Scope,
+    calls: Calls,
     /// What the client sends, and what the server does.
     bodies: [Body; 2],
-    is_over: bool,
+    budget: Budget,
 }
 
 impl Exchange {
     /// On stdio the head is the default one.
     pub fn open(engine: &Arc<Engine>, head: RequestHead, now: Time) -> Self {
-        let mut exchange =
-            Self { auditor: Auditor::new(engine, head, now), bodies: Default::default(), is_over: false };
-        exchange.guarded(|exchange| exchange.bodies = exchange.auditor.open());
+        let mut exchange = Self {
+            scope: Scope::new(engine, head, now),
+            calls: Calls::default(),
+            bodies: Default::default(),
+            budget: engine.budget.clone(),
+        };
+        exchange.guarded(|exchange| exchange.bodies = opening::open(&mut exchange.scope, &mut exchange.calls));
         exchange
     }
 
     /// The `exchange` of its violations.
     pub fn id(&self) -> u64 {
-        self.auditor.facts.id
+        self.scope.facts.id
     }
 
-    pub fn engine(&self) -> &Arc<Engine> {
-        &self.auditor.engine
+    pub fn budget(&self) -> &Budget {
+        &self.budget
     }
 
-    /// Whether its audit may follow its bytes. A tool call of 2026-07-28 sets up no session or list that the client's
-    /// next request needs. What it does show, such as a stale list, that request may miss, as a concurrent one would.
+    /// Whether no later request depends on its audit. A tool call of 2026-07-28 sets up no session or list.
+    /// What it does show, such as a stale list, the next request may miss, as a concurrent one would.
     pub fn stands_alone(&self) -> bool {
-        let facts = &self.auditor.facts;
+        let facts = &self.scope.facts;
         facts.revision.is_modern()
-            && facts.session_key.is_none()
+            && facts.caller.session().is_none()
             && facts.request.headers.get(headers::METHOD).is_some_and(|method| method == Method::CallTool.name())
     }
 
     /// Takes an event and does all the work that it brings.
     pub fn feed(&mut self, event: Event, now: Time) {
-        (self.auditor.now, self.auditor.is_hurried) = (now, false);
-        self.guarded(|exchange| exchange.dispatch(event));
-        self.catch_up();
+        self.step(event, now);
+        self.do_all_jobs();
     }
 
-    /// Whether this event may be too much work for a thread that carries traffic.
-    pub fn is_heavy(&self, event: &Event) -> bool {
+    /// Roughly how long `step` will take for this event.
+    pub fn cost_of(&self, event: &Event) -> Duration {
         let [request, response] = &self.bodies;
-        let is_large = |body: &Body, more: usize| !body.is_ignored() && body.held() + more > LIGHT;
+        let (scope, calls) = (&self.scope, &self.calls);
         match event {
-            Event::RequestData(data) => is_large(request, data.len()),
-            Event::RequestEnd => is_large(request, 0),
-            Event::ResponseData(data) => {
-                is_large(response, data.len())
-                    || (response.may_end_message(data) && self.auditor.may_be_new_list(response, data))
-            }
-            Event::End(_) => {
-                is_large(response, 0) || (response.held() > 0 && self.auditor.may_be_new_list(response, &[]))
-            }
-            _ => false,
+            Event::RequestData(data) => cost::of_chunk(scope, calls, Party::Client, request, data),
+            Event::ResponseData(data) => cost::of_chunk(scope, calls, Party::Server, response, data),
+            Event::RequestEnd => cost::of_end(scope, calls, Party::Client, request),
+            Event::End(_) => cost::of_end(scope, calls, Party::Server, response),
+            _ => Duration::ZERO,
         }
     }
 
-    /// Takes an event, but leaves to `catch_up` heavy schemas and what a compressed chunk gives beyond a light load.
+    /// Takes an event, and leaves as jobs the work whose cost the event does not show: decoding a compressed chunk,
+    /// and checking arguments against a new or costly schema. They must be done before the next event, except
+    /// for `FellBehind` and for `Gap`, which drops them.
     pub fn step(&mut self, event: Event, now: Time) {
-        (self.auditor.now, self.auditor.is_hurried) = (now, true);
+        self.scope.set_now(now);
         self.guarded(|exchange| exchange.dispatch(event));
     }
 
-    pub fn is_behind(&self) -> bool {
-        self.bodies.iter().any(Body::is_behind) || !self.auditor.uncompiled.is_empty()
+    /// Roughly how long `do_next_job` will take. `None` when no job is left.
+    pub fn next_job_cost(&self) -> Option<Duration> {
+        if let Some(job) = self.calls.next_job() {
+            return Some(job.cost());
+        }
+        let from = self.decoding_party()?;
+        let body = &self.bodies[from as usize];
+        Some(match body.decoding()? {
+            Decoding::Due => cost::DECODING_STEP,
+            Decoding::Gave(plain) => cost::of_plain_chunk(&self.scope, &self.calls, from, body, plain),
+        })
     }
 
-    pub fn catch_up(&mut self) {
-        if self.is_behind() {
-            self.guarded(|Self { auditor, bodies, .. }| {
-                auditor.is_hurried = false;
-                auditor.compile_postponed();
-                let budget = auditor.engine.budget.clone();
-                for (body, from) in bodies.iter_mut().zip([Party::Client, Party::Server]) {
-                    body.decode(usize::MAX, &budget, &mut |piece| auditor.piece(from, piece));
-                }
-                auditor.facts.timeline.is_mid_event = bodies[1].is_mid_event();
-            });
+    pub fn do_next_job(&mut self) {
+        self.guarded(|exchange| {
+            if let Some(job) = exchange.calls.take_job() {
+                job.run(exchange.scope.memory(), exchange.scope.now());
+            } else if let Some(from) = exchange.decoding_party() {
+                let Self { scope, calls, bodies, budget } = exchange;
+                bodies[from as usize].decode_step(budget, &mut |piece| messages::take(scope, calls, from, piece));
+                scope.facts.timeline.is_mid_event = bodies[Party::Server as usize].is_mid_event();
+            }
+        });
+    }
+
+    pub fn do_all_jobs(&mut self) {
+        while self.has_jobs() {
+            self.do_next_job();
         }
     }
 
-    /// Gives up its bodies and the work that it is behind with.
-    pub fn shed(&mut self, now: Time) {
-        self.auditor.forget_postponed();
-        self.step(Event::Gap(Skip::Budget), now);
+    fn has_jobs(&self) -> bool {
+        self.calls.next_job().is_some() || self.decoding_party().is_some()
     }
 
-    /// From now on its events may be audited after those of later exchanges.
-    pub fn fall_behind(&mut self) {
-        self.guarded(|exchange| exchange.auditor.fall_behind());
+    fn decoding_party(&self) -> Option<Party> {
+        [Party::Client, Party::Server].into_iter().find(|from| self.bodies[*from as usize].decoding().is_some())
     }
 
+    /// A panic ends the audit of this exchange, and nothing else.
     fn guarded(&mut self, work: impl FnOnce(&mut Self)) {
-        if self.is_over {
+        if self.scope.stage() == Stage::Over {
             return;
         }
         let work = AssertUnwindSafe(|| {
             work(self);
-            self.auditor.report();
+            reporting::report(&mut self.scope, &mut self.calls);
         });
         if catch_unwind(work).is_err() {
-            (self.is_over, self.bodies) = (true, Default::default());
-            self.auditor.forget_postponed();
-            self.auditor.engine.sink.observed(Observation::Skipped(Skip::Panic));
-            self.auditor.count_end(&super::Ending::Aborted);
+            self.drop_work();
+            self.scope.observe(Observation::Skipped(Skip::Panic));
+            self.scope.finish(&Ending::Aborted);
         }
     }
 
+    fn drop_work(&mut self) {
+        self.bodies = Default::default();
+        self.calls.drop_jobs();
+    }
+
     fn dispatch(&mut self, event: Event) {
-        let Self { auditor, bodies: [request, response], .. } = self;
+        let Self { scope, calls, bodies: [request, response], .. } = self;
+        let now = scope.now();
         match event {
-            Event::RequestData(data) => auditor.push(Party::Client, request, data),
-            Event::RequestEnd => auditor.request_ended(&std::mem::take(request)),
-            Event::ResponseHead { status, headers } => *response = auditor.response_began(status, headers),
-            Event::ResponseData(data) => {
-                auditor.facts.timeline.last_byte = auditor.now;
-                auditor.push(Party::Server, response, data);
-                auditor.facts.timeline.is_mid_event = response.is_mid_event();
+            Event::RequestData(data) => {
+                scope.facts.request_bytes += data.len() as u64;
+                self.push(Party::Client, data);
             }
-            Event::Tick => auditor.tick(),
-            Event::Paused => auditor.facts.timeline.listening_since = auditor.now,
-            Event::Delayed => auditor.facts.timeline.last_item = auditor.now,
+            Event::RequestEnd => client::request_ended(scope, calls, &std::mem::take(request)),
+            Event::ResponseHead { status, headers } => *response = reply::began(scope, calls, status, headers),
+            Event::ResponseData(data) => {
+                scope.facts.response_bytes += data.len() as u64;
+                scope.facts.timeline.last_byte = now;
+                self.push(Party::Server, data);
+                self.scope.facts.timeline.is_mid_event = self.bodies[Party::Server as usize].is_mid_event();
+            }
+            Event::Tick => waiting::tick(scope, calls),
+            Event::Paused => scope.facts.timeline.listening_since = now,
+            Event::Delayed => scope.facts.timeline.last_item = now,
+            Event::FellBehind => client::fell_behind(scope, calls),
             Event::Gap(why) => {
-                if !request.is_ignored() || !response.is_ignored() {
-                    (*request, *response) = Default::default();
-                    auditor.facts.timeline.is_mid_event = false;
-                    auditor.skipped(Party::Server, why);
+                if !request.is_ignored() || !response.is_ignored() || self.has_jobs() {
+                    self.drop_work();
+                    self.scope.facts.timeline.is_mid_event = false;
+                    messages::skipped(&mut self.scope, &mut self.calls, Party::Server, why);
                 }
             }
             Event::End(ending) => {
-                auditor.end(&ending, &std::mem::take(response));
-                *request = Body::default();
-                self.is_over = true;
+                ending::end(scope, calls, &ending, response);
+                self.drop_work();
             }
         }
+    }
+
+    fn push(&mut self, from: Party, data: Bytes) {
+        let Self { scope, calls, bodies, budget } = self;
+        bodies[from as usize].push(data, budget, &mut |piece| messages::take(scope, calls, from, piece));
     }
 }

@@ -1,11 +1,15 @@
-//! The response as HTTP: how its body is read, and what its status says about the session.
+//! The response as HTTP: how its body is read, and what its status says about the caller and the session.
 
 use http::{HeaderMap, Method, StatusCode};
 
-use super::Auditor;
+use super::{Calls, Scope, Stage, discovery, messages, opening::SIDE_BODY_LIMIT, server};
 use crate::{
-    audit::rule::{Reply, Text},
-    audit::{Content, Kind, Observation, Skip, StreamKind, Transport, body::Body, facts::ResponseHead},
+    audit::{
+        Access, CallError, Content, Facts, Kind, Observation, Skip, StreamKind, Transport,
+        body::Body,
+        facts::ResponseHead,
+        rule::{Reply, Text},
+    },
     protocol::{
         Party,
         encoding::Encoding,
@@ -16,145 +20,222 @@ use crate::{
     },
 };
 
-impl Auditor {
-    /// Returns the reader of its body.
-    pub fn response_began(&mut self, status: StatusCode, headers: HeaderMap) -> Body {
-        let (media, limit) = (Media::of(&headers), self.config.settings.audit_limit);
-        let facts = &mut self.facts;
-        let has_body = facts.request.method != Method::HEAD && !status.is_informational();
-        if facts.is_post() && !facts.is_endpoint && facts.content == Content::Requests && status == StatusCode::ACCEPTED
-        {
-            facts.transport = Transport::HttpSse;
-        }
-        let is_stream =
-            has_body && status == StatusCode::OK && media == Media::Sse && (facts.is_get() || facts.kind == Kind::Mcp);
-        let may_answer = facts.kind == Kind::Mcp && facts.is_post() && facts.transport == Transport::Streamable;
-        let body = match facts.kind {
-            _ if is_stream => Some(Body::events(Encoding::of(&headers), limit)),
-            Kind::Mcp if has_body && (facts.is_post() || !status.is_success()) => self.document(&headers),
-            Kind::Metadata(_) => self.document(&headers),
-            _ => Some(Body::default()),
-        };
-        self.facts.response = Some(ResponseHead { status, headers, media, at: self.now });
-        (self.facts.timeline.last_byte, self.facts.is_detached) = (self.now, false);
-        if !status.is_success() {
-            self.take_back_calls();
-        } else if !matches!(media, Media::Json | Media::Sse) {
-            // Some servers end a cancelled request's POST with nothing.
-            (0..self.calls.len()).for_each(|index| self.refresh(index));
-        }
-        let Some(body) = body else {
-            self.skipped(Party::Server, Skip::TooLarge);
-            return Body::default();
-        };
-        // A GET without a session may turn out to be the stream of the 2024-11-05 transport.
-        if is_stream && self.is_mcp() && (self.facts.is_post() || self.facts.session_key.is_some()) {
-            self.settle_stream();
-        } else if !is_stream && body.is_ignored() {
-            self.settle(None);
-        }
-        if may_answer && status.is_success() && self.facts.content == Content::Requests {
-            body.doubting_label()
-        } else {
-            body
+/// Returns the reader of its body.
+pub fn began(scope: &mut Scope, calls: &mut Calls, status: StatusCode, headers: HeaderMap) -> Body {
+    let (now, limit) = (scope.now(), scope.settings().audit_limit);
+    let facts = &mut scope.facts;
+    if facts.is_post() && !facts.is_endpoint && facts.content == Content::Requests && status == StatusCode::ACCEPTED {
+        facts.transport = Transport::HttpSse;
+    }
+    let head = ResponseHead { status, media: Media::of(&headers), headers, at: now };
+    let (media, is_stream, body) = (head.media, is_stream(facts, &head), reader(facts, &head, limit));
+    facts.response = Some(head);
+    facts.timeline.last_byte = now;
+    facts.is_detached = false;
+    scope.advance(Stage::Response);
+    learn_access(scope);
+
+    if !status.is_success() {
+        calls.take_back(scope);
+    } else if !matches!(media, Media::Json | Media::Sse) {
+        // Some servers end a cancelled request's POST with nothing.
+        for index in 0..calls.len() {
+            calls.refresh(scope, index);
         }
     }
-
-    /// Counts the stream as open, once it is known of which kind it is.
-    pub fn settle_stream(&mut self) {
-        let facts = &mut self.facts;
-        let is_stream =
-            facts.response.as_ref().is_some_and(|head| head.status == StatusCode::OK && head.media == Media::Sse);
-        if self.is_settled || !is_stream || facts.kind != Kind::Mcp {
-            return;
-        }
-        let kind = match facts.transport {
-            Transport::HttpSse if facts.is_get() => StreamKind::HttpSse,
-            _ if facts.is_get() => StreamKind::Standalone,
-            _ if self.calls.iter().any(|call| call.method == method::Method::Listen) => StreamKind::Subscription,
-            _ => StreamKind::Request,
-        };
-        facts.stream = Some(kind);
-        self.observe(Observation::StreamOpened(kind));
-        self.settle(None);
+    let Some(body) = body else {
+        messages::skipped(scope, calls, Party::Server, Skip::TooLarge);
+        return Body::default();
+    };
+    // A GET without a session may turn out to be the stream of the 2024-11-05 transport.
+    if is_stream && (scope.facts.is_post() || scope.facts.caller.session().is_some()) {
+        open_stream(scope, calls);
+    } else if !is_stream && body.is_ignored() {
+        judge(scope, calls, None);
     }
+    if carries_answer(&scope.facts) { body.doubting_label() } else { body }
+}
 
-    /// Reads a body that is not a stream, then shows the rules the response. `body` is `None` if it was not read whole.
-    pub fn settle(&mut self, body: Option<&[u8]>) {
-        if std::mem::replace(&mut self.is_settled, true) {
-            return;
-        }
-        match self.facts.kind {
-            Kind::Mcp => {}
-            Kind::Metadata(which) => return self.read_metadata(which, body),
-            Kind::Other => return,
-        }
-        let text = body.filter(|body| !body.trim_ascii().is_empty());
-        let carries_answer = self.facts.content == Content::Requests && self.facts.transport == Transport::Streamable;
-        if self.facts.is_served() && carries_answer {
-            let is_labelled_json = self.facts.response.as_ref().is_some_and(|response| response.media == Media::Json);
-            body.filter(|_| text.is_some() || is_labelled_json)
-                .into_iter()
-                .for_each(|raw| self.read(Party::Server, raw));
-            return self.judge_reply(body, None);
-        }
-        let document = text.and_then(|raw| Document::parse(raw).ok());
-        let refusal = match document.as_ref().map(|document| Message::read(document.root())) {
-            Some(Ok(Message::Response(response @ Response { body: Err(_), .. }))) => Some(response),
-            _ => None,
-        };
-        if let Some(raw) = text {
-            let prescan = secrets::prescan(raw, &self.config.settings.secret_patterns);
-            if let Some(response) = &refusal {
-                self.server_response(response, raw, prescan, None);
+fn is_stream(facts: &Facts, head: &ResponseHead) -> bool {
+    let may_stream = facts.is_get() || (facts.kind == Kind::Mcp && facts.request.method != Method::HEAD);
+    may_stream && head.status == StatusCode::OK && head.media == Media::Sse
+}
+
+/// `None` when the body announces a size above the limit.
+fn reader(facts: &Facts, head: &ResponseHead, limit: usize) -> Option<Body> {
+    if is_stream(facts, head) {
+        return Some(Body::events(Encoding::of(&head.headers), limit));
+    }
+    if facts.request.method == Method::HEAD || head.status.is_informational() {
+        return Some(Body::default());
+    }
+    match facts.kind {
+        Kind::Mcp if facts.is_post() || !head.status.is_success() => Body::announced(&head.headers, limit),
+        Kind::Metadata(_) => Body::announced(&head.headers, limit),
+        Kind::Token(_) => Body::announced(&head.headers, SIDE_BODY_LIMIT),
+        Kind::Other if head.status.as_u16() >= 400 => Body::announced(&head.headers, SIDE_BODY_LIMIT),
+        Kind::Mcp | Kind::Other => Some(Body::default()),
+    }
+}
+
+/// Whether the body should hold the responses to the request's calls.
+fn carries_answer(facts: &Facts) -> bool {
+    facts.is_served() && facts.content == Content::Requests && facts.transport == Transport::Streamable
+}
+
+/// What the status says about the caller's credentials.
+pub fn learn_access(scope: &mut Scope) {
+    let now = scope.now();
+    let (facts, settings, memory) = scope.parts();
+    if facts.kind != Kind::Mcp || facts.caller.access() == Access::Anonymous {
+        return;
+    }
+    // A preflight or a health check may be served without a look at its credentials.
+    let holder = if facts.is_served() && facts.is_from_mcp_client() {
+        facts.caller.accept(&facts.request, settings, memory, now);
+        facts.caller.token_identity()
+    } else if facts.status() == Some(StatusCode::FORBIDDEN) {
+        // The client may come back with a token of a wider scope, which is no mere successor.
+        None
+    } else {
+        return;
+    };
+    if let Some(key) = facts.caller.session()
+        && facts.session.holder != holder
+    {
+        memory.sessions.upsert(key, now, |session| session.holder = holder);
+    }
+}
+
+/// Counts a stream as open and judges its head, once it is known of which kind it is.
+pub fn open_stream(scope: &mut Scope, calls: &mut Calls) {
+    let facts = &scope.facts;
+    let is_stream =
+        facts.response.as_ref().is_some_and(|head| head.status == StatusCode::OK && head.media == Media::Sse);
+    if scope.stage() != Stage::Response || !is_stream || !scope.is_mcp() {
+        return;
+    }
+    let kind = match facts.transport {
+        Transport::HttpSse if facts.is_get() => StreamKind::HttpSse,
+        _ if facts.is_get() => StreamKind::Standalone,
+        _ if calls.iter().any(|call| call.method == method::Method::Listen) => StreamKind::Subscription,
+        _ => StreamKind::Request,
+    };
+    scope.facts.stream = Some(kind);
+    scope.observe(Observation::StreamOpened(kind));
+    judge(scope, calls, None);
+}
+
+/// Reads a body that is not a stream, then shows the rules the response. `body` is `None` if it was not read whole.
+pub fn judge(scope: &mut Scope, calls: &mut Calls, body: Option<&[u8]>) {
+    if scope.stage() != Stage::Response {
+        return;
+    }
+    scope.advance(Stage::Judged);
+    if let Some(raw) = body
+        && scope.facts.status().is_some_and(|status| status.as_u16() >= 400)
+        && !raw.trim_ascii().is_empty()
+    {
+        scope.set_refusal(CallError::new(None, &String::from_utf8_lossy(raw)));
+    }
+    match scope.facts.kind {
+        Kind::Mcp if carries_answer(&scope.facts) => read_answer(scope, calls, body),
+        Kind::Mcp => read_refusal(scope, calls, body),
+        Kind::Metadata(which) => discovery::read_document(scope, which, body),
+        Kind::Token(grant) => {
+            if scope.facts.is_served()
+                && let Ok(document) = Document::parse(body.unwrap_or_default())
+            {
+                grant.issued(document.root(), scope.memory(), scope.now());
             }
-            self.judge(
-                &self.engine.catalogue.hooks.text,
-                Party::Server,
-                self.sole(),
-                &Text { from: Party::Server, raw, prescan },
-            );
         }
-        self.judge_reply(body, refusal.as_ref());
+        Kind::Other => {}
     }
+}
 
-    fn judge_reply(&self, body: Option<&[u8]>, refusal: Option<&Response>) {
-        let (facts, Some(head)) = (&self.facts, &self.facts.response) else { return };
-        let (status, failure) = (head.status, refusal.and_then(|response| response.body.err()));
-        let is_in_session = facts.session_key.is_some() && facts.is_from_mcp_client();
-        // An error that names the request comes from the method's handler, which the session did reach.
-        let is_from_transport = body.is_some() && refusal.is_none_or(|response| response.id.is_none());
-        let is_bare_404 = status == StatusCode::NOT_FOUND && facts.is_post() && is_from_transport;
-        let disowns_session = is_in_session
-            && status.as_u16() >= 400
-            && !facts.was_turned_away()
-            && failure.is_none_or(|failure| failure.code != METHOD_NOT_FOUND)
-            && (is_bare_404 || body.is_some_and(refusal::calls_session_unknown));
-        let reply = Reply { status, headers: &head.headers, media: head.media, body, failure, disowns_session };
-        self.judge(&self.engine.catalogue.hooks.reply, Party::Server, self.sole(), &reply);
-
-        if status == StatusCode::UNAUTHORIZED {
-            self.learn_from_challenge(headers::resource_metadata(&head.headers));
-        } else if status.is_success()
-            && facts.credential.is_none()
-            && self.sole().is_some_and(|call| call.method.is_handshake())
-        {
-            self.memory().server.learn().is_protected = false;
-        }
-        let is_delete = facts.request.method == Method::DELETE;
-        let has_recovered = status.is_success() && facts.session.refused.is_some();
-        if let Some(key) = facts.session_key.filter(|_| disowns_session || is_delete || has_recovered) {
-            self.memory().sessions.upsert(key, self.now, |session| {
-                if is_delete {
-                    session.has_ended |= status.is_success();
-                    session.is_closing = session.has_ended;
-                }
-                if disowns_session {
-                    session.refused.get_or_insert((self.now, status == StatusCode::NOT_FOUND));
-                } else if has_recovered {
-                    (session.refused, session.posts_since_refusal) = (None, 0);
-                }
-            });
-        }
+fn read_answer(scope: &mut Scope, calls: &mut Calls, body: Option<&[u8]>) {
+    let is_labelled_json = scope.facts.response.as_ref().is_some_and(|response| response.media == Media::Json);
+    if let Some(raw) = body
+        && (is_labelled_json || !raw.trim_ascii().is_empty())
+    {
+        messages::read(scope, calls, Party::Server, raw);
     }
+    judge_reply(scope, calls, body, None);
+}
+
+/// Of any other body, only a JSON-RPC error is read as a message.
+fn read_refusal(scope: &mut Scope, calls: &mut Calls, body: Option<&[u8]>) {
+    let raw = body.unwrap_or_default();
+    if raw.trim_ascii().is_empty() {
+        return judge_reply(scope, calls, body, None);
+    }
+    let text = Text { from: Party::Server, raw, prescan: secrets::prescan(raw, &scope.settings().secret_patterns) };
+    let document = Document::parse(raw);
+    let mut refusal = None;
+    if let Ok(document) = &document
+        && let Ok(Message::Response(response @ Response { body: Err(failure), .. })) = Message::read(document.root())
+    {
+        scope.set_refusal(CallError::new(Some(failure.code), &failure.message()));
+        server::response(scope, calls, &response, &text, None);
+        refusal = Some(response);
+    }
+    scope.judge(&scope.hooks().text, Party::Server, calls.sole(scope), &text);
+    judge_reply(scope, calls, body, refusal.as_ref());
+}
+
+fn judge_reply(scope: &mut Scope, calls: &Calls, body: Option<&[u8]>, refusal: Option<&Response>) {
+    let Some(&ResponseHead { status, media, .. }) = scope.facts.response.as_ref() else { return };
+    let failure = refusal.and_then(|response| response.body.err());
+    let disowns_session = disowns_session(&scope.facts, status, body, refusal);
+    let call = calls.sole(scope);
+    scope.judge(&scope.hooks().reply, Party::Server, call, &Reply { status, media, body, failure, disowns_session });
+
+    if status == StatusCode::UNAUTHORIZED {
+        discovery::learn_from_challenge(scope, headers::resource_metadata(scope.facts.response_headers()));
+    } else if status.is_success()
+        && scope.facts.caller.access() == Access::Anonymous
+        && call.is_some_and(|call| call.method.is_handshake())
+    {
+        scope.memory().server.learn().is_protected = false;
+    }
+    update_session(scope, status, disowns_session);
+}
+
+/// Whether the request was refused because the server does not know its session.
+fn disowns_session(facts: &Facts, status: StatusCode, body: Option<&[u8]>, refusal: Option<&Response>) -> bool {
+    let Some(body) = body else { return false };
+    if status.as_u16() < 400 || facts.was_turned_away() {
+        return false;
+    }
+    if facts.caller.session().is_none() || !facts.is_from_mcp_client() {
+        return false;
+    }
+    if refusal.is_some_and(|response| response.body.is_err_and(|failure| failure.code == METHOD_NOT_FOUND)) {
+        return false;
+    }
+    // An error that names the request comes from the method's handler, which the session did reach.
+    let is_from_transport = refusal.is_none_or(|response| response.id.is_none());
+    (status == StatusCode::NOT_FOUND && facts.is_post() && is_from_transport) || refusal::calls_session_unknown(body)
+}
+
+fn update_session(scope: &Scope, status: StatusCode, is_disowned: bool) {
+    let (facts, now) = (&scope.facts, scope.now());
+    let Some(key) = facts.caller.session() else { return };
+    let is_delete = facts.request.method == Method::DELETE;
+    let has_recovered = status.is_success() && facts.session.refused.is_some();
+    if !is_disowned && !is_delete && !has_recovered {
+        return;
+    }
+    scope.memory().sessions.upsert(key, now, |session| {
+        if is_delete {
+            session.has_ended |= status.is_success();
+            session.is_closing = session.has_ended;
+        }
+        if is_disowned {
+            session.refused.get_or_insert((now, status == StatusCode::NOT_FOUND));
+        } else if has_recovered {
+            session.refused = None;
+            session.posts_since_refusal = 0;
+        }
+    });
 }

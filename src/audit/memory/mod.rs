@@ -1,9 +1,11 @@
 //! What the engine remembers between exchanges. Every table is bounded; docs/limits.md gives the reasons.
 //! Rules may read it. All that writes is visible to the engine alone.
 
+mod callers;
 mod certificates;
 mod credentials;
 mod dialog;
+mod names;
 mod server;
 mod session;
 mod suspicions;
@@ -16,6 +18,7 @@ use std::sync::{
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
+pub use callers::{Identity, KnownCredential};
 pub use dialog::{Dialog, Standing};
 pub use session::Session;
 pub use table::{Caps, Census, Table, Weigh};
@@ -33,6 +36,8 @@ pub struct Memory {
     pub key: HashKey,
     pub server: server::Server,
     pub(super) certificates: certificates::Certificates,
+    pub(super) callers: Table<KnownCredential>,
+    pub(super) names: names::Names,
     pub credentials: credentials::Credentials,
     pub sessions: Table<Session>,
     pub dialogs: Table<Dialog>,
@@ -56,16 +61,18 @@ impl Memory {
         Self {
             server: server::Server::default(),
             certificates: Default::default(),
-            credentials: credentials::Credentials::new(key.clone(), Caps::new("credentials", 200_000, 12, DAY)),
-            sessions: Table::new(Caps::new("sessions", 100_000, 12, DAY)),
-            dialogs: Table::new(Caps::new("dialogs", 50_000, 12, DAY)),
-            handshakes: Table::new(Caps::new("handshakes", 20_000, 1, 60)),
+            callers: Table::new(Caps::new("callers", 100_000, 16, 7 * DAY)),
+            names: names::Names::new(Caps::new("names", 20_000, 3, DAY)),
+            credentials: credentials::Credentials::new(key.clone(), Caps::new("credentials", 200_000, 17, DAY)),
+            sessions: Table::new(Caps::new("sessions", 100_000, 22, DAY)),
+            dialogs: Table::new(Caps::new("dialogs", 50_000, 20, DAY)),
+            handshakes: Table::new(Caps::new("handshakes", 20_000, 2, 60)),
             views: Table::new(Caps::new("views", 100_000, 18, DAY)),
-            histories: Table::new(Caps::new("histories", 50_000, 8, 7 * DAY)),
+            histories: Table::new(Caps::new("histories", 50_000, 9, 7 * DAY)),
             walks: Table::new(Caps::new("walks", 10_000, 4, 10)),
             pages: Table::new(Caps::new("pages", 2_000, 16, 7 * DAY)),
             toolsets: Table::new(Caps::new("toolsets", 1_000, 16, 7 * DAY)),
-            schemas: Table::new(Caps::new("schemas", 10_000, 24, DAY)),
+            schemas: Table::new(Caps::new("schemas", 10_000, 32, DAY)),
             suspicions: suspicions::Suspicions::new(Caps::new("suspicions", 5_000, 4, DAY)),
             generation: AtomicU64::new(0),
             key,
@@ -82,6 +89,8 @@ impl Memory {
 
     pub(super) fn expire(&self, now: Time) -> Vec<Census> {
         vec![
+            self.callers.expire(now),
+            self.names.0.expire(now),
             self.credentials.table.expire(now),
             self.sessions.expire(now),
             self.dialogs.expire(now),

@@ -6,9 +6,13 @@ use std::{
     time::Duration,
 };
 
+use arc_swap::ArcSwapOption;
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::{audit::Time, protocol::revision::Revision};
+use crate::{
+    audit::Time,
+    protocol::{Implementation, revision::Revision},
+};
 
 /// After this long without a modern answer, the server may have been rolled back.
 const MODERN_PROOF_LASTS: Duration = Duration::from_secs(600);
@@ -19,6 +23,8 @@ pub struct Server {
     modern_until: AtomicU64,
     /// It lists its versions, and 2026-07-28 is not among them.
     omits_modern: AtomicBool,
+    /// The name and version that it gave last.
+    name: ArcSwapOption<Implementation>,
     shown: Mutex<Shown>,
 }
 
@@ -75,6 +81,16 @@ impl Server {
             return self.omits_modern.load(Relaxed);
         }
         self.shown().supported_versions.as_ref().is_some_and(|all| !all.iter().any(|one| **one == *version))
+    }
+
+    pub fn name(&self) -> Option<Implementation> {
+        self.name.load().as_deref().cloned()
+    }
+
+    pub(in crate::audit) fn set_name(&self, name: &Implementation) {
+        if self.name.load().as_deref() != Some(name) {
+            self.name.store(Some(name.clone().into()));
+        }
     }
 
     pub fn shown(&self) -> impl Deref<Target = Shown> {

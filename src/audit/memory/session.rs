@@ -1,16 +1,19 @@
 //! A legacy session, from its handshake to its end.
 
-use super::table::Weigh;
+use super::{Identity, table::Weigh};
 use crate::{
-    audit::{Client, Time},
-    protocol::{capabilities::Capabilities, revision::Revision},
+    audit::Time,
+    protocol::{Implementation, capabilities::Capabilities, revision::Revision},
 };
 
 /// The default is a session that began before we looked.
 #[derive(Clone, Default)]
 pub struct Session {
     pub revision: Option<Revision>,
-    pub client: Option<Client>,
+    pub client: Option<Implementation>,
+    pub server: Option<Implementation>,
+    /// Whose token it was last served with.
+    pub holder: Option<Identity>,
     pub client_capabilities: Option<Capabilities>,
     /// Its stream is a GET of the 2024-11-05 transport that passes through us.
     pub is_http_sse: bool,
@@ -25,6 +28,6 @@ pub struct Session {
 
 impl Weigh for Session {
     fn heap_bytes(&self) -> usize {
-        self.client.as_ref().map_or(0, |client| client.name_and_version().len())
+        self.client.iter().chain(&self.server).map(|party| party.name_and_version().len()).sum()
     }
 }

@@ -42,6 +42,6 @@ impl Suspicions {
     }
 
     pub(in crate::audit) fn take_due(&self, now: Time) -> impl Iterator<Item = Violation> {
-        self.0.take_oldest(|suspicion, _| suspicion.due <= now).into_iter().map(|suspicion| suspicion.violation)
+        self.0.take_oldest(now, |suspicion, _| suspicion.due <= now).into_iter().map(|suspicion| suspicion.violation)
     }
 }

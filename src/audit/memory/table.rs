@@ -47,7 +47,8 @@ pub struct Census {
 
 struct Entry<V> {
     value: V,
-    used: Time,
+    /// In microseconds of the steady clock.
+    used: u64,
     bytes: usize,
 }
 
@@ -114,7 +115,7 @@ impl<V: Weigh> Table<V> {
     ) -> R {
         let new = || {
             self.entries.fetch_add(1, Relaxed);
-            Entry { value: new(), used: now, bytes: 0 }
+            Entry { value: new(), used: now.steady_micros(), bytes: 0 }
         };
         let (answer, grown) = self.change(self.shard(key).lock().get_or_insert_mut(key, new), now, change);
         if let Some(bytes) = grown {
@@ -129,14 +130,16 @@ impl<V: Weigh> Table<V> {
     }
 
     /// Removes, in each shard, the least recently used entries for as long as `is_due` holds.
-    pub(in crate::audit) fn take_oldest(&self, is_due: impl Fn(&V, Time) -> bool) -> Vec<V> {
+    /// That is shown each entry, and for how long it has been idle.
+    pub(in crate::audit) fn take_oldest(&self, now: Time, is_due: impl Fn(&V, Duration) -> bool) -> Vec<V> {
         let mut taken = Vec::new();
         if self.is_empty() {
             return taken;
         }
+        let idle = |entry: &Entry<V>| Duration::from_micros(now.steady_micros().saturating_sub(entry.used));
         for Shard(shard) in &self.shards {
             let mut shard = shard.lock();
-            while shard.peek_lru().is_some_and(|(_, entry)| is_due(&entry.value, entry.used)) {
+            while shard.peek_lru().is_some_and(|(_, entry)| is_due(&entry.value, idle(entry))) {
                 taken.extend(shard.pop_lru().map(|(_, entry)| self.release(entry)));
             }
         }
@@ -145,7 +148,7 @@ impl<V: Weigh> Table<V> {
 
     /// Drops idle entries, and counts the rest.
     pub(in crate::audit) fn expire(&self, now: Time) -> Census {
-        self.take_oldest(|_, used| now - used > self.caps.idle);
+        self.take_oldest(now, |_, idle| idle > self.caps.idle);
         let evicted = self.evicted.swap(0, Relaxed);
         Census { caps: self.caps, entries: self.entries.load(Relaxed), bytes: self.bytes.load(Relaxed), evicted }
     }
@@ -154,11 +157,11 @@ impl<V: Weigh> Table<V> {
     fn change<R>(&self, entry: &mut Entry<V>, now: Time, change: impl FnOnce(&mut V) -> R) -> (R, Option<usize>) {
         let answer = change(&mut entry.value);
         let before = std::mem::replace(&mut entry.bytes, OVERHEAD + size_of::<Entry<V>>() + entry.value.heap_bytes());
-        entry.used = entry.used.max(now);
+        entry.used = entry.used.max(now.steady_micros());
         if entry.bytes != before {
             self.bytes.fetch_add(entry.bytes.wrapping_sub(before), Relaxed);
         }
-        (answer, Some(entry.bytes).filter(|bytes| *bytes > before))
+        (answer, (entry.bytes > before).then_some(entry.bytes))
     }
 
     fn release(&self, entry: Entry<V>) -> V {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use http::{HeaderMap, StatusCode};
+use http::StatusCode;
 
 use super::{Cx, Verdict};
 use crate::{
@@ -158,7 +158,6 @@ impl<'a> Answer<'a> {
 
 pub struct Reply<'a> {
     pub status: StatusCode,
-    pub headers: &'a HeaderMap,
     pub media: Media,
     /// Decoded. `None` for a stream, and for a body that was not read whole.
     pub body: Option<&'a [u8]>,

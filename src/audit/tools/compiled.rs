@@ -1,18 +1,19 @@
 //! A tool's schemas, compiled at its first call and weighed before that.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 
 use super::{
     Tool,
+    choices::merge_choices,
     cost::Extent,
-    schema::{Schema, Validity},
+    schema::{Schema, Validity, time_for},
 };
 use crate::{audit::memory::Weigh, protocol::json::Json};
 
-/// What one pattern may compile to. The larger size is tried only for a schema that needs it.
-const SMALL_PATTERN: usize = 32 << 10;
+/// What one pattern may compile to. A larger size is tried only for a schema that needs it.
+const PATTERN_SIZES: [usize; 3] = [8 << 10, 32 << 10, LARGE_PATTERN];
 const LARGE_PATTERN: usize = 256 << 10;
 /// A large pattern may take thousands of steps for each byte, so it is not run over a longer message.
 const LARGE_PATTERN_INPUT: usize = 8 << 10;
@@ -20,8 +21,10 @@ const BYTES_PER_SUBSCHEMA: usize = 1024;
 /// Of a schema's text, in the constants that its compiled form keeps.
 const BYTES_PER_BYTE: usize = 8;
 const MAX_WEIGHT: usize = 8 << 20;
-/// More than this is too much work for a thread that carries traffic.
-const LIGHT_WEIGHT: usize = 512 << 10;
+/// Estimates of the time to compile.
+const PER_BYTE: Duration = Duration::from_nanos(200);
+const PER_PATTERN: Duration = Duration::from_millis(1);
+const PER_REFERENCE: Duration = Duration::from_micros(80);
 
 /// The default checks nothing.
 #[derive(Default)]
@@ -38,43 +41,68 @@ impl Weigh for Arc<Schemas> {
     }
 }
 
+/// Roughly how long the schemas in this definition take to compile.
+pub(super) fn compile_cost(definition: &str) -> Duration {
+    let count = |text: &str| definition.matches(text).count() as u32;
+    PER_BYTE * definition.len() as u32 + PER_PATTERN * count("\"pattern") + PER_REFERENCE * count("\"$ref\"")
+}
+
 impl Schemas {
     pub fn compile(tool: &Tool) -> Self {
-        let small = Self::within(tool, SMALL_PATTERN, MAX_WEIGHT);
-        match small {
-            Some((schemas, true)) => schemas,
-            _ => Self::within(tool, LARGE_PATTERN, MAX_WEIGHT).or(small).unwrap_or_default().0,
+        let text_weight = BYTES_PER_BYTE * tool.definition.len();
+        let mut best = Self::default();
+        if text_weight > MAX_WEIGHT {
+            return best;
         }
+        let mut definition = tool.definition();
+        merge_choices(&mut definition);
+        let (input, output) = (survey(&definition["inputSchema"]), survey(&definition["outputSchema"]));
+        for pattern_bytes in PATTERN_SIZES {
+            // A pattern is compiled in both directions.
+            let weigh = |(_, extent): (&Value, Extent)| {
+                extent.subschemas * BYTES_PER_SUBSCHEMA + extent.patterns * 2 * pattern_bytes
+            };
+            let weight = text_weight + input.map_or(0, weigh) + output.map_or(0, weigh);
+            if weight > MAX_WEIGHT {
+                break;
+            }
+            let mut needs_more_room = false;
+            let mut compile = |(schema, extent): (&Value, Extent)| {
+                let compiled = Schema::compile(schema, extent, tool.revision, pattern_bytes);
+                needs_more_room |= compiled.is_none() && extent.patterns > 0;
+                compiled
+            };
+            best = Self {
+                input: input.and_then(&mut compile),
+                output: output.and_then(&mut compile),
+                has_large_pattern: pattern_bytes == LARGE_PATTERN,
+                weight,
+            };
+            if !needs_more_room {
+                break;
+            }
+        }
+        best
     }
 
-    /// `None` when that would take long.
-    pub fn compile_if_light(tool: &Tool) -> Option<Self> {
-        Self::within(tool, SMALL_PATTERN, LIGHT_WEIGHT).filter(|(_, is_final)| *is_final).map(|(schemas, _)| schemas)
+    /// Roughly how long `check_arguments` will take.
+    pub(super) fn input_cost(&self, arguments: Json, size: usize) -> Duration {
+        self.input
+            .as_ref()
+            .map_or(Duration::ZERO, |schema| schema.cost(arguments.count_values(), size, || arguments.depth()))
     }
 
-    /// Also whether more room for patterns would change nothing.
-    fn within(tool: &Tool, pattern_bytes: usize, max_weight: usize) -> Option<(Self, bool)> {
-        let text_weight = Some(BYTES_PER_BYTE * tool.definition.len()).filter(|weight| *weight <= max_weight)?;
-        let definition = tool.definition();
-        let surveyed = ["inputSchema", "outputSchema"]
-            .map(|key| Some(&definition[key]).filter(|schema| schema.is_object()))
-            .map(|schema| schema.zip(schema.and_then(Extent::of)));
-        // A pattern is compiled in both directions.
-        let weigh = |(_, extent): &(&Value, Extent)| {
-            extent.subschemas * BYTES_PER_SUBSCHEMA + extent.patterns * 2 * pattern_bytes
-        };
-        let weight = text_weight + surveyed.iter().flatten().map(weigh).sum::<usize>();
-        if weight > max_weight {
-            return None;
-        }
-        let mut is_final = true;
-        let [input, output] = surveyed.map(|surveyed| {
-            let (schema, extent) = surveyed?;
-            let compiled = Schema::compile(schema, extent, tool.revision, pattern_bytes);
-            is_final &= compiled.is_some() || extent.patterns == 0;
-            compiled
-        });
-        Some((Self { input, output, has_large_pattern: pattern_bytes == LARGE_PATTERN, weight }, is_final))
+    /// The same for schemas that are not compiled yet, by their length: each value may meet all of them.
+    pub(super) fn cost_before_compiling(arguments: Json, tool: &Tool) -> Duration {
+        const SHORTEST_SUBSCHEMA: usize = 16;
+        let subschemas = tool.definition.len() / SHORTEST_SUBSCHEMA;
+        time_for((subschemas * arguments.count_values()) as u64)
+    }
+
+    /// Roughly how long `check_output` will take for a message with this many values, which is not parsed yet.
+    pub fn output_cost(&self, values: usize, size: usize) -> Duration {
+        const LIKELY_DEPTH: u32 = 8;
+        self.output.as_ref().map_or(Duration::ZERO, |schema| schema.cost(values, size, || LIKELY_DEPTH))
     }
 
     /// `size` is that of the message, in bytes.
@@ -87,9 +115,16 @@ impl Schemas {
     }
 
     fn check(&self, schema: Option<&Schema>, value: Json, size: usize) -> Validity {
-        let schema = schema.filter(|_| !self.has_large_pattern || size <= LARGE_PATTERN_INPUT);
-        schema.map_or(Validity::Unknown, |schema| schema.check(value, size))
+        match schema {
+            Some(schema) if !self.has_large_pattern || size <= LARGE_PATTERN_INPUT => schema.check(value, size),
+            _ => Validity::Unknown,
+        }
     }
+}
+
+/// `None` for what is no schema, or one that cannot be checked at a bounded cost.
+fn survey(schema: &Value) -> Option<(&Value, Extent)> {
+    if schema.is_object() { Some((schema, Extent::of(schema)?)) } else { None }
 }
 
 #[cfg(test)]
@@ -108,12 +143,26 @@ mod tests {
     #[test]
     fn only_everyday_schemas_are_light() {
         let email = json!({"type": "string", "pattern": r"^[\w.+-]+@([A-Za-z0-9-]+\.)+[A-Za-z]{2,}$"});
-        assert!(Schemas::compile_if_light(&tool(4, email.clone())).is_some_and(|schemas| schemas.input.is_some()));
+        assert!(tool(4, json!({"type": "string", "minLength": 1})).compile_cost < Duration::from_micros(100));
         for heavy in [tool(50, email), tool(2000, json!({})), tool(1, json!({"pattern": "^(?:ab|c){1,600}$"}))] {
-            assert!(Schemas::compile_if_light(&heavy).is_none());
+            assert!(heavy.compile_cost > Duration::from_millis(1));
             assert!(Schemas::compile(&heavy).input.is_some());
         }
         assert!(Schemas::compile(&tool(99, json!({"pattern": "^(?:ab|c){1,600}$"}))).input.is_none());
+    }
+
+    #[test]
+    fn everyday_patterns_take_the_least_room() {
+        for pattern in [
+            r"^[\w.+-]+@([A-Za-z0-9-]+\.)+[A-Za-z]{2,}$",
+            r"^[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-[0-9a-fA-F]{12}$",
+            r"^\d{4}-\d{2}-\d{2}T\d{2}:\d{2}:\d{2}(\.\d+)?Z$",
+            r"^[^@\s]+@[^@\s]+$",
+            r"^[a-z][a-z0-9_-]{0,63}$",
+        ] {
+            let schemas = Schemas::compile(&tool(4, json!({"pattern": pattern})));
+            assert!(schemas.input.is_some() && schemas.weight < 80 << 10, "{pattern}: {}", schemas.weight);
+        }
     }
 
     #[test]
@@ -121,7 +170,12 @@ mod tests {
         Schemas::compile(&tool(1, json!({"pattern": "a"})));
         let choices = json!({"enum": (0..500).map(|n| format!("choice {n}")).collect::<Value>()});
         let bounded = json!({"type": "integer", "minimum": 0, "maximum": 9});
-        for tool in [tool(1000, bounded), tool(10, choices), tool(1, json!({"pattern": "^(?:ab|c){1,600}$"}))] {
+        for tool in [
+            tool(4, json!({"pattern": "^[a-z][a-z0-9_-]{0,63}$"})),
+            tool(1000, bounded),
+            tool(10, choices),
+            tool(1, json!({"pattern": "^(?:ab|c){1,600}$"})),
+        ] {
             let mut schemas = Schemas::default();
             let kept = allocation_counter::measure(|| schemas = Schemas::compile(&tool)).bytes_current;
             assert!((1..=schemas.weight as i64).contains(&kept), "{kept} bytes weigh {}", schemas.weight);

@@ -1,5 +1,7 @@
 //! Tool lists: each tool, each page, and the whole.
 
+mod arguments;
+mod choices;
 mod compiled;
 mod cost;
 mod diff;
@@ -15,6 +17,7 @@ use std::{
 };
 
 use arc_swap::ArcSwapOption;
+pub use arguments::{ArgumentCheck, ArgumentJob};
 pub use compiled::Schemas;
 pub use diff::{Difference, diff};
 pub use fingerprint::fingerprint;
@@ -48,9 +51,10 @@ pub struct Tool {
     pub mirrored: Vec<MirroredParameter>,
     pub has_output_schema: bool,
     /// What the table of schemas last gave, and when. Without it all calls of one tool would meet at one lock.
-    pub(super) recent_schemas: ArcSwapOption<(Weak<Schemas>, Time)>,
+    recent_schemas: ArcSwapOption<(Weak<Schemas>, Time)>,
     /// The compared parts, as JSON.
     definition: Box<str>,
+    compile_cost: Duration,
     digest: u64,
     /// Of the description and the input, which a renamed tool keeps.
     likeness: u64,
@@ -61,12 +65,14 @@ impl Tool {
     pub fn read(json: Json, revision: Revision) -> Option<Self> {
         let parts = || json.members().filter(|(key, value)| COMPARED.contains(&&**key) && value.has_value());
         let definition: Value = parts().map(|(key, value)| (key, value.to_value())).collect();
+        let definition = definition.to_string();
         Some(Self {
             name: json.get("name").str()?.into(),
             mirrored: mirrored_parameters(json.get("inputSchema")),
             has_output_schema: json.get("outputSchema").is_object(),
             recent_schemas: ArcSwapOption::empty(),
-            definition: definition.to_string().into(),
+            compile_cost: compiled::compile_cost(&definition),
+            definition: definition.into(),
             digest: COMPARED.iter().map(|key| json.get(key)).fold(0, |chain, part| part.digest(chain)),
             likeness: json.get("inputSchema").digest(json.get("description").digest(0)),
             revision,

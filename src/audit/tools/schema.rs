@@ -1,5 +1,7 @@
 //! JSON Schema in its declared dialect, with no network or file access and at bounded cost.
 
+use std::time::Duration;
+
 use jsonschema::{Draft, PatternOptions, Validator, error::ValidationErrorKind as Kind, json::JsonText};
 use serde_json::Value;
 
@@ -19,6 +21,11 @@ const MAX_WORK_TO_EXPLAIN: u64 = 20_000;
 /// Text costs this many times less for each byte than a value does.
 const BYTES_PER_VALUE: usize = 64;
 const MAX_SCHEMA_VALUES: usize = 20_000;
+
+/// Roughly how long this much work takes, where the value turns out to be invalid.
+pub fn time_for(work: u64) -> Duration {
+    Duration::from_nanos(150 * work.min(MAX_WORK))
+}
 
 #[derive(Default)]
 pub enum Validity {
@@ -91,9 +98,21 @@ impl Schema {
         Some(Self { validator: dialects(schema, revision).into_iter().find_map(build)?, extent })
     }
 
+    fn work(&self, values: usize, size: usize, depth: impl FnOnce() -> u32) -> u64 {
+        self.extent.work(values + size / BYTES_PER_VALUE, depth)
+    }
+
+    /// Roughly how long `check` takes for so many values, in a message of `size` bytes.
+    pub fn cost(&self, values: usize, size: usize, depth: impl FnOnce() -> u32) -> Duration {
+        time_for(self.work(values, size, depth))
+    }
+
     pub fn check(&self, value: Json, size: usize) -> Validity {
-        let work = self.extent.work(value.count_values() + size / BYTES_PER_VALUE, || value.depth());
-        let Some(node) = value.node().filter(|_| work <= MAX_WORK) else { return Validity::Unknown };
+        let Some(node) = value.node() else { return Validity::Unknown };
+        let work = self.work(value.count_values(), size, || value.depth());
+        if work > MAX_WORK {
+            return Validity::Unknown;
+        }
         if self.validator.is_valid(node) {
             return Validity::Valid;
         }

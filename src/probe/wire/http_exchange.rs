@@ -104,7 +104,9 @@ impl HttpExchange {
 
     fn fail(&mut self, failure: RequestError) {
         match failure {
-            RequestError::Unreachable(cause) => self.end(NoAnswer::Unreachable(cause.clone()), Ending::Unreachable(cause)),
+            RequestError::Unreachable(cause) => {
+                self.end(NoAnswer::Unreachable(cause.clone()), Ending::Unreachable(cause))
+            }
             RequestError::TlsInvalid(cause) => self.end(NoAnswer::Untrusted(cause.clone()), Ending::TlsInvalid(cause)),
             RequestError::Exhausted(cause) => self.end(NoAnswer::Unreachable(cause), Ending::Aborted),
         }

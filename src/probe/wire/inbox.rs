@@ -3,13 +3,14 @@
 
 use std::collections::VecDeque;
 
+use bytes::Bytes;
 use serde_json::Value;
 
+use crate::audit::body::{Body, Piece};
+use crate::audit::{Budget, Skip};
 use crate::probe::answer::NoAnswer;
-use crate::protocol::encoding::{Decoder, Encoding};
-use crate::protocol::sse::{self, Framer, Item};
-
-const DECODING_STEP: usize = 16 << 10;
+use crate::protocol::encoding::Encoding;
+use crate::protocol::sse::Item;
 
 pub enum Received {
     Message(Value),
@@ -27,65 +28,53 @@ pub fn messages(text: &[u8]) -> impl Iterator<Item = Received> + use<> {
 }
 
 pub struct Inbox {
-    limit: usize,
-    decoder: Option<Decoder>,
-    /// The body so far, until it turns out to be a stream.
-    whole: Vec<u8>,
-    framer: Option<Framer>,
+    body: Body,
+    /// It sets no limit: the probe reads few bodies at a time, and each has its own.
+    budget: Budget,
     pub received: VecDeque<Received>,
 }
 
 impl Inbox {
     pub fn new(encoding: Encoding, limit: usize) -> Self {
-        let decoder = (encoding != Encoding::Identity).then(|| Decoder::new(encoding));
-        Self { limit, decoder, whole: Vec::new(), framer: None, received: VecDeque::new() }
+        let body = Body::document(encoding, limit).doubting_label();
+        Self { body, budget: Budget::new(usize::MAX), received: VecDeque::new() }
     }
 
-    pub fn push(&mut self, mut chunk: &[u8]) -> Result<(), NoAnswer> {
-        let Some(mut decoder) = self.decoder.take() else { return self.push_plain(chunk) };
-        let (mut plain, mut produced) = (vec![0; DECODING_STEP], 0);
-        loop {
-            let filled = decoder.step(&mut chunk, &mut plain);
-            let filled = filled.map_err(|_| NoAnswer::Broken("the body does not have its Content-Encoding".into()))?;
-            produced += filled;
-            if produced > self.limit {
-                return Err(NoAnswer::TooLarge);
+    pub fn push(&mut self, chunk: &[u8]) -> Result<(), NoAnswer> {
+        let mut outcome = Ok(());
+        let mut take = |piece: Piece| {
+            if let Err(reason) = sort(piece, &mut self.received) {
+                outcome = Err(reason);
             }
-            self.push_plain(&plain[..filled])?;
-            if chunk.is_empty() && filled < plain.len() {
-                self.decoder = Some(decoder);
-                return Ok(());
-            }
+        };
+        self.body.push(Bytes::copy_from_slice(chunk), &self.budget, &mut take);
+        while self.body.decoding().is_some() {
+            self.body.decode_step(&self.budget, &mut take);
         }
+        outcome
     }
 
     pub fn finish(&mut self) {
-        self.received.extend(messages(&std::mem::take(&mut self.whole)));
-        // Closes an event that the server left open; nothing can be too large any more.
-        let _ = self.push_plain(b"\n\n");
+        let mut body = std::mem::take(&mut self.body);
+        self.received.extend(messages(body.rest().unwrap_or_default()));
+        // Nothing more is read, so nothing can fail any more.
+        body.close_event(&mut |piece| drop(sort(piece, &mut self.received)));
     }
+}
 
-    fn push_plain(&mut self, bytes: &[u8]) -> Result<(), NoAnswer> {
-        let Some(framer) = &mut self.framer else {
-            self.whole.extend_from_slice(bytes);
-            if sse::looks_like_stream(self.whole.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.whole)) {
-                self.framer = Some(Framer::new(self.limit));
-                let start = std::mem::take(&mut self.whole);
-                return self.push_plain(&start);
-            }
-            return if self.whole.len() > self.limit { Err(NoAnswer::TooLarge) } else { Ok(()) };
-        };
-        let mut outcome = Ok(());
-        framer.push(bytes, &mut |item| match item {
-            Item::Event { name: b"endpoint", data, .. } => {
-                self.received.push_back(Received::Endpoint(String::from_utf8_lossy(data).into_owned()));
-            }
-            Item::Event { data, .. } => self.received.extend(messages(data)),
-            Item::Oversized => outcome = Err(NoAnswer::TooLarge),
-            Item::Comment | Item::Retry(_) => {}
-        });
-        outcome
+fn sort(piece: Piece, received: &mut VecDeque<Received>) -> Result<(), NoAnswer> {
+    match piece {
+        Piece::Item(Item::Event { name: b"endpoint", data, .. }) => {
+            received.push_back(Received::Endpoint(String::from_utf8_lossy(data).into_owned()));
+        }
+        Piece::Item(Item::Event { data, .. }) => received.extend(messages(data)),
+        Piece::Undecodable | Piece::Skipped(Skip::Encoding) => {
+            return Err(NoAnswer::Broken("the body does not have its Content-Encoding".into()));
+        }
+        Piece::Item(Item::Oversized) | Piece::Skipped(_) => return Err(NoAnswer::TooLarge),
+        Piece::Item(Item::Comment | Item::Retry(_)) | Piece::Form(_) | Piece::Line(_) => {}
     }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -29,7 +29,7 @@ fn missing(cx: &Cx, reply: &Reply) -> Verdict {
     }
     let is_renamed =
         |name: &&http::HeaderName| *name != header::WWW_AUTHENTICATE && name.as_str().contains("authenticate");
-    if let Some(renamed) = reply.headers.keys().find(is_renamed) {
+    if let Some(renamed) = cx.facts.response_headers().keys().find(is_renamed) {
         return Finding::new(format!("A 401 has no WWW-Authenticate, but has {renamed}: a gateway renamed it"))
             .fix("Have the gateway pass WWW-Authenticate on under its own name.")
             .into();
@@ -57,7 +57,7 @@ fn metadata_missing(cx: &Cx, reply: &Reply) -> Verdict {
         return NotChecked;
     }
     let Some(challenge) = cx.facts.response_header(header::WWW_AUTHENTICATE) else { return NotChecked };
-    if headers::resource_metadata(reply.headers).is_some() {
+    if headers::resource_metadata(cx.facts.response_headers()).is_some() {
         return Pass;
     }
     let shown = cx.memory.server.shown();

@@ -34,13 +34,13 @@ fn judge(cx: &Cx, reply: &Reply) -> Verdict {
 
 /// The request's token as the subject of a sentence, if it cannot be valid.
 fn bad_token(cx: &Cx) -> Option<String> {
-    if let Some(expiry) = cx.facts.token_expiry
+    if let Some(expiry) = cx.facts.caller.token_expiry()
         && cx.facts.opened.date() - expiry > cx.limits.after
     {
         return Some(format!("A JWT that expired at {expiry}"));
     }
     let is_invented =
-        cx.facts.is_deliberate && cx.facts.own_credentials.iter().any(|token| token.starts_with(INVALID_TOKEN));
+        cx.facts.is_deliberate && cx.facts.caller.credentials().iter().any(|token| token.starts_with(INVALID_TOKEN));
     if is_invented && cx.memory.server.shown().is_protected {
         return Some("An invented token".into());
     }

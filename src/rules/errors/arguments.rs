@@ -19,7 +19,7 @@ pub static ACCEPTED: Rule = Rule {
 };
 
 fn accepted(cx: &Cx, answer: &Answer) -> Verdict {
-    let Validity::Invalid { problem, is_coercible } = &answer.call.arguments else { return NotChecked };
+    let Validity::Invalid { problem, is_coercible } = answer.call.arguments.validity() else { return NotChecked };
     if answer.outcome != Outcome::Ok {
         let is_refused = answer.outcome == Outcome::ToolError || answer.is_own_failure(cx);
         return if is_refused { Pass } else { NotChecked };
@@ -49,7 +49,7 @@ pub static WRONG_CHANNEL: Rule = Rule {
 };
 
 fn wrong_channel(cx: &Cx, answer: &Answer) -> Verdict {
-    let Validity::Invalid { problem, is_coercible } = &answer.call.arguments else { return NotChecked };
+    let Validity::Invalid { problem, is_coercible } = answer.call.arguments.validity() else { return NotChecked };
     let is_tool_error = answer.outcome == Outcome::ToolError;
     // After converting the arguments, the tool may have failed for a reason of its own.
     if is_tool_error && *is_coercible {

@@ -49,7 +49,7 @@ pub static AS_PROTOCOL_ERROR: Rule = Rule {
 };
 
 fn as_protocol_error(cx: &Cx, answer: &Answer) -> Verdict {
-    if !matches!(answer.call.arguments, Validity::Valid) {
+    if !matches!(answer.call.arguments.validity(), Validity::Valid) {
         return NotChecked;
     }
     let Err(failure) = answer.body else {
@@ -114,7 +114,7 @@ fn output_schema(_: &Cx, answer: &Answer) -> Verdict {
     if !content.exists() {
         return Finding::new("The tool lists an outputSchema, but its result has no structuredContent").into();
     }
-    let Some(schemas) = &answer.call.schemas else { return NotChecked };
+    let Some(schemas) = answer.call.arguments.schemas() else { return NotChecked };
     match schemas.check_output(content, answer.size) {
         Validity::Unknown => NotChecked,
         Validity::Valid => Pass,

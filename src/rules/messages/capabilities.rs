@@ -102,7 +102,7 @@ fn sent(cx: &Cx, Sent { from, message }: &Sent) -> Verdict {
 
 /// The server's capabilities, where the exchange has a session whose handshake was seen.
 fn declared_in_session(cx: &Cx) -> Option<Capabilities> {
-    cx.facts.session_key?;
+    cx.facts.caller.session()?;
     let (declared, _) = cx.memory.views.peek(cx.facts.view_key(cx.revision), |view| view.capabilities).flatten()?;
     Some(declared)
 }

@@ -94,7 +94,7 @@ fn count(
     if call.cursor.is_some() || call.is_follow_up || call.method.polls_task() || call.method == Method::Listen {
         return NotChecked;
     }
-    cx.state(cx.facts.caller().with(call.method_name()), |Burst { window, paused_until }| {
+    cx.state(cx.facts.caller.id().with(call.method_name()), |Burst { window, paused_until }| {
         let verdict = if *is_throttled {
             Pass
         } else if cx.now >= *paused_until && window.mark(call.sent, is_bad, cx.limits) {

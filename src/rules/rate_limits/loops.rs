@@ -10,7 +10,7 @@ use crate::rules::prelude::*;
 pub static RETRY: Rule = Rule {
     id: "retry-loop",
     party: Some(Client),
-    fires: "The same call with the same arguments fails {count} times within {within}.",
+    fires: "One agent's call fails {count} times within {within}, with the same arguments. Without a session, a request id that repeats is taken for another agent's.",
     symptom: "The agent burns tokens and time without getting anywhere.",
     expected: "Failed calls are not repeated unchanged",
     fix: "Cap the agent's retries and back off. On the server, make the error say whether trying again can help.",
@@ -22,30 +22,55 @@ pub static RETRY: Rule = Rule {
     ..Rule::of(&CHECK)
 };
 
+/// One agent's recent failures of one call.
+#[derive(Default)]
+struct Failures {
+    window: Window,
+    /// The latest request ids, as hashes.
+    ids: [Key; 8],
+}
+
+impl Weigh for Failures {
+    fn heap_bytes(&self) -> usize {
+        self.window.heap_bytes()
+    }
+}
+
 fn retry(cx: &Cx, Concluded { call, outcome, is_throttled }: &Concluded) -> Verdict {
     if call.digest == 0 || *is_throttled {
         return NotChecked;
     }
-    let key = cx.facts.caller().with((call.method, call.digest, &call.client));
+    let key = cx.facts.caller.agent().with((call.method, call.digest, &call.client));
     match outcome {
-        Outcome::Ok => match cx.existing_state(key, Window::clear) {
+        Outcome::Ok => match cx.existing_state(key, |failures| *failures = Failures::default()) {
             Some(()) => Pass,
             None => NotChecked,
         },
-        Outcome::ToolError | Outcome::ProtocolError | Outcome::HttpError => cx.state(key, |window: &mut Window| {
-            if !window.mark(cx.now, true, cx.limits) {
-                return NotChecked;
-            }
-            window.clear();
-            Finding::new(format!(
-                "The same call with the same arguments failed {} times within {}",
-                cx.limits.count,
-                duration(cx.limits.within)
-            ))
-            .into()
-        }),
+        Outcome::ToolError | Outcome::ProtocolError | Outcome::HttpError => {
+            cx.state(key, |failures| count_failure(cx, call, failures))
+        }
         _ => NotChecked,
     }
+}
+
+fn count_failure(cx: &Cx, call: &Call, failures: &mut Failures) -> Verdict {
+    // An agent gives each try a new id. Agents that share a caller all count from the same start.
+    let id = Key::default().with(&call.id);
+    if cx.facts.caller.is_shared() && failures.ids.contains(&id) {
+        return NotChecked;
+    }
+    failures.ids.rotate_right(1);
+    failures.ids[0] = id;
+    if !failures.window.mark(cx.now, true, cx.limits) {
+        return NotChecked;
+    }
+    *failures = Failures::default();
+    Finding::new(format!(
+        "The same call with the same arguments failed {} times within {}",
+        cx.limits.count,
+        duration(cx.limits.within)
+    ))
+    .into()
 }
 
 pub static RECONNECT: Rule = Rule {
@@ -65,8 +90,8 @@ pub static RECONNECT: Rule = Rule {
 /// Each HTTP+SSE stream has a new session, so there the caller alone names it.
 fn stream_owner(cx: &Cx) -> Key {
     match cx.facts.transport {
-        Transport::Streamable => cx.facts.principal().with(cx.facts.session_key),
-        _ => cx.facts.principal(),
+        Transport::Streamable => cx.facts.caller.across_sessions().with(cx.facts.caller.session()),
+        _ => cx.facts.caller.across_sessions(),
     }
 }
 
@@ -96,7 +121,7 @@ fn stream_ended(cx: &Cx, ended: &Ended) -> Verdict {
         return NotChecked;
     }
     // Without a session, a client that leaves cannot be told from the next one that comes.
-    let is_in_session = cx.facts.session_key.is_some() && cx.facts.transport == Transport::Streamable;
+    let is_in_session = cx.facts.caller.session().is_some() && cx.facts.transport == Transport::Streamable;
     if !is_in_session && matches!(ended.ending, Ending::ClientGone) {
         return NotChecked;
     }

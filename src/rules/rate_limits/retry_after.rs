@@ -22,7 +22,7 @@ fn missing(cx: &Cx, reply: &Reply) -> Verdict {
     if reply.status != StatusCode::TOO_MANY_REQUESTS {
         return NotChecked;
     }
-    require(headers::retry_after(reply.headers, cx.now.into()).is_some(), || {
+    require(headers::retry_after(cx.facts.response_headers(), cx.now.into()).is_some(), || {
         match cx.facts.response_header(header::RETRY_AFTER) {
             Some(value) => Finding::new(format!(
                 "A 429 has the Retry-After {}, which is neither whole seconds nor an HTTP date",
@@ -36,7 +36,7 @@ fn missing(cx: &Cx, reply: &Reply) -> Verdict {
 pub static IGNORED: Rule = Rule {
     id: "retry-after-ignored",
     party: Some(Client),
-    fires: "A throttled caller sends {count} more requests before its `Retry-After` has passed.",
+    fires: "A throttled agent sends {count} more requests before its `Retry-After` has passed.",
     symptom: "The caller stays throttled, and adds load when the server can least bear it.",
     expected: "Clients wait as Retry-After asks",
     fix: "Hold all requests to this server until Retry-After has passed.",
@@ -61,12 +61,12 @@ impl Weigh for Throttled {
     }
 }
 
-fn asked_to_wait(cx: &Cx, reply: &Reply) -> Verdict {
+fn asked_to_wait(cx: &Cx, _: &Reply) -> Verdict {
     if !cx.facts.is_throttled() {
         return NotChecked;
     }
-    let Some(wait) = headers::retry_after(reply.headers, cx.now.into()) else { return NotChecked };
-    cx.state(cx.facts.caller(), |Throttled { until, .. }| *until = (*until).max(Some(cx.now + wait)));
+    let Some(wait) = headers::retry_after(cx.facts.response_headers(), cx.now.into()) else { return NotChecked };
+    cx.state(cx.facts.caller.agent(), |Throttled { until, .. }| *until = (*until).max(Some(cx.now + wait)));
     NotChecked
 }
 
@@ -74,7 +74,7 @@ fn ignored(cx: &Cx, (): &()) -> Verdict {
     if cx.facts.content != Content::Requests || cx.facts.is_late {
         return NotChecked;
     }
-    cx.existing_state(cx.facts.caller(), |Throttled { until, window }| {
+    cx.existing_state(cx.facts.caller.agent(), |Throttled { until, window }| {
         let Some(deadline) = *until else { return NotChecked };
         let left = deadline - cx.now;
         if !left.is_zero() && !window.mark(cx.now, true, cx.limits) {

@@ -20,7 +20,7 @@ pub static ECHOED: Rule = Rule {
 };
 
 fn echoed(cx: &Cx, text: &Text) -> Verdict {
-    if text.from != Server || cx.facts.own_credentials.is_empty() {
+    if text.from != Server || cx.facts.caller.credentials().is_empty() {
         return NotChecked;
     }
     require(!search::holds_credential(cx, text), || {
@@ -36,9 +36,9 @@ fn pointer_to_credential(cx: &Cx, raw: &[u8]) -> Option<String> {
     Some(pointer)
 }
 
-fn echoed_in_header(cx: &Cx, reply: &Reply) -> Verdict {
-    for credential in &cx.facts.own_credentials {
-        for (name, value) in reply.headers {
+fn echoed_in_header(cx: &Cx, _: &Reply) -> Verdict {
+    for credential in cx.facts.caller.credentials() {
+        for (name, value) in cx.facts.response_headers() {
             if credential.is_in(value.as_bytes(), false) {
                 let name = quoted(name.as_str());
                 return Finding::new(format!("The caller's own credential came back in the header {name}")).into();

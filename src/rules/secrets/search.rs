@@ -9,11 +9,11 @@ use crate::{
 };
 
 pub fn holds_credential(cx: &Cx, text: &Text) -> bool {
-    cx.facts.own_credentials.iter().any(|credential| credential.is_in(text.raw, text.prescan.has_needless_escapes))
+    cx.facts.caller.credentials().iter().any(|credential| credential.is_in(text.raw, text.prescan.has_needless_escapes))
 }
 
 pub fn is_own_credential_in(cx: &Cx, text: &str) -> bool {
-    cx.facts.own_credentials.iter().any(|credential| credential.is_in(text.as_bytes(), true))
+    cx.facts.caller.credentials().iter().any(|credential| credential.is_in(text.as_bytes(), true))
 }
 
 /// The kind of the first well-known secret.

@@ -54,7 +54,7 @@ pub static FLAPPING: Rule = Rule {
 };
 
 fn flapping(cx: &Cx, reply: &Reply) -> Verdict {
-    if !reply.status.is_success() || cx.facts.session_key.is_none() {
+    if !reply.status.is_success() || cx.facts.caller.session().is_none() {
         return NotChecked;
     }
     if !cx.facts.is_post() && !cx.facts.is_long_lived() {
@@ -92,7 +92,7 @@ fn reused(cx: &Cx, (): &()) -> Verdict {
     if !is_404 || !cx.facts.is_post() {
         return NotChecked;
     }
-    if cx.memory.handshakes.peek(cx.facts.principal(), |latest| *latest > refused) == Some(true) {
+    if cx.memory.handshakes.peek(cx.facts.caller.across_sessions(), |latest| *latest > refused) == Some(true) {
         return Pass;
     }
     let posts = cx.facts.session.posts_since_refusal as usize;

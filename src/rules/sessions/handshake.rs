@@ -29,7 +29,7 @@ fn answered(cx: &Cx, answer: &Answer) -> Verdict {
 }
 
 fn judge(cx: &Cx, call: &Call, verb: &str) -> Verdict {
-    if !call.method.is_handshake() || call.cancelled.is_some() {
+    if !call.method.is_handshake() || call.cancelled.is_some() || call.may_be_cancelled {
         return NotChecked;
     }
     let waited = cx.facts.timeline.since(call.sent, cx.now);

@@ -50,11 +50,11 @@ pub static INVALID: Rule = Rule {
     ..Rule::streamable(&CHECK)
 };
 
-fn invalid(_: &Cx, reply: &Reply) -> Verdict {
+fn invalid(cx: &Cx, reply: &Reply) -> Verdict {
     if !reply.status.is_success() {
         return NotChecked;
     }
-    let mut ids = reply.headers.get_all(headers::SESSION).into_iter();
+    let mut ids = cx.facts.response_headers().get_all(headers::SESSION).into_iter();
     let Some(id) = ids.next() else { return NotChecked };
     if ids.next().is_some() {
         return Finding::new("The response has more than one Mcp-Session-Id header").into();
@@ -86,7 +86,7 @@ fn guessable(cx: &Cx, reply: &Reply) -> Verdict {
     if cx.call.is_none_or(|call| call.method != Method::Initialize) || !reply.status.is_success() {
         return NotChecked;
     }
-    let Some(id) = reply.headers.get(headers::SESSION) else { return NotChecked };
+    let Some(id) = cx.facts.response_headers().get(headers::SESSION) else { return NotChecked };
     let Ok(id) = id.to_str() else { return NotChecked };
     let this = Counter::read(cx, id);
     let last = cx.state(Key::default(), |LastId(last)| std::mem::replace(last, this));
@@ -147,7 +147,7 @@ pub static MISSING: Rule = Rule {
 };
 
 fn missing(cx: &Cx, reply: &Reply) -> Verdict {
-    if cx.facts.session_key.is_some() {
+    if cx.facts.caller.session().is_some() {
         return if cx.facts.request.headers.contains_key(headers::SESSION) { Pass } else { NotChecked };
     }
     if !reply.status.is_client_error() || cx.facts.was_turned_away() || !cx.facts.is_from_mcp_client() {

@@ -96,11 +96,13 @@ pub static HEADER_MISSING: Rule = Rule {
     ..Rule::streamable(&CHECK)
 };
 
-fn header_missing(cx: &Cx, reply: &Reply) -> Verdict {
+fn header_missing(cx: &Cx, _: &Reply) -> Verdict {
     if cx.facts.stream.is_none() {
         return NotChecked;
     }
-    if headers::list(reply.headers, headers::ACCEL_BUFFERING).any(|value| value.eq_ignore_ascii_case("no")) {
+    if headers::list(cx.facts.response_headers(), headers::ACCEL_BUFFERING)
+        .any(|value| value.eq_ignore_ascii_case("no"))
+    {
         return Pass;
     }
     if came_through_nginx(cx) {

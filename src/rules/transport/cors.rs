@@ -30,7 +30,7 @@ fn judge(cx: &Cx, reply: &Reply) -> Verdict {
         return NotChecked;
     }
     let lists = |list, name: &str| {
-        headers::list(reply.headers, list).any(|item| item == "*" || item.eq_ignore_ascii_case(name))
+        headers::list(cx.facts.response_headers(), list).any(|item| item == "*" || item.eq_ignore_ascii_case(name))
     };
     if is_preflight {
         let asked = headers::list(&cx.facts.request.headers, header::ACCESS_CONTROL_REQUEST_HEADERS)
@@ -48,7 +48,7 @@ fn judge(cx: &Cx, reply: &Reply) -> Verdict {
             ))
         });
     }
-    if !reply.headers.contains_key(headers::SESSION) {
+    if !cx.facts.response_headers().contains_key(headers::SESSION) {
         return NotChecked;
     }
     require(lists(header::ACCESS_CONTROL_EXPOSE_HEADERS, headers::SESSION.as_str()), || {

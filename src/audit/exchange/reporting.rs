@@ -1,0 +1,102 @@
+//! Hands violations and finished calls to the outputs.
+
+use super::{Calls, Scope};
+use crate::{
+    audit::{Call, CallError, Ending, FinishedCall, HttpSummary, Outcome, Violation},
+    protocol::Party,
+};
+
+/// Kept with each call, and with the exchange. All are reported, however many there are.
+const MAX_KEPT_VIOLATIONS: usize = 16;
+
+/// Reports what has been found since the last time, and then the calls that have ended since.
+pub fn report(scope: &mut Scope, calls: &mut Calls) {
+    for violation in scope.report_violations() {
+        keep(scope, calls, violation);
+    }
+    for call in calls.iter_mut() {
+        if let Some(outcome) = call.outcome
+            && !call.is_reported
+        {
+            call.is_reported = true;
+            scope.report_call(&finished(scope, Some(call), outcome));
+        }
+    }
+    if scope.facts.is_multiplexed() {
+        calls.drop_reported();
+    }
+}
+
+/// The same, after one message of a stream or of stdio.
+pub fn report_message(scope: &mut Scope, calls: &mut Calls) {
+    report(scope, calls);
+    if scope.facts.is_multiplexed() {
+        scope.forget_findings();
+    }
+}
+
+/// For an HTTP request that held no JSON-RPC request, or none that could be read.
+pub fn report_bare_request(scope: &Scope, ending: &Ending) {
+    let facts = &scope.facts;
+    let outcome = match (facts.status(), ending) {
+        _ if facts.is_throttled() => Outcome::Throttled,
+        (Some(status), _) if status.as_u16() >= 400 => Outcome::HttpError,
+        (_, Ending::Aborted) => Outcome::Unknown,
+        (Some(_), Ending::Complete) => Outcome::Ok,
+        // Leaving is how a client ends a stream that has no end of its own.
+        (Some(_), Ending::ClientGone) if facts.is_long_lived() => Outcome::Ok,
+        (_, Ending::ClientGone) => Outcome::Abandoned,
+        _ => Outcome::Unanswered,
+    };
+    let cause = ending.cause().map(|cause| CallError::new(None, cause));
+    let mut request = finished(scope, None, outcome);
+    request.error = request.error.or(cause.as_ref());
+    scope.report_call(&request);
+}
+
+fn keep(scope: &mut Scope, calls: &mut Calls, violation: Violation) {
+    let id = violation.request_id.as_ref();
+    match calls.iter_mut().find(|call| !call.is_reported && Some(&call.id) == id) {
+        Some(call) if call.violations.len() < MAX_KEPT_VIOLATIONS => call.violations.push(violation),
+        None if id.is_none() && scope.violations().len() < MAX_KEPT_VIOLATIONS => scope.keep_violation(violation),
+        _ => {}
+    }
+}
+
+fn finished<'a>(scope: &'a Scope, call: Option<&'a Call>, outcome: Outcome) -> FinishedCall<'a> {
+    let (facts, scene) = (&scope.facts, scope.scene(Party::Server, call));
+    let http = HttpSummary { method: &facts.request.method, path: facts.request.uri.path(), status: facts.status() };
+    let mut finished = FinishedCall {
+        exchange: facts.id,
+        caller: &facts.caller,
+        client: scene.client(),
+        server: facts.session.server.clone(),
+        http: facts.is_http().then_some(http),
+        call,
+        outcome,
+        error: scope.refusal(),
+        request_bytes: facts.request_bytes,
+        response_bytes: facts.response_bytes,
+        started: facts.opened,
+        ended: scope.now(),
+        trace: scene.trace(),
+        violations: scope.violations().iter().collect(),
+    };
+    if let Some(call) = call {
+        // What befell a channel that carries many calls says nothing about this one.
+        if facts.is_multiplexed() {
+            finished.violations.clear();
+            finished.response_bytes = 0;
+        }
+        finished.server = call.server.clone().or(finished.server);
+        finished.error = call.error.as_ref().or(finished.error);
+        finished.request_bytes = call.request_bytes as u64;
+        finished.response_bytes = call.response_bytes.map_or(finished.response_bytes, |bytes| bytes as u64);
+        finished.started = call.sent;
+        finished.violations.extend(&call.violations);
+    }
+    if finished.server.is_none() && scope.is_mcp() {
+        finished.server = scope.memory().server.name();
+    }
+    finished
+}

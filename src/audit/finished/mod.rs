@@ -1,0 +1,64 @@
+//! The one value that tells the outputs about a call that has ended.
+
+use std::time::Duration;
+
+use super::{Call, Caller, Outcome, Time, Violation};
+use crate::{
+    protocol::{Implementation, trace::TraceContext},
+    text::whole_words,
+};
+
+const MAX_ERROR_BYTES: usize = 500;
+
+/// A JSON-RPC request that has ended, or an HTTP request that never became one. Its text is not redacted yet.
+pub struct FinishedCall<'a> {
+    /// The `exchange` of its violations.
+    pub exchange: u64,
+    pub caller: &'a Caller,
+    pub client: Option<Implementation>,
+    /// As the response or its session named the server, or else as the server last named itself.
+    pub server: Option<Implementation>,
+    /// `None` on stdio.
+    pub http: Option<HttpSummary<'a>>,
+    /// The method, the tool and all else that the request said. `None` for a token request, a GET and the like.
+    pub call: Option<&'a Call>,
+    pub outcome: Outcome,
+    pub error: Option<&'a CallError>,
+    /// Of the message where one was read, and otherwise of the body as it was on the wire.
+    pub request_bytes: u64,
+    pub response_bytes: u64,
+    pub started: Time,
+    pub ended: Time,
+    pub trace: Option<TraceContext>,
+    /// The first few that were found by the time that it ended.
+    pub violations: Vec<&'a Violation>,
+}
+
+impl FinishedCall<'_> {
+    pub fn duration(&self) -> Duration {
+        self.ended - self.started
+    }
+}
+
+pub struct HttpSummary<'a> {
+    pub method: &'a http::Method,
+    pub path: &'a str,
+    /// `None` when no response came.
+    pub status: Option<http::StatusCode>,
+}
+
+/// Why a call failed, in the server's own words where it gave any.
+pub struct CallError {
+    /// Of a JSON-RPC error.
+    pub code: Option<i64>,
+    pub text: Box<str>,
+}
+
+impl CallError {
+    pub fn new(code: Option<i64>, text: &str) -> Self {
+        Self { code, text: whole_words(text.trim(), MAX_ERROR_BYTES).into() }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,69 @@
+//! The members of `params` and of a result that much of the audit asks for, found in one walk.
+
+use super::{json::Json, meta, method::Method, probing};
+
+#[derive(Default)]
+pub struct ParamsFields<'a> {
+    /// What the method acts on: a tool's or a prompt's name, or a resource's URI.
+    pub name: Json<'a>,
+    pub arguments: Json<'a>,
+    /// It is a later step of a multi round-trip request.
+    pub is_follow_up: bool,
+    // The rest is from `_meta`.
+    pub version: Json<'a>,
+    pub client_info: Json<'a>,
+    pub client_capabilities: Json<'a>,
+    pub log_level: Json<'a>,
+    pub progress_token: Json<'a>,
+    pub trace_parent: Json<'a>,
+    /// A probe made it wrong on purpose.
+    pub is_deliberate: bool,
+}
+
+impl<'a> ParamsFields<'a> {
+    pub fn read(method: Method, params: Json<'a>) -> Self {
+        let mut fields = Self::default();
+        for (key, value) in params.members() {
+            match &*key {
+                "_meta" => fields.read_meta(value),
+                "arguments" => fields.arguments = value,
+                "requestState" | "inputResponses" => fields.is_follow_up = true,
+                key if Some(key) == method.name_field() => fields.name = value,
+                _ => {}
+            }
+        }
+        fields
+    }
+
+    fn read_meta(&mut self, json: Json<'a>) {
+        for (key, value) in json.members() {
+            match &*key {
+                meta::VERSION => self.version = value,
+                meta::CLIENT_INFO => self.client_info = value,
+                meta::CLIENT_CAPABILITIES => self.client_capabilities = value,
+                meta::LOG_LEVEL => self.log_level = value,
+                "progressToken" => self.progress_token = value,
+                "traceparent" => self.trace_parent = value,
+                probing::DELIBERATE_META => self.is_deliberate = true,
+                _ => {}
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct ResultFields<'a> {
+    pub result_type: Json<'a>,
+    pub task: Json<'a>,
+    pub content: Json<'a>,
+    pub is_error: Json<'a>,
+    pub meta: Json<'a>,
+}
+
+impl<'a> ResultFields<'a> {
+    pub fn read(result: Json<'a>) -> Self {
+        let [result_type, task, content, is_error, meta] =
+            result.pick(["resultType", "task", "content", "isError", "_meta"]);
+        Self { result_type, task, content, is_error, meta }
+    }
+}
