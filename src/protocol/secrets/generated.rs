@@ -87,8 +87,12 @@ struct Parts<'a> {
 
 impl<'a> Parts<'a> {
     fn of(text: &'a [u8]) -> Self {
-        let parts = runs(text, u8::is_ascii_alphanumeric).map(|part| (part.clone(), evidence(&text[part])));
-        Self { text, parts: parts.collect() }
+        let mut parts = Vec::new();
+        for part in runs(text, u8::is_ascii_alphanumeric) {
+            let bits = if is_short_folder(text, &part) { 0.0 } else { evidence(&text[part.clone()]) };
+            parts.push((part, bits));
+        }
+        Self { text, parts }
     }
 
     fn span(&self, parts: &Range<usize>) -> Range<usize> {
@@ -186,6 +190,14 @@ impl<'a> Parts<'a> {
         let is_one_case = !both.iter().any(u8::is_ascii_uppercase) || !both.iter().any(u8::is_ascii_lowercase);
         is_one_case && self.parts[next].0.len() <= 3 && matches!(self.gap_before(next), b"_" | b"-" | b"." | b"/")
     }
+}
+
+/// As in `/tmp/` or `/usr/`, which are no words and yet start no key.
+fn is_short_folder(text: &[u8], part: &Range<usize>) -> bool {
+    part.len() == 3
+        && text[..part.start].ends_with(b"/")
+        && text[part.end..].starts_with(b"/")
+        && text[part.clone()].iter().all(u8::is_ascii_lowercase)
 }
 
 /// For a run of letters and digits. A number of ordinary length is no evidence either way.

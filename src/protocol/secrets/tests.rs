@@ -80,6 +80,7 @@ fn what_looks_generated_goes_whatever_it_is_called() {
 #[test]
 fn what_a_reader_needs_stays() {
     check(&[
+        "in /tmp/.tmpzvNF5t and /tmp/tmpq8x_3zkw/data.db",
         "ConnectionRefusedError in get_customer_order_history: orders_db_replica_2 at 2026-03-04T10:11:12.123Z",
         "Geschwindigkeitsbegrenzung überschritten, nieprawidłowe uwierzytelnianie, 连接被拒绝, érvénytelen",
         "XMLHttpRequest parseHTTP2Frame OAuth2AuthorizationCodeGrant ECONNREFUSED ERR_SSL_WRONG_VERSION_NUMBER",
