@@ -65,16 +65,14 @@ fn a_costly_check_of_a_small_message_goes_to_the_pool() {
     let rig = Rig::new(64 << 20);
     let ranges: Value = (0..250).map(|n| json!({"minimum": n, "maximum": n})).collect();
     let schema = json!({"type": "object", "properties": {"all": {"items": {"oneOf": ranges}}}});
-    rig.play(answered(
-        "tools/list",
-        json!({}),
-        json!({"tools": [{"name": "t", "inputSchema": schema, "outputSchema": schema}]}),
-    ));
+    let tools = json!({"tools": [{"name": "t", "inputSchema": schema, "outputSchema": schema}]});
+    needs_pool(&rig, answered("tools/list", json!({}), tools));
     let call = |sent: usize, returned: usize| {
         let result = json!({"content": [], "structuredContent": {"all": vec![7; returned]}});
         answered("tools/call", json!({"name": "t", "arguments": {"all": vec![7; sent]}}), result)
     };
-    rig.play(call(1, 1));
+    // The first call compiles the schemas.
+    needs_pool(&rig, call(1, 1));
     assert_eq!([call(1, 1), call(500, 1), call(1, 500)].map(|events| needs_pool(&rig, events)), [false, true, true]);
 }
 

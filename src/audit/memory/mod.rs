@@ -67,7 +67,7 @@ impl Memory {
             sessions: Table::new(Caps::new("sessions", 100_000, 22, DAY)),
             dialogs: Table::new(Caps::new("dialogs", 50_000, 20, DAY)),
             handshakes: Table::new(Caps::new("handshakes", 20_000, 2, 60)),
-            views: Table::new(Caps::new("views", 100_000, 18, DAY)),
+            views: Table::new(Caps::new("views", 100_000, 24, DAY)),
             histories: Table::new(Caps::new("histories", 50_000, 9, 7 * DAY)),
             walks: Table::new(Caps::new("walks", 10_000, 4, 10)),
             pages: Table::new(Caps::new("pages", 2_000, 16, 7 * DAY)),

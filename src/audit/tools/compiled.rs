@@ -13,7 +13,7 @@ use super::{
 use crate::{audit::memory::Weigh, protocol::json::Json};
 
 /// What one pattern may compile to. A larger size is tried only for a schema that needs it.
-const PATTERN_SIZES: [usize; 3] = [8 << 10, 32 << 10, LARGE_PATTERN];
+const PATTERN_SIZES: [usize; 4] = [8 << 10, 16 << 10, 64 << 10, LARGE_PATTERN];
 const LARGE_PATTERN: usize = 256 << 10;
 /// A large pattern may take thousands of steps for each byte, so it is not run over a longer message.
 const LARGE_PATTERN_INPUT: usize = 8 << 10;
@@ -132,7 +132,10 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::protocol::{json::Document, revision::Revision};
+    use crate::{
+        audit::{HashKey, Time, memory::Memory},
+        protocol::{json::Document, revision::Revision},
+    };
 
     fn tool(count: usize, property: Value) -> Tool {
         let properties: Value = (0..count).map(|n| (format!("p{n}"), property.clone())).collect();
@@ -152,7 +155,8 @@ mod tests {
     }
 
     #[test]
-    fn everyday_patterns_take_the_least_room() {
+    fn two_hundred_tools_with_four_everyday_patterns_each_fit_the_table() {
+        let room = Memory::new(HashKey::random()).schemas.expire(Time::default()).caps.bytes / 200;
         for pattern in [
             r"^[\w.+-]+@([A-Za-z0-9-]+\.)+[A-Za-z]{2,}$",
             r"^[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-[0-9a-fA-F]{12}$",
@@ -161,7 +165,7 @@ mod tests {
             r"^[a-z][a-z0-9_-]{0,63}$",
         ] {
             let schemas = Schemas::compile(&tool(4, json!({"pattern": pattern})));
-            assert!(schemas.input.is_some() && schemas.weight < 80 << 10, "{pattern}: {}", schemas.weight);
+            assert!(schemas.input.is_some() && schemas.weight < room, "{pattern}: {}", schemas.weight);
         }
     }
 
