@@ -15,6 +15,22 @@ const LONG_STALL: Duration = Duration::from_millis(250);
 /// For this long after a stall, we may still be reading what came during it.
 const AFTERMATH: Duration = Duration::from_millis(50);
 
+#[derive(Clone, Copy)]
+pub enum Stall {
+    Short,
+    Long,
+}
+
+impl Stall {
+    /// What the engine must be told before the event that is in doubt.
+    pub fn event(self) -> Event {
+        match self {
+            Self::Short => Event::Delayed,
+            Self::Long => Event::Paused,
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Heartbeat {
     due: Option<Time>,
@@ -32,13 +48,13 @@ impl Heartbeat {
         self.due = Some(now + interval);
     }
 
-    /// What the engine must be told before `event`, if a stall puts that event's time in doubt.
-    pub fn caveat(&self, event: &Event, now: Time) -> Option<Event> {
+    /// The stall that puts the time of `event` in doubt, if one does.
+    pub fn doubt(&self, event: &Event, now: Time) -> Option<Stall> {
         let stall = self.recent_stall(now);
         if stall > LONG_STALL {
-            Some(Event::Paused)
+            Some(Stall::Long)
         } else if stall > SHORT_STALL && matches!(event, Event::ResponseData(_)) {
-            Some(Event::Delayed)
+            Some(Stall::Short)
         } else {
             None
         }
@@ -63,7 +79,7 @@ mod tests {
     }
 
     fn caveat_for_data(heartbeat: &Heartbeat, millis: u64) -> &'static str {
-        match heartbeat.caveat(&Event::ResponseData("x".into()), at(millis)) {
+        match heartbeat.doubt(&Event::ResponseData("x".into()), at(millis)).map(Stall::event) {
             Some(Event::Paused) => "paused",
             Some(Event::Delayed) => "delayed",
             _ => "none",
@@ -89,6 +105,6 @@ mod tests {
     fn a_short_stall_does_not_restart_the_count_of_a_long_silence() {
         let mut heartbeat = Heartbeat::default();
         heartbeat.beat(at(0), BEAT);
-        assert!(heartbeat.caveat(&Event::Tick, at(200)).is_none());
+        assert!(heartbeat.doubt(&Event::Tick, at(200)).is_none());
     }
 }

@@ -5,6 +5,7 @@ mod backlog;
 mod clock;
 mod heartbeat;
 mod pool;
+mod postponed;
 mod tap;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ use std::time::Duration;
 pub use clock::now;
 pub use heartbeat::{BEAT, Heartbeat};
 pub use pool::Pool;
+pub use postponed::Postponed;
 pub use tap::{Tap, Taps};
 
 /// How often open exchanges are told that time has passed.

@@ -8,7 +8,7 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::{BEAT, Heartbeat, Pool, TICK, allocator::return_freed_memory, backlog::Backlog, now};
+use super::{BEAT, Heartbeat, Pool, TICK, allocator::return_freed_memory, backlog::Backlog, heartbeat::Stall, now};
 use crate::audit::{Engine, Event, Exchange, RequestHead, Skip, Time};
 
 /// The longest that the audit of one event may hold a thread that carries traffic, by the engine's estimate.
@@ -66,7 +66,7 @@ impl Taps {
         let was_away = {
             let mut heartbeat = self.heartbeat.lock();
             heartbeat.beat(now, interval);
-            heartbeat.caveat(&Event::Tick, now).is_some()
+            heartbeat.doubt(&Event::Tick, now).is_some()
         };
         if now < open.next_tick {
             return interval;
@@ -104,28 +104,46 @@ pub struct Tap {
     state: Arc<Mutex<State>>,
     taps: Arc<Taps>,
     slot: usize,
-    pub stands_alone: bool,
+    stands_alone: bool,
+}
+
+/// An event with its time.
+pub(super) struct Stamped {
+    event: Event,
+    at: Time,
+    /// A stall of ours puts that time in doubt.
+    doubt: Option<Stall>,
 }
 
 impl Tap {
     pub fn observe(&self, event: Event) {
-        self.stamp(event).for_each(|(event, at)| self.audit(event, at));
+        self.audit(self.stamp(event));
     }
 
-    /// The first half of `observe`, which must not wait: the event with its time, behind a pause if there was one.
-    pub fn stamp(&self, event: Event) -> impl Iterator<Item = (Event, Time)> + use<> {
-        let (now, state) = (now(), &mut *self.state.lock());
-        let caveat = self.taps.heartbeat.lock().caveat(&event, now);
+    /// Whether no later request depends on the audit of this exchange.
+    pub(super) fn stands_alone(&self) -> bool {
+        self.stands_alone
+    }
+
+    /// The first half of `observe`, which must not wait.
+    pub(super) fn stamp(&self, event: Event) -> Stamped {
+        let now = now();
+        let doubt = self.taps.heartbeat.lock().doubt(&event, now);
+        let mut state = self.state.lock();
         state.last_event = now;
         state.next_tick = now;
         if matches!(event, Event::ResponseData(_)) {
             state.unread_since = Some(now);
         }
-        caveat.into_iter().chain([event]).map(move |event| (event, now))
+        Stamped { event, at: now, doubt }
     }
 
-    pub fn audit(&self, event: Event, stamp: Time) {
-        self.feed(&mut self.state.lock(), event, stamp);
+    pub(super) fn audit(&self, Stamped { event, at, doubt }: Stamped) {
+        let state = &mut *self.state.lock();
+        if let Some(stall) = doubt {
+            self.feed(state, stall.event(), at);
+        }
+        self.feed(state, event, at);
     }
 
     /// To be called before each read of the response: the time since its last chunk was spent waiting for the client.
@@ -134,10 +152,11 @@ impl Tap {
         let state = &mut *self.state.lock();
         let since = state.unread_since.take()?;
         state.unread_for += now() - since;
-        (state.unread_for > NOTABLE_PAUSE).then(|| {
-            state.unread_for = Duration::ZERO;
-            Event::Paused
-        })
+        if state.unread_for <= NOTABLE_PAUSE {
+            return None;
+        }
+        state.unread_for = Duration::ZERO;
+        Some(Event::Paused)
     }
 
     fn feed(&self, state: &mut State, event: Event, now: Time) {

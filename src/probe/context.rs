@@ -122,8 +122,8 @@ impl AuditedExchange {
     pub fn feed(&mut self, event: Event) {
         let now = live::now();
         self.heartbeat.beat(now, live::BEAT);
-        if let Some(caveat) = self.heartbeat.caveat(&event, now) {
-            self.exchange.feed(caveat, now);
+        if let Some(stall) = self.heartbeat.doubt(&event, now) {
+            self.exchange.feed(stall.event(), now);
         }
         self.exchange.feed(event, now);
     }

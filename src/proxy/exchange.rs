@@ -7,6 +7,7 @@ use bytes::Bytes;
 use serde_json::value::RawValue;
 
 use super::downstream::Downstream;
+use super::turns;
 use crate::audit::{Ending, Event};
 use crate::live::Tap;
 
@@ -33,7 +34,11 @@ impl ProxiedExchange {
     }
 
     pub fn observe(&self, event: Event) {
-        self.client.worker.postponed.observe(&self.tap, event);
+        let postponed = &self.client.worker.postponed;
+        postponed.observe(&self.tap, event);
+        if !postponed.is_empty() {
+            turns::ask_for_round();
+        }
     }
 
     /// To be called before each read of the response.

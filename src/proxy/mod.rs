@@ -18,7 +18,6 @@ mod http2;
 mod keep_alive;
 mod metrics;
 mod pool;
-mod postponed;
 mod race;
 mod refusal;
 mod resend;

@@ -19,11 +19,10 @@ use super::downstream::Downstream;
 use super::forwarded::Peer;
 use super::metrics::ProxyMetrics;
 use super::pool::ConnectionPool;
-use super::postponed::Postponed;
 use super::routes::Routes;
 use super::serve::serve;
 use super::turns;
-use crate::live::{self, Taps};
+use crate::live::{self, Postponed, Taps};
 
 /// How often connections are checked for timeouts, and so how exact those are.
 const SWEEP: Duration = Duration::from_millis(250);

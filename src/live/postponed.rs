@@ -5,29 +5,34 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::turns;
-use crate::audit::{Ending, Event, Time};
-use crate::live::Tap;
+use super::tap::{Stamped, Tap};
+use crate::audit::{Ending, Event};
 
 /// More would have left the processor's cache by then.
 const LARGEST_CHUNK: usize = 16 << 10;
 
 #[derive(Default)]
-pub struct Postponed(RefCell<Vec<(Rc<Tap>, Event, Time)>>);
+pub struct Postponed(RefCell<Vec<(Rc<Tap>, Stamped)>>);
 
 impl Postponed {
+    /// Audits the event now, or keeps it until `audit` is called.
     pub fn observe(&self, tap: &Rc<Tap>, event: Event) {
-        if tap.stands_alone && may_wait(&event) {
-            self.0.borrow_mut().extend(tap.stamp(event).map(|(event, stamp)| (tap.clone(), event, stamp)));
-            turns::ask_for_round();
+        if tap.stands_alone() && may_wait(&event) {
+            self.0.borrow_mut().push((tap.clone(), tap.stamp(event)));
         } else {
             self.audit();
             tap.observe(event);
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.borrow().is_empty()
+    }
+
     pub fn audit(&self) {
-        self.0.borrow_mut().drain(..).for_each(|(tap, event, stamp)| tap.audit(event, stamp));
+        for (tap, event) in self.0.borrow_mut().drain(..) {
+            tap.audit(event);
+        }
     }
 }
 
@@ -60,7 +65,9 @@ mod tests {
         let tap = Rc::new(Taps::new(Pool::start(0).unwrap()).open(&rig.engine, head));
         let mut events = answered("tools/call", json!({"name": "t"}), json!({"content": []}));
         *events.last_mut().unwrap() = Event::End(ending);
-        events.into_iter().for_each(|event| postponed.observe(&tap, event));
+        for event in events {
+            postponed.observe(&tap, event);
+        }
         rig.metric("exchanges_total", "mcp")
     }
 
