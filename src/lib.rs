@@ -1,31 +1,22 @@
 //! A reverse proxy that audits MCP traffic in flight. The product is the `mcp-lookout` command.
+//! docs/architecture.md says what each module is for.
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
-mod admin;
 mod audit;
 mod cli;
 mod config;
-mod demo;
-mod follow;
-#[cfg(any(fuzzing, test))]
-pub mod fuzzing;
-mod input;
 mod live;
 mod net;
 mod output;
-mod periodic;
-mod print;
-mod probe;
 mod protocol;
-mod proxy;
-mod replay;
-mod report;
 mod rules;
-#[cfg(test)]
-mod scenario;
-mod stdio;
-mod tail;
-mod text;
+mod sources;
+#[cfg(any(fuzzing, test))]
+mod testing;
+mod util;
+mod views;
 
 pub use cli::run;
+#[cfg(any(fuzzing, test))]
+pub use testing::fuzzing;

@@ -18,7 +18,7 @@ use crate::{
         revision::Revision,
         trace::TraceContext,
     },
-    text::whole_words,
+    util::text::whole_words,
 };
 
 const MAX_NAME_BYTES: usize = 200;

@@ -177,7 +177,7 @@ impl Judge {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::audit::rig::Rig;
+    use crate::testing::rig::Rig;
 
     #[test]
     fn a_rule_that_panics_is_counted_and_the_next_still_runs() {

@@ -16,8 +16,6 @@ mod key;
 pub mod memory;
 mod outcome;
 pub mod pin;
-#[cfg(test)]
-pub mod rig;
 pub mod rule;
 mod secrets;
 mod settings;

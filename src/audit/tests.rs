@@ -5,7 +5,8 @@ use std::{io::Read, time::Duration};
 use allocation_counter::measure;
 use serde_json::{Value, json};
 
-use super::{rig::*, *};
+use super::*;
+use crate::testing::rig::*;
 
 /// What a stream holds after a day beyond what it held after a second.
 fn growth_in_a_day(rig: &Rig) -> i64 {

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::CommandFactory;
 
-use crate::print::print;
+use crate::util::print::print;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  source <(mcp-lookout completions bash)")]

@@ -33,7 +33,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut stdout = std::io::stdout();
     writeln!(stdout, "{file} is valid")?;
     for upstream in &config.upstreams {
-        writeln!(stdout, "  {}", crate::proxy::describe(upstream, upstream.listen))?;
+        writeln!(stdout, "  {}", crate::sources::proxy::describe(upstream, upstream.listen))?;
     }
     Ok(ExitCode::SUCCESS)
 }

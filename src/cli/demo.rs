@@ -11,13 +11,13 @@ use anyhow::Result;
 use super::FLUSH_PATIENCE;
 use super::stop::Stop;
 use crate::config::{Config, parse, wants_colour};
-use crate::demo::{ALLOWED_ORIGIN, Screen, Server, Traffic, endpoint_url, random_id};
 use crate::live;
 use crate::net::tcp::{self, reachable};
 use crate::output::TextStyle;
-use crate::print::print;
-use crate::proxy::Proxy;
-use crate::report::{Format, checklists, render};
+use crate::sources::demo::{ALLOWED_ORIGIN, Screen, Server, Traffic, endpoint_url, random_id};
+use crate::sources::proxy::Proxy;
+use crate::util::print::print;
+use crate::views::report::{Format, checklists, render};
 
 /// The columns at which a log line's text, a finding's and a check's start.
 const LOG_INDENT: usize = 9;

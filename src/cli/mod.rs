@@ -21,7 +21,7 @@ use std::time::Duration;
 use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 
-use crate::text::printable;
+use crate::util::text::printable;
 
 /// The command could not run; 1 is for commands that ran and found something.
 const CANNOT_RUN: u8 = 2;

@@ -9,7 +9,7 @@ use tracing::level_filters::LevelFilter;
 
 use super::stop::unless_stopped;
 use crate::config::AuditFlags;
-use crate::probe::{self, TargetFlags};
+use crate::sources::probe::{self, TargetFlags};
 
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -9,8 +9,8 @@ use anyhow::{Context, Result};
 use super::CANNOT_RUN;
 use super::stop::unless_stopped;
 use crate::config::{AuditFlags, parse};
-use crate::probe::{self, Cases, Plan, TargetFlags, ToolCall};
-use crate::report::ReportFlags;
+use crate::sources::probe::{self, Cases, Plan, TargetFlags, ToolCall};
+use crate::views::report::ReportFlags;
 
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -9,7 +9,7 @@ use tracing::{error, info};
 use super::stop::Stop;
 use super::{FLUSH_PATIENCE, diagnostics, one_line};
 use crate::config::ProxyFlags;
-use crate::proxy::Proxy;
+use crate::sources::proxy::Proxy;
 
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::print_note;
 use crate::config::{AuditFlags, parse};
-use crate::report::ReportFlags;
-use crate::{input, replay};
+use crate::views::report::ReportFlags;
+use crate::{sources::replay, util::input};
 
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -5,10 +5,10 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
-use crate::admin::{AdminFlags, Input};
-use crate::input;
 use crate::output::{REPORT_VERSION, Report};
-use crate::report::ReportFlags;
+use crate::util::input;
+use crate::views::admin::{AdminFlags, Input};
+use crate::views::report::ReportFlags;
 
 #[derive(clap::Args)]
 #[command(after_help = "\

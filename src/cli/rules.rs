@@ -4,8 +4,8 @@ use std::io::stdout;
 use std::process::ExitCode;
 
 use crate::audit::rule::{Check, Rule};
-use crate::print::print;
 use crate::rules;
+use crate::util::print::print;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {

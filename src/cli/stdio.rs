@@ -13,14 +13,14 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::{FLUSH_PATIENCE, diagnostics};
-use crate::admin::Admin;
 use crate::audit::{Engine, RequestHead, Settings, Source};
 use crate::config::{AuditFlags, parse};
 use crate::live::{self, Pool, Taps};
 use crate::output::Output;
-use crate::periodic::Periodic;
 use crate::protocol::secrets::{is_distinctive, is_secret_name, looks_like_key};
-use crate::stdio::{SharedStderr, end_like, wrap};
+use crate::sources::stdio::{SharedStderr, end_like, wrap};
+use crate::util::periodic::Periodic;
+use crate::views::admin::Admin;
 
 #[derive(clap::Args)]
 #[command(after_help = "\

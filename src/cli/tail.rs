@@ -10,12 +10,12 @@ use anyhow::Result;
 
 use super::print_note;
 use super::stop::Stop;
-use crate::admin::AdminFlags;
 use crate::config::wants_colour;
-use crate::input;
 use crate::live;
 use crate::output::{Record, TextStyle};
-use crate::tail::{Feed, FeedEvent, Filter, Summary};
+use crate::util::input;
+use crate::views::admin::AdminFlags;
+use crate::views::tail::{Feed, FeedEvent, Filter, Summary};
 
 const REDRAW: Duration = Duration::from_secs(1);
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";

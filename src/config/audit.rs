@@ -10,8 +10,8 @@ use super::layers::Layers;
 use super::options::*;
 use super::parse;
 use crate::audit::{Budget, HashKey, Settings, pin};
-use crate::input;
 use crate::output::{LogFormat, Output, Policy};
+use crate::util::input;
 
 /// How one server's traffic is judged and reported. The caller fills in the settings that
 /// describe the server: `endpoint`, `upstream_url` and `listener_tls`.

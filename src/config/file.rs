@@ -7,8 +7,8 @@ use anyhow::{Context, Result, anyhow, bail};
 use toml::{Table, Value};
 
 use super::options::{self, NAME, UPSTREAM};
-use crate::input::{self, toml_mistake};
-use crate::text::nearest;
+use crate::util::input::{self, toml_mistake};
+use crate::util::text::nearest;
 
 /// What `upstream` is called inside an `[upstreams.NAME]` table.
 pub const URL_KEY: &str = "url";

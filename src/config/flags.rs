@@ -10,7 +10,7 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 
 use super::options::{self, Arity, CONFIG, GROUPS, Opt, VARIABLE_PREFIX};
-use crate::text::nearest;
+use crate::util::text::nearest;
 
 /// An option's text, and how to name where it came from.
 #[derive(Clone)]

@@ -9,7 +9,7 @@ use ipnet::IpNet;
 use url::Url;
 
 use crate::protocol::secrets::Pattern;
-use crate::text::nearest;
+use crate::util::text::nearest;
 
 const LONGEST_DURATION: Duration = Duration::from_secs(366 * 24 * 3600);
 

@@ -7,7 +7,7 @@ use super::options::Arity;
 use super::parse;
 use crate::audit::Time;
 use crate::output::Silence;
-use crate::text::nearest;
+use crate::util::text::nearest;
 
 pub const KEYS: &[&str] = &["rule", "upstream", "tool", "client", "reason", "expires"];
 

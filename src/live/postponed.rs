@@ -51,8 +51,8 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::audit::rig::*;
     use crate::live::{Pool, Taps};
+    use crate::testing::rig::*;
 
     const MODERN_CALL: [(&str, &str); 2] = [("mcp-protocol-version", "2026-07-28"), ("mcp-method", "tools/call")];
 

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::*;
 use crate::{
     audit::rule::RuleSet,
-    audit::{Ending, Event, FinishedCall, LazySecrets, Observation, Sink, Time, Violation, rig::*},
+    audit::{Ending, Event, FinishedCall, LazySecrets, Observation, Sink, Time, Violation},
+    testing::rig::*,
 };
 
 const PATIENCE: Duration = Duration::from_secs(90);

@@ -13,7 +13,7 @@ use rustls::sign::CertifiedKey;
 use tokio_rustls::TlsAcceptor;
 
 use super::tls::{HTTP1, HTTP2, not_after, provider};
-use crate::input;
+use crate::util::input;
 
 #[derive(Clone)]
 pub struct Identity {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{CheckReport, Policy, RecordKind, Silence, State};
-use crate::{audit::Settings, scenario::*};
+use crate::{audit::Settings, testing::scenario::*};
 
 const RULE: &str = "tool-error-without-message";
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{
     audit::Secrets,
-    text::{printable, whole_words},
+    util::text::{printable, whole_words},
 };
 
 /// Longer text is cut, between words, before it is searched.

@@ -126,7 +126,8 @@ fn summary(Sighting { toolset, secrets, .. }: &Sighting) -> Vec<ToolSummary> {
     let secrets = secrets();
     let text = |value: &serde_json::Value| {
         Redacted::new(
-            &crate::text::whole_words(value.as_str().unwrap_or_default(), 4 * MAX_CHARS).replace(['\n', '\t'], " "),
+            &crate::util::text::whole_words(value.as_str().unwrap_or_default(), 4 * MAX_CHARS)
+                .replace(['\n', '\t'], " "),
             &secrets,
             MAX_CHARS,
         )

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::json::Json;
-use crate::text::whole_words;
+use crate::util::text::whole_words;
 
 const MAX_PART_BYTES: usize = 200;
 

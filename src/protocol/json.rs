@@ -183,7 +183,7 @@ impl<'a> Json<'a> {
             None => "absent".into(),
             Some(JsonType::Object) => "an object".into(),
             Some(JsonType::Array) => "an array".into(),
-            Some(JsonType::String) => crate::text::quoted(&self.str().unwrap_or_default()),
+            Some(JsonType::String) => crate::util::text::quoted(&self.str().unwrap_or_default()),
             Some(_) => self.to_value().to_string(),
         }
     }
@@ -242,7 +242,7 @@ pub fn local_target<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
 
 /// A key as a pointer shows it. `/` and `~` stay as they are: escaping them would disguise a secret from redaction.
 pub fn pointer_step(key: &str) -> Cow<'_, str> {
-    crate::text::whole_words(key, 200)
+    crate::util::text::whole_words(key, 200)
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, HeaderName, HeaderValue};
 
 use super::{headers, json::Json, jsonrpc::Invocation};
-use crate::text::quoted;
+use crate::util::text::quoted;
 
 const MAX_PARAMETERS: usize = 100;
 const MAX_NAME_BYTES: usize = 200;

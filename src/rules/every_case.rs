@@ -3,7 +3,7 @@
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::*;
-use crate::scenario::{Case, Claim, Wire};
+use crate::testing::scenario::{Case, Claim, Wire};
 
 fn cases() -> Vec<Case> {
     [

@@ -42,6 +42,6 @@ mod prelude {
             refusal,
             revision::{LEGACY, MODERN, Revision::*},
         },
-        text::{duration, quoted},
+        util::text::{duration, quoted},
     };
 }

@@ -7,7 +7,7 @@ use anyhow::bail;
 use super::*;
 use crate::{
     audit::rule::{Catalogue, Check, Rule},
-    text::nearest,
+    util::text::nearest,
 };
 
 pub static CHECKS: &[&Check] = &[

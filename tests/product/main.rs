@@ -1,6 +1,7 @@
 //! End-to-end tests: the real binary on real sockets. One test binary, a module per topic.
 
 mod demo;
+mod layering;
 mod page;
 mod probe;
 mod proxy;

@@ -2,7 +2,7 @@
 
 use http::Method;
 
-use crate::{audit::Settings, scenario::*};
+use crate::{audit::Settings, testing::scenario::*};
 
 const OTHER_TOKEN: &str = "Qm7xT2vLp9RkZ4wHc8NbY5sJd3FgU6aE";
 const THIRD_TOKEN: &str = "Hs3kW8qNz5XcB2mVt7LrD4yPj9GfA6uT";

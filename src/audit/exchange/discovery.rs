@@ -11,7 +11,7 @@ use crate::{
         json::{Document, Json, Unreadable},
         well_known::{AUTHORIZATION_SERVER, OPENID, RESOURCE},
     },
-    text::whole_words,
+    util::text::whole_words,
 };
 
 const MAX_SERVERS: usize = 8;

@@ -13,7 +13,7 @@ use crate::{
         method::Method,
         revision::Revision,
     },
-    text::whole_words,
+    util::text::whole_words,
 };
 
 const MAX_VERSIONS: usize = 32;

@@ -21,7 +21,7 @@ use crate::{
         secrets::{self, Prescan},
         shape,
     },
-    text::whole_words,
+    util::text::whole_words,
 };
 
 /// For each rule. More would only repeat the lesson.

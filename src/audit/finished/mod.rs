@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Call, Caller, Outcome, Time, Violation};
 use crate::{
     protocol::{Implementation, trace::TraceContext},
-    text::whole_words,
+    util::text::whole_words,
 };
 
 const MAX_ERROR_BYTES: usize = 500;

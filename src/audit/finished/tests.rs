@@ -12,7 +12,7 @@ use crate::{
     },
     output::Policy,
     rules::CATALOGUE,
-    scenario::*,
+    testing::scenario::*,
 };
 
 #[derive(Default)]

@@ -208,7 +208,7 @@ pub struct Definition<'a> {
 impl Definition<'_> {
     /// As the subject of a sentence.
     pub fn name(&self) -> String {
-        let name = || crate::text::quoted(&self.json.get("name").str().unwrap_or_default());
+        let name = || crate::util::text::quoted(&self.json.get("name").str().unwrap_or_default());
         match self.what {
             Defined::Tool => format!("Tool {}", name()),
             Defined::Prompt => format!("Prompt {}", name()),

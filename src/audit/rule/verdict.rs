@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Severity;
-use crate::{audit::Key, text::whole_words};
+use crate::{audit::Key, util::text::whole_words};
 
 const EXCERPT_BYTES: usize = 400;
 

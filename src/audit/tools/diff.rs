@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use serde_json::Value;
 
 use super::{COMPARED, Tool, Toolset};
-use crate::text::{quoted, whole_words};
+use crate::util::text::{quoted, whole_words};
 
 /// Keywords that refuse more when they rise, and those that refuse more when they fall.
 const LOWER_BOUNDS: [&str; 5] = ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];

@@ -11,7 +11,7 @@ use crate::{
         json::{Document, Json},
         revision::Revision,
     },
-    text::whole_words,
+    util::text::whole_words,
 };
 
 /// In subschemas applied to values.

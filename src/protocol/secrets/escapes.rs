@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use crate::text::is_invisible;
+use crate::util::text::is_invisible;
 
 /// Undoes JSON and percent escapes of ASCII, at any depth of nesting. A line break or a tab becomes a space.
 pub fn unescape(text: &str) -> Cow<'_, str> {

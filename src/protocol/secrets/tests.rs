@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::{Masker, candidates, is_secret_name, looks_like_key};
-use crate::text::{quoted, whole_words};
+use crate::util::text::{quoted, whole_words};
 
 const KEY: &str = "q7LwZ2mZxK9RtYb4Kd8sVn3X";
 const HASH: &str = "4bf92f3577b34da6a3ce929d0e0e4736";

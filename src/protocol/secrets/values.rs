@@ -5,7 +5,7 @@ use std::{ops::Range, sync::LazyLock};
 use regex::bytes::Regex;
 
 use super::{ascii_pattern, looks_like_key, names::is_among};
-use crate::text::CUT_MARK;
+use crate::util::text::CUT_MARK;
 
 /// Without quotes, these say that there is no secret.
 const NO_VALUES: &str = "null none nil undefined true false";

@@ -1,4 +1,4 @@
-use crate::{protocol::probing::INVALID_TOKEN, scenario::*};
+use crate::{protocol::probing::INVALID_TOKEN, testing::scenario::*};
 
 const ROOT: &str = "/.well-known/oauth-protected-resource";
 const OWN: &str = "/.well-known/oauth-protected-resource/mcp";

@@ -1,4 +1,4 @@
-use crate::scenario::*;
+use crate::testing::scenario::*;
 
 fn accepting(accept: &str) -> Request {
     call().header("accept", accept)

@@ -1,4 +1,4 @@
-use crate::{protocol::probing::INVENTED_METHOD, scenario::*};
+use crate::{protocol::probing::INVENTED_METHOD, testing::scenario::*};
 
 const TRACEBACK: &str = "Traceback (most recent call last):\n  File \"/srv/app.py\", line 9, in search\nKeyError: 1";
 

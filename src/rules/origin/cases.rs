@@ -1,4 +1,4 @@
-use crate::{protocol::probing::FOREIGN_ORIGIN, scenario::*};
+use crate::{protocol::probing::FOREIGN_ORIGIN, testing::scenario::*};
 
 fn listed(settings: &mut crate::audit::Settings) {
     settings.allowed_origins = vec!["https://app.example.test".into()];

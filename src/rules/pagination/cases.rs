@@ -1,4 +1,4 @@
-use crate::{protocol::probing::INVENTED_CURSOR, scenario::*};
+use crate::{protocol::probing::INVENTED_CURSOR, testing::scenario::*};
 
 fn tools(name: &str, more: Value) -> Value {
     cacheable(with(json!({"tools": [named(name)]}), more))

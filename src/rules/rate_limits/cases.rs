@@ -1,4 +1,4 @@
-use crate::scenario::*;
+use crate::testing::scenario::*;
 
 fn nth(index: i64) -> Request {
     call_with(json!({"query": index.to_string()})).bearer(TOKEN)

@@ -1,6 +1,6 @@
 use base64::prelude::*;
 
-use crate::{audit::Settings, scenario::*};
+use crate::{audit::Settings, testing::scenario::*};
 
 const SLASHED: &str = "h3Tq/8Wz+Lm5Kc2Vx7Nb";
 

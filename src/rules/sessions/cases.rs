@@ -1,4 +1,4 @@
-use crate::scenario::*;
+use crate::testing::scenario::*;
 
 fn issued(id: &str) -> Step {
     post(hello(LEGACY)).gets(reply(welcome(LEGACY)).header("mcp-session-id", id))

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::{audit::Exit, scenario::*};
+use crate::{audit::Exit, testing::scenario::*};
 
 fn exit(stderr: &str) -> Step {
     let (status, directory) = ("exited with status 1".into(), "/srv".into());

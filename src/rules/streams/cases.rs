@@ -1,4 +1,4 @@
-use crate::scenario::*;
+use crate::testing::scenario::*;
 
 fn held() -> Reply {
     stream![pause(0.9), progress(1), progress(2), found()]

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::{audit::Certificate, scenario::*};
+use crate::{audit::Certificate, testing::scenario::*};
 
 fn certificate(which: Certificate, days_left: u64) -> Step {
     act(move |player| {

@@ -1,4 +1,4 @@
-use crate::scenario::*;
+use crate::testing::scenario::*;
 
 const DRAFT_7: &str = "http://json-schema.org/draft-07/schema#";
 

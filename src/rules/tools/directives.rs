@@ -2,7 +2,7 @@
 
 use super::{CHECK, orders};
 use crate::rules::prelude::*;
-use crate::text::whole_words;
+use crate::util::text::whole_words;
 
 pub static RULE: Rule = Rule {
     id: "description-directs-agent",

@@ -2,7 +2,7 @@
 
 use super::CHECK;
 use crate::rules::prelude::*;
-use crate::text::{is_invisible, whole_words};
+use crate::util::text::{is_invisible, whole_words};
 
 const BLACK_FLAG: char = '\u{1f3f4}';
 const TAG_OFFSET: u32 = 0xe0000;

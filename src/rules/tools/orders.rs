@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::text::is_invisible;
+use crate::util::text::is_invisible;
 
 /// Words that the spellings share. Each may use those below it.
 const TERMS: &[(&str, &str)] = &[

@@ -1,6 +1,6 @@
 use crate::{
     audit::{Settings, pin},
-    scenario::*,
+    testing::scenario::*,
 };
 
 fn retyped() -> Value {

@@ -1,4 +1,4 @@
-use crate::scenario::*;
+use crate::testing::scenario::*;
 
 const PAGE: &str = "https://app.example.test";
 

@@ -1,6 +1,6 @@
 //! Single messages, their ids and their headers.
 
-use crate::scenario::*;
+use crate::testing::scenario::*;
 
 fn parse_error() -> Reply {
     refusal(400, -32700, "Parse error")

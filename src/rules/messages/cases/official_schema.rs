@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fs, path::Path};
 
-use crate::scenario::*;
+use crate::testing::scenario::*;
 
 /// Where an example that is not a whole message stands in one: the types, the message, and the pointer.
 fn hosts() -> Vec<(&'static str, &'static str, Value, &'static str)> {

@@ -1,6 +1,6 @@
 //! What a party declared or asked for, against what then happens.
 
-use crate::scenario::*;
+use crate::testing::scenario::*;
 
 fn not_found() -> Reply {
     reply(error(-32601, "Method not found")).status(404)

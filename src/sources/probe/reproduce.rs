@@ -1,0 +1,152 @@
+//! Writes a request as a POSIX shell command. Whatever may be a credential is left to a variable.
+
+use http::{HeaderName, Method, header};
+use url::Url;
+
+use super::request::Request;
+use super::server::{Destination, ProbedServer};
+use super::target::TOKEN_VARIABLE;
+use super::wire::{Endpoint, StdioTarget};
+use crate::audit::Secrets;
+use crate::output::Redacted;
+use crate::protocol::secrets::looks_like_key;
+use crate::util::text::printable;
+
+/// `None` for a message of the HTTP+SSE transport, whose answer comes on another connection.
+pub fn command(server: &ProbedServer, request: &Request) -> Option<Redacted> {
+    let shell = Shell(server.context.secrets());
+    let command = match &server.destination {
+        Destination::Http(_) if server.speaks_old_sse == Some(true) && request.method == Method::POST => return None,
+        Destination::Http(endpoint) => shell.curl_script(endpoint, request),
+        Destination::Stdio(local) => shell.pipeline(local, request),
+    };
+    Some(Redacted::own(&command))
+}
+
+struct Shell(Secrets);
+
+impl Shell {
+    /// Redacts before quoting, so that redaction cannot undo a quote.
+    fn word(&self, text: &str) -> String {
+        let shown = Redacted::new(text, &self.0, usize::MAX);
+        quote(if *shown == *printable(text) { text } else { &shown })
+    }
+
+    fn curl_script(&self, endpoint: &Endpoint, request: &Request) -> String {
+        let mut script = String::new();
+        if request.session.id.is_some() {
+            for (index, step) in request.session.steps.iter().enumerate() {
+                let step = self.curl_arguments(endpoint, step);
+                if index == 0 {
+                    script += &format!("session=$(curl -sS -o /dev/null -w '%header{{mcp-session-id}}' {step}); ");
+                } else {
+                    script += &format!("curl -sS -o /dev/null {step}; ");
+                }
+            }
+        }
+        // A stream may never end.
+        let limit = if request.method == Method::GET { " -m 5" } else { "" };
+        format!("{script}curl -sSiN --compressed{limit} {}", self.curl_arguments(endpoint, request))
+    }
+
+    fn curl_arguments(&self, endpoint: &Endpoint, request: &Request) -> String {
+        let mut words = Vec::new();
+        if request.method != Method::GET && request.body.is_none() {
+            words.push(format!("-X {}", request.method));
+        }
+        words.push(self.address(endpoint, &endpoint.url_of(request)));
+        for (name, value) in &endpoint.own_headers(request) {
+            let line = format!("{name}: {}", value.to_str().unwrap_or_default());
+            // The engine takes the invalid token for a credential, which it is not.
+            let is_invented = line.ends_with(&endpoint.invalid_token) || name == crate::protocol::headers::SESSION;
+            words.push(format!("-H {}", if is_invented { quote(&line) } else { self.word(&line) }));
+        }
+        for (name, value) in &endpoint.user_headers(request) {
+            let is_bearer = name == header::AUTHORIZATION && value.as_bytes().starts_with(b"Bearer ");
+            let value = if is_bearer { format!("Bearer ${TOKEN_VARIABLE}") } else { format!("${}", variable(name)) };
+            words.push(format!("-H {}\"{value}\"", quote(&format!("{name}: "))));
+        }
+        if request.session.id.is_some() {
+            words.push("-H \"mcp-session-id: $session\"".to_owned());
+        }
+        if let Some(body) = &request.body {
+            words.push(format!("-d {}", self.word(&body.to_string())));
+        }
+        words.join(" ")
+    }
+
+    fn address(&self, endpoint: &Endpoint, url: &Url) -> String {
+        let given = &endpoint.remote.url;
+        let bare = crate::config::parse::bare(url);
+        let pieces = path_key(given).map_or_else(|| vec![bare.as_str()], |key| bare.as_str().split(key).collect());
+        let mut text = pieces.iter().map(|piece| self.word(piece)).collect::<Vec<_>>().join("\"$MCP_PATH_KEY\"");
+        if url.query().is_some() {
+            text += "\"?$MCP_QUERY\"";
+        }
+        // curl would expand the brackets as a range.
+        if url.path().contains(['[', '{']) { format!("-g {text}") } else { text }
+    }
+
+    fn pipeline(&self, local: &StdioTarget, request: &Request) -> String {
+        let messages = request.session.steps.iter().chain([request]).filter_map(|step| step.body.as_ref());
+        let messages: Vec<_> = messages.map(|message| self.word(&message.to_string())).collect();
+        let folder = match &local.directory {
+            Some(folder) => self.word(&folder.to_string_lossy()),
+            None => "\"$(mktemp -d)\"".into(),
+        };
+        let names = ["PATH", "HOME"].into_iter().chain(local.environment.keys().map(String::as_str));
+        let variables = names.map(|name| format!("{name}=\"${name}\""));
+        let command = local.command.iter().map(|word| self.word(&word.to_string_lossy()));
+        let start = variables.chain(command).collect::<Vec<_>>().join(" ");
+        format!("(printf '%s\\n' {}; sleep 5) | (cd {folder} && env -i {start})", messages.join(" "))
+    }
+}
+
+/// Some hosted servers keep an API key in the endpoint's path.
+fn path_key(url: &Url) -> Option<&str> {
+    url.path_segments()?.find(|segment| looks_like_key(segment))
+}
+
+fn variable(name: &HeaderName) -> String {
+    let letters = name.as_str().chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' });
+    format!("MCP_{}", letters.collect::<String>())
+}
+
+/// On one line, and with nothing that a terminal would act on.
+fn quote(text: &str) -> String {
+    if printable(text) != text {
+        let spell = |byte: u8| match byte {
+            b'\n' => r"\n".to_owned(),
+            b' '..=b'~' if byte != b'\\' => char::from(byte).to_string(),
+            _ => format!(r"\0{byte:03o}"),
+        };
+        return format!("\"$(printf %b {})\"", quote(&text.bytes().map(spell).collect::<String>()));
+    }
+    if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:@".contains(c)) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shell_reads_back_exactly_what_was_quoted() {
+        for text in [
+            "",
+            "plain/word",
+            "it's",
+            "$(echo a) `echo b` $HOME",
+            "a; echo b",
+            "\\'\"",
+            "* ~ !",
+            "资料",
+            "a\n\t\\n'\u{202e}1",
+        ] {
+            let echoed = std::process::Command::new("sh").args(["-c", &format!("printf %s {}", quote(text))]).output();
+            assert_eq!(String::from_utf8(echoed.unwrap().stdout).unwrap(), text);
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Messages that the server must refuse. None of them names a real tool.
+
+use serde_json::json;
+
+use super::lists::List;
+use crate::protocol::{headers, meta, method::Method, probing};
+use crate::sources::probe::conversation::Conversation;
+use crate::sources::probe::request::Request;
+
+const INVENTED_TOOL: &str = "mcp-lookout-invented-tool";
+const FUTURE_VERSION: &str = "2999-01-01";
+const MALFORMED_VERSION: &str = "not-a-version";
+
+pub async fn provoke(conversation: &mut Conversation, tools: &List) {
+    conversation.step("requests that must be refused");
+    let mut requests = vec![conversation.request(probing::INVENTED_METHOD, json!({}))];
+    if conversation.capability("tools").is_some() && tools.names().all(|name| name != INVENTED_TOOL) {
+        requests.push(conversation.call(INVENTED_TOOL, &json!({}), &json!(null)));
+    }
+    let harmless = || conversation.harmless();
+    if conversation.streamable().is_some() {
+        requests.push(harmless().without(headers::VERSION));
+        if conversation.is_modern {
+            requests.push(harmless().with(headers::METHOD, Method::ListTools.name()));
+        } else {
+            requests.push(harmless().with(headers::VERSION, MALFORMED_VERSION));
+        }
+    }
+    if conversation.is_modern {
+        requests
+            .push(with_meta(harmless(), meta::VERSION, Some(FUTURE_VERSION)).with(headers::VERSION, FUTURE_VERSION));
+        requests.push(with_meta(harmless(), meta::CLIENT_CAPABILITIES, None));
+    }
+    for request in requests {
+        conversation.ask(&request.deliberate()).await;
+    }
+}
+
+fn with_meta(mut request: Request, key: &str, value: Option<&str>) -> Request {
+    if let Some(meta) = request.body.as_mut().and_then(|body| body["params"]["_meta"].as_object_mut()) {
+        match value {
+            Some(value) => meta.insert(key.to_owned(), value.into()),
+            None => meta.remove(key),
+        };
+    }
+    request
+}

@@ -1,0 +1,7 @@
+//! Helpers that know nothing of MCP.
+
+pub mod follow;
+pub mod input;
+pub mod periodic;
+pub mod print;
+pub mod text;

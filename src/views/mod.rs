@@ -1,0 +1,5 @@
+//! The ways in which a user reads what the outputs hold.
+
+pub mod admin;
+pub mod report;
+pub mod tail;
