@@ -112,11 +112,7 @@ impl Proxy {
         Ok(proxy)
     }
 
-    pub fn start_all(rig: &Rig, setup: Setup) -> Result<Vec<Self>> {
-        ALL.iter().map(|kind| Self::start(rig, *kind, setup)).collect()
-    }
-
-    /// The same in clear text, then bare hyper and the other builds.
+    /// nginx, HAProxy and mcp-lookout in clear text, then bare hyper and the other builds.
     pub fn start_all_and_others(rig: &Rig) -> Result<Vec<Self>> {
         let kinds = ALL.into_iter().chain([Kind::BareHyper]).chain((0..rig.beside.len()).map(Kind::OtherBuild));
         kinds.map(|kind| Self::start(rig, kind, PLAIN)).collect()
