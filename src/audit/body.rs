@@ -1,10 +1,11 @@
 //! Turns the chunks of a body into messages, within the audit's limits.
 
 use bytes::Bytes;
-use http::{HeaderMap, header};
+use http::header;
 
 use super::{Budget, Lease, Skip};
 use crate::protocol::{
+    HeaderList,
     encoding::{Decoder, Encoding},
     headers::Media,
     sse::{self, Framer},
@@ -87,9 +88,9 @@ impl Body {
     }
 
     /// A document with these headers. `None` when they announce a size above the limit.
-    pub fn announced(headers: &HeaderMap, limit: usize) -> Option<Self> {
+    pub fn announced(headers: &HeaderList, limit: usize) -> Option<Self> {
         if let Some(length) = headers.get(header::CONTENT_LENGTH)
-            && let Ok(length) = length.to_str()
+            && let Ok(length) = str::from_utf8(length)
             && length.parse().is_ok_and(|length: u64| length > limit as u64)
         {
             return None;
@@ -216,12 +217,7 @@ impl Body {
     /// Ends an event that the stream left open, for a reader that wants it nonetheless.
     pub fn close_event(&mut self, emit: &mut impl FnMut(Piece)) {
         if let Framing::Events(framer) = &mut self.framing {
-            framer.push(
-                b"
-
-",
-                &mut |item| emit(Piece::Item(item)),
-            );
+            framer.push(b"\n\n", &mut |item| emit(Piece::Item(item)));
         }
     }
 

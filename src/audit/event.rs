@@ -3,13 +3,15 @@
 use std::{net::IpAddr, time::Duration};
 
 use bytes::Bytes;
-use http::{HeaderMap, StatusCode, Uri};
+use http::{StatusCode, Uri};
+
+use crate::protocol::HeaderList;
 
 #[derive(Clone, Default)]
 pub struct RequestHead {
     pub method: http::Method,
     pub uri: Uri,
-    pub headers: HeaderMap,
+    pub headers: HeaderList,
     /// The caller's address, where the source knows it.
     pub address: Option<IpAddr>,
 }
@@ -21,7 +23,7 @@ pub enum Event {
     RequestEnd,
     ResponseHead {
         status: StatusCode,
-        headers: HeaderMap,
+        headers: HeaderList,
     },
     ResponseData(Bytes),
     /// Time has passed while the source was listening.

@@ -1,12 +1,13 @@
 //! What is known about one exchange as a whole.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::borrow::Cow;
 
-use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
+use http::{HeaderName, Method, StatusCode, header};
 use url::Url;
 
 use super::{Caller, Grant, Key, RequestHead, Settings, StreamKind, Time, memory::Session, timeline::Timeline};
 use crate::protocol::{
+    HeaderList,
     headers::{self, Media},
     revision::Revision,
     trace::TraceContext,
@@ -74,7 +75,7 @@ pub enum Content {
 
 pub struct ResponseHead {
     pub status: StatusCode,
-    pub headers: HeaderMap,
+    pub headers: HeaderList,
     pub media: Media,
     pub at: Time,
 }
@@ -111,22 +112,17 @@ pub struct Facts {
     pub is_late: bool,
     /// The client cancelled a request of this exchange, or began to end its session.
     pub was_cancelled: bool,
-    /// Its heads own their bytes.
+    /// The request's target owns its bytes.
     pub is_detached: bool,
 }
 
 impl Facts {
-    /// The heads are slices of the connections' buffers, which an exchange that stays open would pin.
+    /// The target is a slice of the connection's buffer, which an exchange that stays open would pin.
     pub fn detach(&mut self) {
-        if std::mem::replace(&mut self.is_detached, true) {
+        if self.is_detached {
             return;
         }
-        let response = self.response.iter_mut().flat_map(|response| response.headers.values_mut());
-        for value in self.request.headers.values_mut().chain(response) {
-            if let Ok(copy) = HeaderValue::from_bytes(value.as_bytes()) {
-                *value = copy;
-            }
-        }
+        self.is_detached = true;
         if let Ok(copy) = self.request.uri.to_string().parse() {
             self.request.uri = copy;
         }
@@ -176,17 +172,16 @@ impl Facts {
         })
     }
 
-    pub fn header(&self, name: impl header::AsHeaderName) -> Option<Cow<'_, str>> {
+    pub fn header(&self, name: HeaderName) -> Option<Cow<'_, str>> {
         headers::text(&self.request.headers, name)
     }
 
     /// Empty until the response begins.
-    pub fn response_headers(&self) -> &HeaderMap {
-        static NONE: LazyLock<HeaderMap> = LazyLock::new(HeaderMap::new);
-        self.response.as_ref().map_or_else(|| &*NONE, |response| &response.headers)
+    pub fn response_headers(&self) -> &HeaderList {
+        self.response.as_ref().map_or(HeaderList::EMPTY, |response| &response.headers)
     }
 
-    pub fn response_header(&self, name: impl header::AsHeaderName) -> Option<Cow<'_, str>> {
+    pub fn response_header(&self, name: HeaderName) -> Option<Cow<'_, str>> {
         headers::text(&self.response.as_ref()?.headers, name)
     }
 
@@ -197,14 +192,13 @@ impl Facts {
 
     /// A GET that continues an earlier stream.
     pub fn is_resumption(&self) -> bool {
-        self.is_get() && self.request.headers.contains_key(headers::LAST_EVENT_ID)
+        self.is_get() && self.request.headers.has(headers::LAST_EVENT_ID)
     }
 
     pub fn is_throttled(&self) -> bool {
         self.response.as_ref().is_some_and(|response| {
             response.status == StatusCode::TOO_MANY_REQUESTS
-                || (response.status == StatusCode::SERVICE_UNAVAILABLE
-                    && response.headers.contains_key(header::RETRY_AFTER))
+                || (response.status == StatusCode::SERVICE_UNAVAILABLE && response.headers.has(header::RETRY_AFTER))
         })
     }
 
@@ -219,7 +213,7 @@ impl Facts {
         let is_secure = public.is_some_and(|public| public.scheme() == "https")
             || settings.listener_tls
             || self.request.uri.scheme_str() == Some("https")
-            || self.header("x-forwarded-proto").is_some_and(|scheme| scheme.starts_with("https"));
+            || self.header(headers::FORWARDED_PROTO).is_some_and(|scheme| scheme.starts_with("https"));
         Url::parse(&format!("{}://{host}{}", if is_secure { "https" } else { "http" }, self.request.uri.path())).ok()
     }
 
@@ -235,8 +229,8 @@ fn is_credential_header(name: &HeaderName, settings: &Settings) -> bool {
 impl RequestHead {
     /// The credentials that it carries, each with its header's name and without its scheme.
     pub fn credentials<'a>(&'a self, settings: &'a Settings) -> impl Iterator<Item = (&'a HeaderName, &'a [u8])> {
-        let headers = self.headers.iter().filter(|(name, _)| is_credential_header(name, settings));
-        let credentials = headers.map(|(name, value)| (name, without_scheme(value.as_bytes())));
+        let headers = self.headers.filter(|name| is_credential_header(name, settings));
+        let credentials = headers.map(|(name, value)| (name, without_scheme(value)));
         credentials.filter(|(_, credential)| !credential.is_empty())
     }
 

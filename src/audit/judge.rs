@@ -35,7 +35,7 @@ impl Scene<'_> {
         }
         // A server that also serves old clients may take a request without the header for one of theirs.
         let lacks_header = self.call.is_some_and(|call| call.mismatch.is_some() && !call.has_modern_answer)
-            && !self.facts.request.headers.contains_key(headers::VERSION);
+            && !self.facts.request.headers.has(headers::VERSION);
         if lacks_header && !server.shown().is_modern_only {
             return Revision::V2025_03_26;
         }

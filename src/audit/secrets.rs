@@ -4,11 +4,11 @@ use std::{borrow::Cow, ops::Range, sync::Arc};
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use foldhash::HashSet;
-use http::{HeaderMap, HeaderName, Uri, header};
+use http::{HeaderName, Uri, header};
 
 use super::{Engine, RequestHead};
 use crate::protocol::{
-    headers,
+    HeaderList, headers,
     secrets::{self, Masker},
     trace::TraceContext,
 };
@@ -40,8 +40,8 @@ impl Secrets {
         let config = engine.config.load_full();
         let trace_id = request.trace().map(TraceContext::trace_id);
         let mut secrets = Self { engine: Some(engine), trace_id, ..Self::default() };
-        let for_proxies = request.headers.get_all(header::PROXY_AUTHORIZATION).into_iter();
-        let for_proxies = for_proxies.filter_map(|value| value.as_bytes().rsplit(|byte| *byte == b' ').next());
+        let for_proxies = request.headers.get_all(header::PROXY_AUTHORIZATION);
+        let for_proxies = for_proxies.filter_map(|value| value.rsplit(|byte| *byte == b' ').next());
         for credential in request.credentials(&config.settings).map(|(_, credential)| credential).chain(for_proxies) {
             secrets.add(&String::from_utf8_lossy(credential));
             let basic = BASE64_STANDARD.decode(credential).ok().and_then(|pair| String::from_utf8(pair).ok());
@@ -50,8 +50,8 @@ impl Secrets {
             }
         }
         secrets.add_headers(&request.headers);
-        for (_, value) in request.headers.iter().filter(|(name, _)| !is_public(name)) {
-            let value = headers::lossy(value);
+        for (_, value) in request.headers.filter(|name| !is_public(name)) {
+            let value = String::from_utf8_lossy(value);
             for word in value.split([' ', ',', '"']) {
                 if secrets::looks_like_key(word) && !word.contains("://") {
                     secrets.add(word);
@@ -80,9 +80,9 @@ impl Secrets {
     }
 
     /// Session ids, cookies and headers whose name says that they hold a credential.
-    pub(super) fn add_headers(&mut self, all: &HeaderMap) {
-        for (name, value) in all {
-            let value = headers::lossy(value);
+    pub(super) fn add_headers(&mut self, all: &HeaderList) {
+        for (name, value) in all.iter() {
+            let value = String::from_utf8_lossy(value);
             if name == header::COOKIE || name == header::SET_COOKIE {
                 let pairs = value.split(';').take(if name == header::COOKIE { usize::MAX } else { 1 });
                 pairs.for_each(|pair| self.add_if_long(pair.split_once('=').map_or(pair, |(_, value)| value).trim()));

@@ -3,9 +3,11 @@
 use std::{io::Read, time::Duration};
 
 use allocation_counter::measure;
+use http::header::CONTENT_ENCODING;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::protocol::headers::ACCEL_BUFFERING;
 use crate::testing::rig::*;
 
 /// What a stream holds after a day beyond what it held after a second.
@@ -13,7 +15,7 @@ fn growth_in_a_day(rig: &Rig) -> i64 {
     let mut now = Time::default();
     let mut stream = Exchange::open(&rig.engine, post(), now);
     let mut head = labelled("text/event-stream");
-    head.insert("x-accel-buffering", "no".parse().unwrap());
+    head.append(ACCEL_BUFFERING, b"no");
     let params = json!({"name": "t", "_meta": {"progressToken": 1}});
     asking("tools/call", params, head).into_iter().for_each(|event| stream.feed(event, now));
     let mut run = |steps: std::ops::Range<u64>, pause| {
@@ -72,7 +74,7 @@ fn a_bomb_of_small_events_in_small_chunks_is_given_up() {
     let comments = format!(":{}\n", "x".repeat(1 << 20)).repeat(24);
     flate2::read::GzEncoder::new(comments.as_bytes(), Default::default()).read_to_end(&mut bomb).unwrap();
     let mut head = labelled("text/event-stream");
-    head.insert("content-encoding", "gzip".parse().unwrap());
+    head.append(CONTENT_ENCODING, b"gzip");
     let chunks = bomb.chunks(1000).map(|chunk| Event::ResponseData(chunk.to_vec().into()));
     rig.play(asking("ping", json!({}), head).into_iter().chain(chunks));
     assert_eq!(rig.metric("audit_skipped_total", "too_large"), 1);
@@ -100,7 +102,7 @@ fn the_schemas_of_200_tools_with_four_patterns_each_are_all_kept() {
 
 fn compressed_stream(coding: &str, bytes: Vec<u8>) -> Vec<Event> {
     let mut head = labelled("text/event-stream");
-    head.insert("content-encoding", coding.parse().unwrap());
+    head.append(CONTENT_ENCODING, coding.as_bytes());
     asking("tools/call", json!({"name": "t"}), head).into_iter().chain([Event::ResponseData(bytes.into())]).collect()
 }
 

@@ -60,7 +60,7 @@ mod tests {
     fn counted_after(rig: &Rig, postponed: &Postponed, headers: &[(&'static str, &str)], ending: Ending) -> u64 {
         let mut head = post();
         for (name, value) in headers {
-            head.headers.insert(HeaderName::from_static(name), value.parse().unwrap());
+            head.headers.append(HeaderName::from_static(name), value.as_bytes());
         }
         let tap = Rc::new(Taps::new(Pool::start(0).unwrap()).open(&rig.engine, head));
         let mut events = answered("tools/call", json!({"name": "t"}), json!({"content": []}));

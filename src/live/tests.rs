@@ -82,7 +82,7 @@ fn a_small_compressed_chunk_goes_to_the_pool_once_it_has_given_much() {
     let rig = Rig::new(64 << 20);
     let stream = |comments: usize| {
         let mut head = labelled("text/event-stream");
-        head.insert("content-encoding", "zstd".parse().unwrap());
+        head.append(http::header::CONTENT_ENCODING, b"zstd");
         let chunk = zstd::encode_all(": alive\n".repeat(comments).as_bytes(), 1).unwrap();
         let mut events = asking("ping", json!({}), head);
         events.extend([Event::ResponseData(chunk.into()), Event::End(Ending::Complete)]);

@@ -2,10 +2,10 @@
 
 use brotli_decompressor::{BrotliDecompressStream, BrotliResult, BrotliState, StandardAlloc};
 use flate2::{Decompress, FlushDecompress, Status};
-use http::{HeaderMap, header};
+use http::header;
 use zstd::stream::raw::{self, DParameter, Operation};
 
-use super::headers;
+use super::{HeaderList, headers};
 
 /// 8 MiB, the most that RFC 9659 lets HTTP senders use.
 const ZSTD_WINDOW_LOG: u32 = 23;
@@ -22,7 +22,10 @@ pub enum Encoding {
 }
 
 impl Encoding {
-    pub fn of(headers: &HeaderMap) -> Self {
+    pub fn of(headers: &HeaderList) -> Self {
+        if !headers.has(header::CONTENT_ENCODING) {
+            return Self::Identity;
+        }
         let mut codings =
             headers::list(headers, header::CONTENT_ENCODING).filter(|name| !name.eq_ignore_ascii_case("identity"));
         match (codings.next().map(str::to_ascii_lowercase).as_deref(), codings.next()) {

@@ -1,16 +1,16 @@
 //! The HTTP headers that MCP gives a meaning.
 
 use std::{
-    borrow::Cow,
+    borrow::{Borrow, Cow},
     sync::LazyLock,
     time::{Duration, SystemTime},
 };
 
-use http::{HeaderMap, HeaderName, HeaderValue, header};
+use http::{HeaderName, header};
 use mediatype::{MediaType, MediaTypeList, ReadParams, names};
 use regex::bytes::Regex;
 
-use super::secrets::ascii_pattern;
+use super::{HeaderList, secrets::ascii_pattern};
 
 pub const SESSION: HeaderName = HeaderName::from_static("mcp-session-id");
 pub const VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
@@ -19,22 +19,27 @@ pub const NAME: HeaderName = HeaderName::from_static("mcp-name");
 pub const LAST_EVENT_ID: HeaderName = HeaderName::from_static("last-event-id");
 pub const ACCEL_BUFFERING: HeaderName = HeaderName::from_static("x-accel-buffering");
 pub const TRACE_PARENT: HeaderName = HeaderName::from_static("traceparent");
+pub const FORWARDED_PROTO: HeaderName = HeaderName::from_static("x-forwarded-proto");
 pub const PARAM_PREFIX: &str = "mcp-param-";
 
 pub const JSON: &str = "application/json";
 pub const SSE: &str = "text/event-stream";
 
-pub fn lossy(value: &HeaderValue) -> Cow<'_, str> {
-    String::from_utf8_lossy(value.as_bytes())
+/// `None` unless the value is visible ASCII, as a legal one is.
+pub fn visible(value: &[u8]) -> Option<&str> {
+    if !value.is_ascii() {
+        return None;
+    }
+    str::from_utf8(value).ok()
 }
 
-pub fn text(headers: &HeaderMap, name: impl header::AsHeaderName) -> Option<Cow<'_, str>> {
-    headers.get(name).map(lossy)
+pub fn text(headers: &HeaderList, name: impl Borrow<HeaderName>) -> Option<Cow<'_, str>> {
+    headers.get(name).map(String::from_utf8_lossy)
 }
 
 /// The items of a comma-separated header, over all its lines.
-pub fn list(headers: &HeaderMap, name: impl header::AsHeaderName) -> impl Iterator<Item = &str> {
-    let lines = headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
+pub fn list(headers: &HeaderList, name: impl Borrow<HeaderName>) -> impl Iterator<Item = &str> {
+    let lines = headers.get_all(name).filter_map(visible);
     lines.flat_map(|line| line.split(',')).map(str::trim).filter(|item| !item.is_empty())
 }
 
@@ -47,9 +52,12 @@ pub enum Media {
 }
 
 impl Media {
-    pub fn of(headers: &HeaderMap) -> Self {
+    pub fn of(headers: &HeaderList) -> Self {
         let Some(label) = headers.get(header::CONTENT_TYPE) else { return Self::Unlabelled };
-        let essence = label.as_bytes().split(|byte| *byte == b';').next().unwrap_or_default().trim_ascii();
+        if label == JSON.as_bytes() {
+            return Self::Json;
+        }
+        let essence = label.split(|byte| *byte == b';').next().unwrap_or_default().trim_ascii();
         if essence.eq_ignore_ascii_case(JSON.as_bytes()) {
             Self::Json
         } else if essence.eq_ignore_ascii_case(SSE.as_bytes()) {
@@ -61,8 +69,8 @@ impl Media {
 }
 
 /// Which of JSON and SSE the `Accept` header leaves out.
-pub fn unaccepted(headers: &HeaderMap) -> Vec<&'static str> {
-    if headers.get(header::ACCEPT).is_some_and(|accept| accept == "application/json, text/event-stream") {
+pub fn unaccepted(headers: &HeaderList) -> Vec<&'static str> {
+    if headers.get(header::ACCEPT).is_some_and(|accept| accept == b"application/json, text/event-stream") {
         return Vec::new();
     }
     let ranges: Vec<MediaType> = list(headers, header::ACCEPT).flat_map(MediaTypeList::new).flatten().collect();
@@ -78,8 +86,8 @@ pub fn unaccepted(headers: &HeaderMap) -> Vec<&'static str> {
 }
 
 /// How long a valid `Retry-After` asks to wait.
-pub fn retry_after(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
-    let value = headers.get(header::RETRY_AFTER)?.to_str().ok()?.trim();
+pub fn retry_after(headers: &HeaderList, now: SystemTime) -> Option<Duration> {
+    let value = visible(headers.get(header::RETRY_AFTER)?)?.trim();
     if value.bytes().all(|byte| byte.is_ascii_digit()) {
         return value.parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into()));
     }
@@ -89,10 +97,9 @@ pub fn retry_after(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
 }
 
 /// The `resource_metadata` of a challenge, whatever else in the header is malformed.
-pub fn resource_metadata(headers: &HeaderMap) -> Option<String> {
+pub fn resource_metadata(headers: &HeaderList) -> Option<String> {
     static PARAMETER: LazyLock<Regex> =
         LazyLock::new(|| ascii_pattern(r#"(?i)(?:^|[\s,])resource_metadata\s*=\s*"?([^\s",]+)"#));
-    let found =
-        headers.get_all(header::WWW_AUTHENTICATE).iter().find_map(|value| PARAMETER.captures(value.as_bytes()))?;
+    let found = headers.get_all(header::WWW_AUTHENTICATE).find_map(|value| PARAMETER.captures(value))?;
     Some(String::from_utf8_lossy(&found[1]).into_owned())
 }

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use http::{HeaderMap, HeaderName, HeaderValue};
+use http::HeaderName;
 
-use super::{headers, json::Json, jsonrpc::Invocation};
+use super::{HeaderList, headers, json::Json, jsonrpc::Invocation};
 use crate::util::text::quoted;
 
 const MAX_PARAMETERS: usize = 100;
@@ -41,8 +41,8 @@ pub fn mirrored_parameters(schema: Json) -> Vec<MirroredParameter> {
 }
 
 /// A header's text, unwrapped from `=?base64?…?=`. `None` when it is not legal.
-pub fn decode(value: &HeaderValue) -> Option<Cow<'_, str>> {
-    let text = value.to_str().ok()?;
+pub fn decode(value: &[u8]) -> Option<Cow<'_, str>> {
+    let text = headers::visible(value)?;
     match text.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) {
         Some(encoded) => String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok().map(Cow::Owned),
         None => Some(text.into()),
@@ -59,19 +59,19 @@ pub fn encode(text: &str) -> String {
 }
 
 /// The first way in which the headers disagree with the request.
-pub fn mismatch(sent: &HeaderMap, request: &Invocation, parameters: &[MirroredParameter]) -> Option<String> {
-    let plain = |name: &HeaderName, shown: &str, expected: &str| match sent.get(name) {
-        Some(value) if value == expected => None,
-        Some(value) => Some(differs(shown, &headers::lossy(value), &quoted(expected))),
+pub fn mismatch(sent: &HeaderList, request: &Invocation, parameters: &[MirroredParameter]) -> Option<String> {
+    let plain = |value: Option<&[u8]>, shown: &str, expected: &str| match value {
+        Some(value) if value == expected.as_bytes() => None,
+        Some(value) => Some(differs(shown, &String::from_utf8_lossy(value), &quoted(expected))),
         None => Some(missing(shown, &quoted(expected))),
     };
     let fields = &request.fields;
     if let Some(version) = fields.version.str()
-        && let Some(problem) = plain(&headers::VERSION, "MCP-Protocol-Version", &version)
+        && let Some(problem) = plain(sent.get(headers::VERSION), "MCP-Protocol-Version", &version)
     {
         return Some(problem);
     }
-    if let Some(problem) = plain(&headers::METHOD, "Mcp-Method", &request.method_name) {
+    if let Some(problem) = plain(sent.get(headers::METHOD), "Mcp-Method", &request.method_name) {
         return Some(problem);
     }
     if fields.name.is_string()
@@ -85,7 +85,7 @@ pub fn mismatch(sent: &HeaderMap, request: &Invocation, parameters: &[MirroredPa
     })
 }
 
-fn compare(header: Option<&HeaderValue>, shown: &str, body: Json) -> Option<String> {
+fn compare(header: Option<&[u8]>, shown: &str, body: Json) -> Option<String> {
     if body.is_object() || body.is_array() {
         return None;
     }
@@ -114,7 +114,7 @@ mod tests {
     #[test]
     fn any_text_survives_a_header() {
         for text in ["us-west1", "世界", " padded ", "a\nb", "=?base64?literal?=", ""] {
-            assert_eq!(decode(&encode(text).parse().unwrap()).as_deref(), Some(text));
+            assert_eq!(decode(encode(text).as_bytes()).as_deref(), Some(text));
         }
         assert_eq!(encode("us west"), "us west");
     }

@@ -4,6 +4,7 @@ pub mod capabilities;
 pub mod credential;
 pub mod encoding;
 pub mod fields;
+mod header_list;
 pub mod headers;
 mod implementation;
 pub mod json;
@@ -18,6 +19,7 @@ pub mod shape;
 pub mod sse;
 pub mod trace;
 
+pub use header_list::HeaderList;
 pub use implementation::Implementation;
 use serde::{Deserialize, Serialize};
 

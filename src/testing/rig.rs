@@ -2,11 +2,12 @@
 
 use std::{sync::Arc, time::Duration};
 
-use http::{HeaderMap, Method, StatusCode, header};
+use http::{Method, StatusCode, header};
 use serde_json::{Value, json};
 
 use crate::audit::{Budget, Ending, Engine, Event, Exchange, HashKey, RequestHead, Settings, Sink, Time};
 use crate::output::{LogFormat, Output, Policy};
+use crate::protocol::HeaderList;
 
 pub struct Rig {
     pub engine: Arc<Engine>,
@@ -50,16 +51,18 @@ impl Rig {
 
 pub fn post() -> RequestHead {
     let mut headers = labelled("application/json");
-    headers.insert(header::ACCEPT, "application/json, text/event-stream".parse().unwrap());
+    headers.append(header::ACCEPT, b"application/json, text/event-stream");
     RequestHead { method: Method::POST, uri: "/mcp".parse().unwrap(), headers, address: None }
 }
 
-pub fn labelled(media: &str) -> HeaderMap {
-    [(header::CONTENT_TYPE, media.parse().unwrap())].into_iter().collect()
+pub fn labelled(media: &str) -> HeaderList {
+    let mut headers = HeaderList::default();
+    headers.append(header::CONTENT_TYPE, media.as_bytes());
+    headers
 }
 
 /// A request, up to the head of its response.
-pub fn asking(method: &str, params: Value, headers: HeaderMap) -> Vec<Event> {
+pub fn asking(method: &str, params: Value, headers: HeaderList) -> Vec<Event> {
     let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string();
     vec![Event::RequestData(request.into()), Event::RequestEnd, Event::ResponseHead { status: StatusCode::OK, headers }]
 }

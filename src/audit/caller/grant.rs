@@ -76,7 +76,7 @@ fn refresh_key(refresh_token: &str, memory: &Memory) -> Key {
 }
 
 fn basic_user(request: &RequestHead) -> Option<String> {
-    let (_scheme, encoded) = request.headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    let (_scheme, encoded) = str::from_utf8(request.headers.get(header::AUTHORIZATION)?).ok()?.split_once(' ')?;
     let pair = String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()?;
     Some(pair.split_once(':')?.0.to_owned())
 }

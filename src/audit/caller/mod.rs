@@ -83,13 +83,13 @@ impl Caller {
             && let Some(value) = request.headers.get(name)
             && !value.is_empty()
         {
-            caller.claimed = Some(memory.key.of(value.as_bytes()).with("caller_header"));
+            caller.claimed = Some(memory.key.of(value).with("caller_header"));
             caller.unverified = None;
         }
         if let Some(user_agent) = request.headers.get(header::USER_AGENT) {
-            caller.user_agent = Key::default().with(user_agent.as_bytes());
+            caller.user_agent = Key::default().with(user_agent);
         }
-        let cookie = || Some(memory.key.of(request.headers.get(header::COOKIE)?.as_bytes()));
+        let cookie = || Some(memory.key.of(request.headers.get(header::COOKIE)?));
         let who = caller.claimed.or_else(cookie).unwrap_or_default();
         let is_anonymous = caller.access == Access::Anonymous;
         caller.audience =
@@ -253,7 +253,7 @@ impl Caller {
     pub(super) fn remember_user_agent(&self, request: &RequestHead, memory: &Memory, now: Time) {
         if let Some(name) = &self.name
             && let Some(user_agent) = request.headers.get(header::USER_AGENT)
-            && name.is_product_of(user_agent.as_bytes())
+            && name.is_product_of(user_agent)
         {
             memory.names.note(self.user_agent, name, now);
         }

@@ -113,7 +113,7 @@ fn begin_session(scope: &mut Scope, call: &Call) {
     let (facts, settings, memory) = scope.parts();
     if facts.transport == Transport::Streamable {
         let issued = facts.response.as_ref().and_then(|response| response.headers.get(headers::SESSION));
-        facts.caller.set_session(issued.map(|id| memory.key.of(id.as_bytes())));
+        facts.caller.set_session(issued.map(|id| memory.key.of(id)));
         memory.server.learn().issues_sessions = issued.is_some();
     }
     facts.caller.set_name(call.client.clone());

@@ -71,7 +71,7 @@ impl Exchange {
         let facts = &self.scope.facts;
         facts.revision.is_modern()
             && facts.caller.session().is_none()
-            && facts.request.headers.get(headers::METHOD).is_some_and(|method| method == Method::CallTool.name())
+            && facts.request.headers.get(headers::METHOD) == Some(Method::CallTool.name().as_bytes())
     }
 
     /// Takes an event and does all the work that it brings.

@@ -40,7 +40,7 @@ fn open_stdio(scope: &mut Scope) {
 fn classify(scope: &mut Scope) {
     let (facts, settings, _) = scope.parts();
     facts.is_endpoint = facts.request.uri.path().trim_end_matches('/') == settings.endpoint.trim_end_matches('/');
-    facts.is_deliberate = facts.request.headers.contains_key(probing::DELIBERATE);
+    facts.is_deliberate = facts.request.headers.has(probing::DELIBERATE);
     if facts.is_endpoint {
         recognise(scope);
     } else if let Some(document) = discovery::requested_document(scope) {
@@ -59,7 +59,7 @@ pub fn recognise(scope: &mut Scope) {
     if let Some(agreed) = facts.session.revision {
         facts.revision = agreed;
     } else if let Some(version) = facts.request.headers.get(headers::VERSION) {
-        facts.revision = version.to_str().map_or(Revision::Unknown, Revision::parse);
+        facts.revision = str::from_utf8(version).map_or(Revision::Unknown, Revision::parse);
     } else if facts.transport == Transport::HttpSse {
         facts.revision = Revision::V2024_11_05;
     }
@@ -71,7 +71,7 @@ fn join_session(scope: &mut Scope) -> Option<Key> {
     let (facts, _, memory) = scope.parts();
     let named = facts.request.headers.get(headers::SESSION);
     let key = match named {
-        Some(id) => memory.key.of(id.as_bytes()),
+        Some(id) => memory.key.of(id),
         // On HTTP+SSE, the address that is POSTed to names the session.
         None if facts.is_post() && (!facts.is_endpoint || facts.request.uri.query().is_some()) => {
             memory.key.of(facts.request.uri.path_and_query()?.as_str().as_bytes())

@@ -1,6 +1,6 @@
 //! The response as HTTP: how its body is read, and what its status says about the caller and the session.
 
-use http::{HeaderMap, Method, StatusCode};
+use http::{Method, StatusCode};
 
 use super::{Calls, Scope, Stage, discovery, messages, opening::SIDE_BODY_LIMIT, server};
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
         rule::{Reply, Text},
     },
     protocol::{
-        Party,
+        HeaderList, Party,
         encoding::Encoding,
         headers::{self, Media},
         json::Document,
@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// Returns the reader of its body.
-pub fn began(scope: &mut Scope, calls: &mut Calls, status: StatusCode, headers: HeaderMap) -> Body {
+pub fn began(scope: &mut Scope, calls: &mut Calls, status: StatusCode, headers: HeaderList) -> Body {
     let (now, limit) = (scope.now(), scope.settings().audit_limit);
     let facts = &mut scope.facts;
     if facts.is_post() && !facts.is_endpoint && facts.content == Content::Requests && status == StatusCode::ACCEPTED {
@@ -31,7 +31,6 @@ pub fn began(scope: &mut Scope, calls: &mut Calls, status: StatusCode, headers: 
     let (media, is_stream, body) = (head.media, is_stream(facts, &head), reader(facts, &head, limit));
     facts.response = Some(head);
     facts.timeline.last_byte = now;
-    facts.is_detached = false;
     scope.advance(Stage::Response);
     learn_access(scope);
 

@@ -29,7 +29,7 @@ fn missing(cx: &Cx, reply: &Reply) -> Verdict {
     }
     let is_renamed =
         |name: &&http::HeaderName| *name != header::WWW_AUTHENTICATE && name.as_str().contains("authenticate");
-    if let Some(renamed) = cx.facts.response_headers().keys().find(is_renamed) {
+    if let Some(renamed) = cx.facts.response_headers().names().find(is_renamed) {
         return Finding::new(format!("A 401 has no WWW-Authenticate, but has {renamed}: a gateway renamed it"))
             .fix("Have the gateway pass WWW-Authenticate on under its own name.")
             .into();

@@ -24,7 +24,7 @@ fn version_missing(cx: &Cx, (): &()) -> Verdict {
     if cx.call.is_some_and(|call| call.method == Method::Initialize) || !cx.facts.is_from_mcp_client() {
         return NotChecked;
     }
-    require(cx.facts.request.headers.contains_key(headers::VERSION), || {
+    require(cx.facts.request.headers.has(headers::VERSION), || {
         Finding::new(format!(
             "A {} has no MCP-Protocol-Version, in a session that negotiated {}",
             cx.facts.request.method,

@@ -42,7 +42,7 @@ fn judge(cx: &Cx, reply: &Reply) -> Verdict {
     let body = reply.body.unwrap_or_default();
     if reply.status == StatusCode::FORBIDDEN {
         let has_other_reason =
-            refusal::mentions_host(body) || cx.facts.response_headers().contains_key(header::WWW_AUTHENTICATE);
+            refusal::mentions_host(body) || cx.facts.response_headers().has(header::WWW_AUTHENTICATE);
         return if has_other_reason { NotChecked } else { Pass };
     }
     if cx.facts.was_turned_away() {

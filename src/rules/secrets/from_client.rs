@@ -69,9 +69,8 @@ fn in_arguments(cx: &Cx, text: &Text) -> Verdict {
 }
 
 fn in_headers(cx: &Cx, (): &()) -> Verdict {
-    for (name, value) in &cx.facts.request.headers {
-        if name.as_str().starts_with(headers::PARAM_PREFIX)
-            && let Some(argument) = mirror::decode(value)
+    for (name, value) in cx.facts.request.headers.filter(|name| name.as_str().starts_with(headers::PARAM_PREFIX)) {
+        if let Some(argument) = mirror::decode(value)
             && let Some(secret) = search::any_secret(cx, &argument)
         {
             return Finding::new(format!("The header {} holds {secret}", quoted(name.as_str()))).into();

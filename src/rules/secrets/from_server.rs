@@ -38,8 +38,8 @@ fn pointer_to_credential(cx: &Cx, raw: &[u8]) -> Option<String> {
 
 fn echoed_in_header(cx: &Cx, _: &Reply) -> Verdict {
     for credential in cx.facts.caller.credentials() {
-        for (name, value) in cx.facts.response_headers() {
-            if credential.is_in(value.as_bytes(), false) {
+        for (name, value) in cx.facts.response_headers().iter() {
+            if credential.is_in(value, false) {
                 let name = quoted(name.as_str());
                 return Finding::new(format!("The caller's own credential came back in the header {name}")).into();
             }

@@ -31,7 +31,7 @@ fn on_stateless(cx: &Cx, answer: &Answer) -> Verdict {
         return NotChecked;
     }
     let Some(response) = &cx.facts.response else { return NotChecked };
-    require(!response.headers.contains_key(headers::SESSION), || {
+    require(!response.headers.has(headers::SESSION), || {
         Finding::new("The response to a 2026-07-28 request carries Mcp-Session-Id, but that revision has no sessions")
     })
 }
@@ -54,7 +54,7 @@ fn invalid(cx: &Cx, reply: &Reply) -> Verdict {
     if !reply.status.is_success() {
         return NotChecked;
     }
-    let mut ids = cx.facts.response_headers().get_all(headers::SESSION).into_iter();
+    let mut ids = cx.facts.response_headers().get_all(headers::SESSION);
     let Some(id) = ids.next() else { return NotChecked };
     if ids.next().is_some() {
         return Finding::new("The response has more than one Mcp-Session-Id header").into();
@@ -62,7 +62,7 @@ fn invalid(cx: &Cx, reply: &Reply) -> Verdict {
     if id.is_empty() {
         return Finding::new("The session id is empty").into();
     }
-    let Some(byte) = id.as_bytes().iter().find(|byte| !byte.is_ascii_graphic()) else { return Pass };
+    let Some(byte) = id.iter().find(|byte| !byte.is_ascii_graphic()) else { return Pass };
     Finding::new(format!("The session id holds the byte {byte:#04x}, which is not visible ASCII")).into()
 }
 
@@ -87,7 +87,7 @@ fn guessable(cx: &Cx, reply: &Reply) -> Verdict {
         return NotChecked;
     }
     let Some(id) = cx.facts.response_headers().get(headers::SESSION) else { return NotChecked };
-    let Ok(id) = id.to_str() else { return NotChecked };
+    let Some(id) = headers::visible(id) else { return NotChecked };
     let this = Counter::read(cx, id);
     let last = cx.state(Key::default(), |LastId(last)| std::mem::replace(last, this));
     if id.len() < cx.limits.length {
@@ -148,7 +148,7 @@ pub static MISSING: Rule = Rule {
 
 fn missing(cx: &Cx, reply: &Reply) -> Verdict {
     if cx.facts.caller.session().is_some() {
-        return if cx.facts.request.headers.contains_key(headers::SESSION) { Pass } else { NotChecked };
+        return if cx.facts.request.headers.has(headers::SESSION) { Pass } else { NotChecked };
     }
     if !reply.status.is_client_error() || cx.facts.was_turned_away() || !cx.facts.is_from_mcp_client() {
         return NotChecked;

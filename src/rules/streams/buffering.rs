@@ -1,6 +1,7 @@
 //! Streams that something upstream holds back.
 
 use super::CHECK;
+use crate::protocol::HeaderList;
 use crate::protocol::encoding::Encoding;
 use crate::rules::prelude::*;
 
@@ -55,7 +56,7 @@ fn silence_before_burst(cx: &Cx, call: &Call) -> Option<Duration> {
     (silence >= cx.limits.after).then_some(silence)
 }
 
-fn likely_cause(cx: &Cx, all: &http::HeaderMap) -> (String, Option<&'static str>) {
+fn likely_cause(cx: &Cx, all: &HeaderList) -> (String, Option<&'static str>) {
     if Encoding::of(all) != Encoding::Identity {
         let fix = "Exclude text/event-stream from compression, or flush the compressor after each event.";
         return ("the stream is compressed".into(), Some(fix));
@@ -65,7 +66,7 @@ fn likely_cause(cx: &Cx, all: &http::HeaderMap) -> (String, Option<&'static str>
             "In nginx set `proxy_buffering off` and `proxy_http_version 1.1`, or let it honour X-Accel-Buffering: no.";
         return ("it came through nginx".into(), Some(fix));
     }
-    if all.contains_key(header::CONTENT_LENGTH) {
+    if all.has(header::CONTENT_LENGTH) {
         return ("it has a Content-Length, so something held all of it".into(), None);
     }
     match cx.facts.response_header(header::VIA).or_else(|| cx.facts.response_header(header::SERVER)) {

@@ -48,7 +48,7 @@ fn judge(cx: &Cx, reply: &Reply) -> Verdict {
             ))
         });
     }
-    if !cx.facts.response_headers().contains_key(headers::SESSION) {
+    if !cx.facts.response_headers().has(headers::SESSION) {
         return NotChecked;
     }
     require(lists(header::ACCESS_CONTROL_EXPOSE_HEADERS, headers::SESSION.as_str()), || {

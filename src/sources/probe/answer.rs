@@ -2,16 +2,16 @@
 
 use std::fmt;
 
-use http::{HeaderMap, StatusCode, header};
+use http::{HeaderValue, StatusCode, header};
 use serde_json::Value;
 
-use crate::protocol::headers;
+use crate::protocol::{HeaderList, headers};
 use crate::util::text::quoted;
 
 #[derive(Clone)]
 pub struct Head {
     pub status: StatusCode,
-    pub headers: HeaderMap,
+    pub headers: HeaderList,
 }
 
 /// Why no further message came.
@@ -81,11 +81,11 @@ impl Answer {
         if !head.status.is_redirection() {
             return None;
         }
-        head.headers.get(header::LOCATION)?.to_str().ok()
+        headers::visible(head.headers.get(header::LOCATION)?)
     }
 
-    pub fn session(&self) -> Option<&http::HeaderValue> {
-        self.head.as_ref()?.headers.get(headers::SESSION)
+    pub fn session(&self) -> Option<HeaderValue> {
+        HeaderValue::from_bytes(self.head.as_ref()?.headers.get(headers::SESSION)?).ok()
     }
 }
 

@@ -58,7 +58,7 @@ impl Conversation {
             if let Some(version) = result["protocolVersion"].as_str() {
                 self.version = version.to_owned();
             }
-            self.session = SessionState { id: answer.session().cloned(), steps: vec![greeting] };
+            self.session = SessionState { id: answer.session(), steps: vec![greeting] };
             let initialized = self.notification(Method::Initialized, json!({}));
             self.ask(&initialized).await;
             self.session.steps.push(initialized);

@@ -22,6 +22,7 @@ use super::{host, keep_alive};
 use crate::audit::{Ending, Event, RequestHead};
 use crate::config::HostHeader;
 use crate::net::connect::RequestError;
+use crate::protocol::HeaderList;
 
 /// How much of an unsent request is read, and for how long, so that its failure can name it.
 const UNSENT_BYTES: usize = 1 << 20;
@@ -105,7 +106,7 @@ fn prepare(
     let head = RequestHead {
         method: parts.method.clone(),
         uri: parts.uri.clone(),
-        headers: parts.headers.clone(),
+        headers: HeaderList::from(&parts.headers),
         address: Some(client.peer.caller(&parts.headers, trusted)),
     };
     let mut hop = Hop::take(&mut parts.headers);
@@ -158,7 +159,7 @@ impl Forwarding {
             host::map_location(&mut head.headers, &route.upstream.url, || route.client_origin(scheme, host));
         }
         self.exchange.forget_request();
-        self.exchange.observe(Event::ResponseHead { status: head.status, headers: head.headers.clone() });
+        self.exchange.observe(Event::ResponseHead { status: head.status, headers: HeaderList::from(&head.headers) });
     }
 
     fn relay(self, response: Response<Incoming>, upstream: UpstreamConnection) -> Response<ResponseBody> {

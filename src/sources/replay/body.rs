@@ -4,11 +4,11 @@ use anyhow::{Context, Result};
 use base64::engine::{DecodePaddingMode, Engine, GeneralPurpose, GeneralPurposeConfig};
 use bytes::Bytes;
 use encoding_rs::WINDOWS_1252;
-use http::HeaderMap;
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE};
 use serde::de::IgnoredAny;
 
 use super::har::{Content, StreamEvent};
+use crate::protocol::HeaderList;
 use crate::protocol::headers::{self, Media};
 
 const BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -32,7 +32,7 @@ impl RecordedBody {
     pub const EMPTY: Self = Self { bytes: Bytes::new(), is_whole: true, has_stated_length: true };
 
     /// Removes the `Content-Encoding` that the recorder has already undone.
-    pub fn restore(content: Content, sent_size: Option<f64>, headers: &mut HeaderMap) -> Result<Self> {
+    pub fn restore(content: Content, sent_size: Option<f64>, headers: &mut HeaderList) -> Result<Self> {
         let stated = headers::text(headers, CONTENT_LENGTH).and_then(|length| length.trim().parse::<usize>().ok());
         let Some(text) = content.text.map(|text| text.0) else {
             return Ok(if stated == Some(0) { Self::EMPTY } else { Self::default() });
@@ -46,9 +46,9 @@ impl RecordedBody {
             misread_as_latin(&text, headers).map_or(text, Bytes::from)
         };
 
-        let is_compressed = headers.contains_key(CONTENT_ENCODING);
+        let is_compressed = headers.has(CONTENT_ENCODING);
         if !is_base64 || str::from_utf8(&bytes).is_ok() {
-            headers.remove(CONTENT_ENCODING);
+            headers.remove(&CONTENT_ENCODING);
         }
         // mitmproxy gives the compressed size for both.
         let recorded_size = match content.size {
@@ -97,7 +97,7 @@ fn ends_properly(bytes: &[u8]) -> bool {
 
 /// With no charset in its label, Chromium reads an event stream as Windows-1252 and mitmproxy as Latin-1.
 /// Text that was read correctly gives no UTF-8 this way.
-fn misread_as_latin(text: &[u8], headers: &HeaderMap) -> Option<Vec<u8>> {
+fn misread_as_latin(text: &[u8], headers: &HeaderList) -> Option<Vec<u8>> {
     let has_charset =
         headers::text(headers, CONTENT_TYPE).is_some_and(|label| label.to_lowercase().contains("charset"));
     if text.is_ascii() || has_charset || Media::of(headers) == Media::Json {

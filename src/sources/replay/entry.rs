@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use http::header::{ACCEPT, CONTENT_LENGTH, HOST};
-use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
+use http::{HeaderName, HeaderValue, Method, StatusCode, Uri};
 use url::{Position, Url};
 
 use super::body::RecordedBody;
 use super::har::{Failure, Header, RawEntry, Timings};
 use super::streams;
 use crate::audit::{Ending, RequestHead, Time};
+use crate::protocol::HeaderList;
 use crate::protocol::headers::{self, Media};
 use crate::protocol::json::Document;
 use crate::protocol::method;
@@ -24,7 +25,7 @@ pub struct Entry {
     pub url: Url,
     pub request: RequestHead,
     pub request_body: RecordedBody,
-    pub response: Option<(StatusCode, HeaderMap)>,
+    pub response: Option<(StatusCode, HeaderList)>,
     pub response_body: RecordedBody,
     pub ending: Ending,
     /// The request has a method or a header that only MCP has.
@@ -37,7 +38,7 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(raw: RawEntry) -> Result<Option<Self>> {
-        let request_headers = header_map(raw.request.headers);
+        let request_headers = header_list(raw.request.headers);
         let mut posted = raw.request.post_data.unwrap_or_default();
         let posted_text = posted.text.as_ref().map_or(&[][..], |text| &text.0);
         let (method, url, uri) = match request_line(&raw.request.method, &raw.request.url) {
@@ -52,11 +53,11 @@ impl Entry {
         let status = answer.status.and_then(|status| StatusCode::from_u16(status as u16).ok());
         let mut request = RequestHead { method, uri, headers: request_headers, address: None };
         // A browser lists only the page's own headers for a request that it did not get to send.
-        if status.is_none() && !request.headers.contains_key(HOST) {
-            request.headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
+        if status.is_none() && !request.headers.has(HOST) && !request.headers.has(ACCEPT) {
+            request.headers.append(ACCEPT, b"*/*");
         }
-        if let Ok(host) = url[Position::BeforeHost..Position::AfterPort].parse() {
-            request.headers.entry(HOST).or_insert(host);
+        if !request.headers.has(HOST) {
+            request.headers.append(HOST, url[Position::BeforeHost..Position::AfterPort].as_bytes());
         }
         let mut request_body = RecordedBody::EMPTY;
         if request.method == Method::POST {
@@ -69,7 +70,7 @@ impl Entry {
             Failure::Text(text) if !text.is_empty() => Some(text),
             _ => None,
         });
-        let mut response = status.map(|status| (status, header_map(answer.headers)));
+        let mut response = status.map(|status| (status, header_list(answer.headers)));
         let mut response_body = RecordedBody::default();
         if let Some((status, headers)) = &mut response {
             let mut content = answer.content.unwrap_or_default();
@@ -117,7 +118,7 @@ impl Entry {
             && Media::of(headers) != Media::Unlabelled
             && !needs_no_body(&self.request.method, *status, headers)
         {
-            self.response_body.is_whole = headers.get(CONTENT_LENGTH).is_some_and(|length| length == "0");
+            self.response_body.is_whole = headers.get(CONTENT_LENGTH).is_some_and(|length| length == b"0");
         }
     }
 
@@ -182,25 +183,24 @@ fn request_line(method: &str, url: &str) -> Result<Option<(Method, Url, Uri)>> {
     Ok(Some((method, url, uri)))
 }
 
-fn header_map(saved: Option<Vec<Header>>) -> HeaderMap {
-    let mut headers = HeaderMap::new();
+fn header_list(saved: Option<Vec<Header>>) -> HeaderList {
+    let mut headers = HeaderList::default();
     for Header { name, value } in saved.into_iter().flatten() {
         // The other pseudo-headers of HTTP/2 are no valid names, and repeat what the entry says anyway.
         let name = if name.0 == ":authority" { Ok(HOST) } else { HeaderName::from_bytes(&name.0) };
         let (Ok(name), Some(value)) = (name, value) else { continue };
         // Browsers join a repeated header with line feeds.
         for line in value.0.split(|byte| *byte == b'\n') {
-            if let Ok(value) = HeaderValue::from_bytes(line) {
-                // A map that is full drops the rest.
-                let _ = headers.try_append(&name, value);
+            if HeaderValue::from_bytes(line).is_ok() {
+                headers.append(name.clone(), line);
             }
         }
     }
     headers
 }
 
-fn is_mcp(verb: &Method, fields: &HeaderMap, body: &[u8]) -> bool {
-    let has_header = [headers::SESSION, headers::VERSION, headers::METHOD].iter().any(|name| fields.contains_key(name));
+fn is_mcp(verb: &Method, fields: &HeaderList, body: &[u8]) -> bool {
+    let has_header = [headers::SESSION, headers::VERSION, headers::METHOD].iter().any(|name| fields.has(name));
     let has_method = |document: Document| {
         document.root().one_or_many().filter(|message| message.get("jsonrpc").exists()).any(|message| {
             message.get("method").str().is_some_and(|name| method::Method::parse(&name) != method::Method::Other)
@@ -213,8 +213,8 @@ fn is_mcp(verb: &Method, fields: &HeaderMap, body: &[u8]) -> bool {
 }
 
 /// Clients do not read these bodies, so browsers do not save them.
-fn needs_no_body(method: &Method, status: StatusCode, headers: &HeaderMap) -> bool {
-    let claims_one = headers.get(CONTENT_LENGTH).is_some_and(|length| length != "0");
+fn needs_no_body(method: &Method, status: StatusCode, headers: &HeaderList) -> bool {
+    let claims_one = headers.get(CONTENT_LENGTH).is_some_and(|length| length != b"0");
     [Method::OPTIONS, Method::HEAD].contains(method)
         || (method != Method::POST && status == StatusCode::METHOD_NOT_ALLOWED)
         || status.is_redirection()

@@ -15,6 +15,7 @@ use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 
 use super::CountingSink;
 use crate::audit::{Ending, Event, Exchange, Exit, RequestHead, Settings, Skip, Source, Time};
+use crate::protocol::HeaderList;
 
 /// No order of events panics, and every exchange and stream is counted out as it was counted in.
 pub fn engine(input: &[u8]) {
@@ -106,11 +107,13 @@ fn request_head(text: &[u8]) -> RequestHead {
 }
 
 /// The first line, and the legal headers after it.
-fn head(text: &[u8]) -> (&[u8], HeaderMap) {
+fn head(text: &[u8]) -> (&[u8], HeaderList) {
     let mut lines = text.split(|byte| *byte == b'\n');
     let header = |line: &[u8]| {
         let (name, value) = line.split_at(memchr::memchr(b':', line)?);
         HeaderName::from_bytes(name).ok().zip(HeaderValue::from_bytes(value[1..].trim_ascii()).ok())
     };
-    (lines.next().unwrap_or_default(), lines.filter_map(header).collect())
+    let first = lines.next().unwrap_or_default();
+    let headers: HeaderMap = lines.filter_map(header).collect();
+    (first, HeaderList::from(&headers))
 }

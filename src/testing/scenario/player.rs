@@ -4,6 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 
+use http::header::CONTENT_ENCODING;
+
 use super::{Reply, Request, Step, Wire, wire::Compressor};
 use crate::{
     audit::{Budget, Ending, Engine, Event, Exchange, HashKey, RequestHead, Settings, Time},
@@ -88,13 +90,16 @@ impl Player {
             let may_stream = is_request && reply.status == 200 && matches!(reply.body[..], [Step::Message(_)]);
             let mut headers = reply.headers.clone();
             if player.wire.streams && may_stream && Media::of(&headers) == Media::Json {
-                headers.extend(Reply::stream(Vec::new()).headers);
+                for (name, value) in Reply::stream(Vec::new()).headers.iter() {
+headers.remove(name);
+headers.append(name.clone(), value);
+}
             }
             if Media::of(&headers) == Media::Sse {
                 player.current().framing = Framing::Events;
             }
-            if let Some(coding) = player.wire.coding.filter(|_| !headers.contains_key("content-encoding")) {
-                headers.insert("content-encoding", coding.parse().unwrap());
+            if let Some(coding) = player.wire.coding.filter(|_| !headers.has(CONTENT_ENCODING)) {
+                headers.append(CONTENT_ENCODING, coding.as_bytes());
                 player.current().compressor = Some(Compressor::new(coding));
             }
             player.feed(Event::ResponseHead { status: reply.status, headers });

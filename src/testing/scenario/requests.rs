@@ -1,9 +1,10 @@
 //! Healthy requests and whole exchanges, for a case to spoil.
 
-use http::{HeaderMap, Method};
+use http::Method;
 
 use super::*;
 use crate::audit::RequestHead;
+use crate::protocol::HeaderList;
 
 #[derive(Clone)]
 pub struct Request {
@@ -12,7 +13,7 @@ pub struct Request {
 }
 
 impl Headers for Request {
-    fn headers(&mut self) -> &mut HeaderMap {
+    fn headers(&mut self) -> &mut HeaderList {
         &mut self.head.headers
     }
 }

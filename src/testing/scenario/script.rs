@@ -2,10 +2,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+use http::StatusCode;
 use serde_json::Value;
 
 use super::{Ending, Event, Player, Request};
+use crate::protocol::HeaderList;
 
 #[derive(Clone)]
 pub enum Step {
@@ -82,7 +83,7 @@ pub struct Reply {
     /// What happens before the response's head.
     pub before: Vec<Step>,
     pub status: StatusCode,
-    pub headers: HeaderMap,
+    pub headers: HeaderList,
     pub body: Vec<Step>,
 }
 
@@ -131,7 +132,7 @@ impl Reply {
 }
 
 pub trait Headers: Sized {
-    fn headers(&mut self) -> &mut HeaderMap;
+    fn headers(&mut self) -> &mut HeaderList;
 
     fn header(self, name: &str, value: &str) -> Self {
         self.without(name).and_header(name, value)
@@ -139,18 +140,18 @@ pub trait Headers: Sized {
 
     /// Keeps the values that the header has.
     fn and_header(mut self, name: &str, value: &str) -> Self {
-        self.headers().append(name.parse::<HeaderName>().unwrap(), HeaderValue::from_bytes(value.as_bytes()).unwrap());
+        self.headers().append(name.parse().unwrap(), value.as_bytes());
         self
     }
 
     fn without(mut self, name: &str) -> Self {
-        self.headers().remove(name);
+        self.headers().remove(&name.parse().unwrap());
         self
     }
 }
 
 impl Headers for Reply {
-    fn headers(&mut self) -> &mut HeaderMap {
+    fn headers(&mut self) -> &mut HeaderList {
         &mut self.headers
     }
 }

@@ -94,7 +94,7 @@ impl AdminClient {
         };
         let status = reply.status;
         let hint = match status {
-            StatusCode::OK if Media::of(&reply.headers) == media => return Ok(reply),
+            StatusCode::OK if Media::of(&(&reply.headers).into()) == media => return Ok(reply),
             _ if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
                 return Err(FetchError::Transient(anyhow!("{url} answers {status}")));
             }

@@ -1,7 +1,7 @@
 //! Streamable HTTP: sessions for legacy requests, headers and `_meta` for modern ones.
 
 use http::header::ALLOW;
-use http::{HeaderMap, Request, StatusCode};
+use http::{Request, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
 use serde_json::{Value, json};
@@ -13,7 +13,7 @@ use crate::protocol::json::Document;
 use crate::protocol::jsonrpc::{self, INVALID_PARAMS, Invocation, METHOD_NOT_FOUND, Message};
 use crate::protocol::method::Method;
 use crate::protocol::revision::Revision::{self, *};
-use crate::protocol::{meta, mirror};
+use crate::protocol::{HeaderList, meta, mirror};
 use crate::sources::demo::random_id;
 
 const MAX_BODY: usize = 1 << 20;
@@ -30,10 +30,11 @@ pub struct Call<'a> {
 
 pub async fn respond(server: &Server, token: &str, request: Request<Incoming>) -> Reply {
     let (head, body) = request.into_parts();
-    let session = headers::text(&head.headers, headers::SESSION);
+    let sent = HeaderList::from(&head.headers);
+    let session = headers::text(&sent, headers::SESSION);
     match (head.method, session) {
         (http::Method::POST, _) => match Limited::new(body, MAX_BODY).collect().await {
-            Ok(body) => post(server, token, &head.headers, &body.to_bytes()),
+            Ok(body) => post(server, token, &sent, &body.to_bytes()),
             Err(_) => reply::refusal(StatusCode::PAYLOAD_TOO_LARGE, "A message may have up to 1 MiB"),
         },
         (_, Some(id)) if !server.sessions.lock().contains(&*id) => reply::empty(StatusCode::NOT_FOUND),
@@ -46,7 +47,7 @@ pub async fn respond(server: &Server, token: &str, request: Request<Incoming>) -
     }
 }
 
-fn post(server: &Server, token: &str, sent: &HeaderMap, body: &[u8]) -> Reply {
+fn post(server: &Server, token: &str, sent: &HeaderList, body: &[u8]) -> Reply {
     if let Some(missing) = headers::unaccepted(sent).first() {
         return reply::refusal(StatusCode::NOT_ACCEPTABLE, &format!("Accept must include {missing}"));
     }
@@ -87,7 +88,7 @@ impl Call<'_> {
         .with(headers::SESSION, &session)
     }
 
-    fn admit_legacy(self, sent: &HeaderMap, request: &Invocation) -> Reply {
+    fn admit_legacy(self, sent: &HeaderList, request: &Invocation) -> Reply {
         // Flaw: neither refusal has a body that says why.
         let Some(session) = headers::text(sent, headers::SESSION) else { return reply::empty(StatusCode::BAD_REQUEST) };
         let known = self.server.sessions.lock().get(&*session).copied();
@@ -95,7 +96,7 @@ impl Call<'_> {
         Self { revision, ..self }.serve(request)
     }
 
-    fn admit_modern(self, sent: &HeaderMap, request: &Invocation) -> Reply {
+    fn admit_modern(self, sent: &HeaderList, request: &Invocation) -> Reply {
         if request.id.is_none() {
             return self.serve(request);
         }

@@ -24,7 +24,6 @@ use serde_json::json;
 use tokio::net::TcpListener;
 
 use super::{ENDPOINT, ISSUER_METADATA, RESOURCE_METADATA, random_id};
-use crate::protocol::headers;
 use crate::protocol::revision::Revision;
 use reply::{Reply, WithHeader};
 
@@ -92,7 +91,7 @@ impl Server {
 
     async fn respond(&self, request: Request<Incoming>) -> Reply {
         // The metadata must name the address that the client used, be it the proxy's or our own.
-        let host = headers::text(request.headers(), HOST);
+        let host = request.headers().get(HOST).map(|host| String::from_utf8_lossy(host.as_bytes()));
         let origin = format!("http://{}", host.unwrap_or_else(|| self.address.to_string().into()));
         match request.uri().path() {
             ENDPOINT if request.headers().get(ORIGIN).is_some_and(|origin| origin != ALLOWED_ORIGIN) => {

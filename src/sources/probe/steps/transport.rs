@@ -84,7 +84,7 @@ async fn origins(conversation: &mut Conversation, allowed: &[String]) {
     for origin in [probing::FOREIGN_ORIGIN].into_iter().chain(allowed.first().map(String::as_str)) {
         let request = conversation.harmless().with(ORIGIN, origin).deliberate();
         let answer = conversation.ask(&request).await;
-        let has_cors = answer.head.is_some_and(|head| head.headers.contains_key(header::ACCESS_CONTROL_ALLOW_ORIGIN));
+        let has_cors = answer.head.is_some_and(|head| head.headers.has(header::ACCESS_CONTROL_ALLOW_ORIGIN));
         if has_cors && conversation.streamable().is_some() {
             conversation.ask(&preflight(&request, origin)).await;
         }

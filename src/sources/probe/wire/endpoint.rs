@@ -16,6 +16,7 @@ use super::http_exchange::{HttpExchange, Sending};
 use crate::audit::{Event, RequestHead};
 use crate::net::client::{self, HttpClient};
 use crate::net::connect::RequestError;
+use crate::protocol::HeaderList;
 use crate::protocol::{headers, probing};
 use crate::sources::probe::answer::Head;
 use crate::sources::probe::context::ProbeContext;
@@ -125,7 +126,7 @@ impl Endpoint {
         let (_, _, sending) = self.prepare(request);
         let reply = tokio::time::timeout(context.timeout.min(PEEK_PATIENCE), sending).await;
         let reply = reply.ok().context("no response in time")??;
-        Ok(Head { status: reply.status, headers: reply.headers })
+        Ok(Head { status: reply.status, headers: HeaderList::from(&reply.headers) })
     }
 
     fn prepare(&self, request: &Request) -> (RequestHead, Bytes, Sending) {
@@ -146,7 +147,7 @@ impl Endpoint {
         let head = RequestHead {
             method: request.method.clone(),
             uri: target.parse().unwrap_or_default(),
-            headers: headers.clone(),
+            headers: HeaderList::from(&headers),
             // Any constant will do: all of the probe's requests come from one caller.
             address: Some(Ipv4Addr::UNSPECIFIED.into()),
         };

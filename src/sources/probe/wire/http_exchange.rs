@@ -10,6 +10,7 @@ use crate::audit::{Certificate, Ending, Event};
 use crate::live;
 use crate::net::client::ClientResponse;
 use crate::net::connect::RequestError;
+use crate::protocol::HeaderList;
 use crate::protocol::encoding::Encoding;
 use crate::sources::probe::answer::{Head, NoAnswer};
 use crate::sources::probe::context::{AuditedExchange, ProbeContext};
@@ -96,9 +97,10 @@ impl HttpExchange {
         if let Some(not_after) = reply.not_after {
             self.context.engine.certificate(Certificate::Upstream, not_after.into(), live::now());
         }
-        self.audited.feed(Event::ResponseHead { status: reply.status, headers: reply.headers.clone() });
-        self.inbox = Inbox::new(Encoding::of(&reply.headers), self.context.message_limit);
-        self.head = Some(Head { status: reply.status, headers: reply.headers.clone() });
+        let headers = HeaderList::from(&reply.headers);
+        self.audited.feed(Event::ResponseHead { status: reply.status, headers: headers.clone() });
+        self.inbox = Inbox::new(Encoding::of(&headers), self.context.message_limit);
+        self.head = Some(Head { status: reply.status, headers });
         self.stage = Stage::Reading(Box::new(reply));
     }
 
