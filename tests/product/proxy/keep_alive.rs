@@ -76,16 +76,19 @@ async fn the_upstreams_connection_closes_with_the_clients() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn clients_that_connect_for_each_request_leave_few_ports_in_time_wait() {
-    let upstream = Upstream::start(pong).await;
-    let proxy = Proxy::start(&upstream.url, &[]).await;
+    let (proxy, upstream) = raw(&[]).await;
     let port = url::Url::parse(&upstream.url).unwrap().port().unwrap();
     // The remote port, followed by the state.
     let count = || std::fs::read_to_string("/proc/net/tcp").unwrap().matches(&format!(":{port:04X} 06 ")).count();
     // An earlier test may have had the same port.
     let waiting_before = count();
     let began = std::time::Instant::now();
-    for id in 0..1500 {
-        assert_eq!(send(post(&proxy.url(), ping(id))).await.status, 200);
+    // On loopback the server's own close could come between the proxy's close and its reset, so it comes late.
+    let mut servers = std::collections::VecDeque::new();
+    for _ in 0..1500 {
+        let (_client, server) = used_connection(&proxy, &upstream).await;
+        servers.push_front(server);
+        servers.truncate(100);
     }
     let waiting = count().saturating_sub(waiting_before);
     let allowed = 100 * (began.elapsed().as_secs() as usize + 2);
