@@ -5,7 +5,6 @@ use std::{borrow::Cow, sync::Arc, time::Duration};
 use super::{
     CallError, Facts, Key, Outcome, Time, Violation,
     memory::Walk,
-    rule::RuleSet,
     tools::{ArgumentCheck, Tool},
 };
 use crate::{
@@ -99,7 +98,7 @@ pub struct Call {
     pub is_tracked: bool,
     pub reuses_id: Option<bool>,
     /// The rules that fired while it waited.
-    pub overdue: RuleSet,
+    pub overdue: Vec<usize>,
 
     pub outcome: Option<Outcome>,
     pub error: Option<CallError>,
@@ -158,7 +157,7 @@ impl Call {
             may_be_cancelled: false,
             is_tracked: false,
             reuses_id: None,
-            overdue: RuleSet::default(),
+            overdue: Vec::new(),
             outcome: None,
             error: None,
             request_bytes: size,

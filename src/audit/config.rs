@@ -17,6 +17,8 @@ pub(super) struct RuleConfig {
     /// Where the operator has set one.
     pub severity: Option<Severity>,
     pub limits: Limits,
+    /// Whom it blames for what the client sent, and for what the server did.
+    blamed: [Party; 2],
     /// For each transport, a bit for each revision in which the rule runs.
     scope: [u8; Transport::ALL.len()],
 }
@@ -39,7 +41,8 @@ impl RuleConfig {
                 }
             }
         }
-        Self { rule, severity: tuning.severity, limits: tuning.limits, scope }
+        let blamed = [Party::Client, Party::Server].map(|sender| rule.party.unwrap_or(sender));
+        Self { rule, severity: tuning.severity, limits: tuning.limits, blamed, scope }
     }
 
     pub fn applies(&self, transport: Transport, revision: Revision) -> bool {
@@ -48,6 +51,6 @@ impl RuleConfig {
 
     /// Whom it blames for what `sender` sent.
     pub fn party(&self, sender: Party) -> Party {
-        self.rule.party.unwrap_or(sender)
+        self.blamed[sender as usize]
     }
 }

@@ -10,7 +10,7 @@ use http::header;
 use super::{
     Call, Engine, Facts, Observation, Skip, Time, Violation,
     config::Config,
-    rule::{Catalogue, Cx, Finding, Hooked, RuleSet, Verdict},
+    rule::{Catalogue, Cx, Finding, Hooked, Limits, RuleSet, Verdict},
 };
 use crate::protocol::{Implementation, Party, headers, revision::Revision, trace::TraceContext};
 
@@ -80,19 +80,32 @@ impl Scene<'_> {
 #[derive(Default)]
 pub(super) struct Judge {
     passed: RuleSet,
-    /// Against the client and against the server.
-    fired: [RuleSet; 2],
+    /// Against the client and against the server. `None` until a rule fires.
+    fired: Option<Box<[RuleSet; 2]>>,
     unreported: Vec<Violation>,
 }
 
 impl Judge {
     /// Returns the rules that fired.
-    pub fn ask<T>(&mut self, scene: &Scene, hooks: &[Hooked<impl Fn(&Cx, &T) -> Verdict>], subject: &T) -> RuleSet {
+    pub fn ask<T>(&mut self, scene: &Scene, hooks: &[Hooked<impl Fn(&Cx, &T) -> Verdict>], subject: &T) -> Vec<usize> {
         let Scene { engine, config, facts, call, from, now } = *scene;
         let revisions = [scene.revision(Party::Client), scene.revision(Party::Server)];
         let is_deliberate = call.map_or(facts.is_deliberate, |call| call.is_deliberate);
-        let has_history = self.fired.iter().chain(call.map(|call| &call.overdue)).any(|rules| !rules.is_empty());
-        let mut fired = RuleSet::default();
+        // Healthy traffic has no reason to hold any rule back.
+        let may_hold_back = is_deliberate || self.fired.is_some() || call.is_some_and(|call| !call.overdue.is_empty());
+        let mut cx = Cx {
+            settings: &config.settings,
+            memory: &engine.memory,
+            facts,
+            call,
+            now,
+            tables: &engine.rule_tables,
+            // These three are set for each rule.
+            rule: 0,
+            revision: Revision::Unknown,
+            limits: &Limits::NONE,
+        };
+        let mut fired = Vec::new();
         for &Hooked { index, ref judge } in hooks {
             let rule = &config.rules[index];
             let party = rule.party(from);
@@ -100,30 +113,19 @@ impl Judge {
             if !rule.applies(facts.transport, revision) {
                 continue;
             }
-            if is_deliberate && party == Party::Client && !rule.rule.blames_probes {
+            if may_hold_back && self.holds_back(scene, index, party, is_deliberate) {
                 continue;
             }
-            if has_history && self.has_had_its_say(scene, index, party) {
-                continue;
-            }
-            let cx = Cx {
-                settings: &config.settings,
-                memory: &engine.memory,
-                facts,
-                call,
-                revision,
-                limits: &rule.limits,
-                now,
-                rule: index,
-                tables: &engine.rule_tables,
-            };
+            cx.rule = index;
+            cx.revision = revision;
+            cx.limits = &rule.limits;
             match catch_unwind(AssertUnwindSafe(|| judge(&cx, subject))) {
                 Ok(Verdict::NotChecked) => {}
                 Ok(Verdict::Pass) if config.settings.client_is_probe && party == Party::Client => {}
                 Ok(Verdict::Pass) => self.passed.add(index),
                 Ok(Verdict::Fail(finding)) => {
-                    fired.add(index);
-                    self.found(scene, index, *finding);
+                    fired.push(index);
+                    self.found(scene, index, finding);
                 }
                 Err(_) => engine.sink.observed(Observation::Skipped(Skip::Panic)),
             }
@@ -131,12 +133,20 @@ impl Judge {
         fired
     }
 
-    fn has_had_its_say(&self, scene: &Scene, rule: usize, party: Party) -> bool {
-        (scene.config.rules[rule].rule.once && self.fired[party as usize].has(rule))
-            || scene.call.is_some_and(|call| call.overdue.has(rule))
+    #[cold]
+    fn holds_back(&self, scene: &Scene, index: usize, party: Party, is_deliberate: bool) -> bool {
+        let rule = scene.config.rules[index].rule;
+        if is_deliberate && party == Party::Client && !rule.blames_probes {
+            return true;
+        }
+        if rule.once && self.fired.as_ref().is_some_and(|fired| fired[party as usize].has(index)) {
+            return true;
+        }
+        scene.call.is_some_and(|call| call.overdue.contains(&index))
     }
 
-    fn found(&mut self, scene: &Scene, rule: usize, finding: Finding) {
+    #[cold]
+    fn found(&mut self, scene: &Scene, rule: usize, finding: Box<Finding>) {
         let unless = finding.unless;
         let violation = scene.violation(rule, finding.into());
         let Some(key) = unless else { return self.add(violation) };
@@ -146,12 +156,16 @@ impl Judge {
     }
 
     pub fn add(&mut self, violation: Violation) {
-        self.fired[violation.party as usize].add(violation.rule);
+        self.fired.get_or_insert_default()[violation.party as usize].add(violation.rule);
         self.unreported.push(violation);
     }
 
     pub fn add_passes(&mut self, rules: &RuleSet) {
         self.passed.add_all(rules);
+    }
+
+    pub fn has_violations(&self) -> bool {
+        !self.unreported.is_empty()
     }
 
     /// The violations since the last call, without those that are the consequence of another.
@@ -160,7 +174,9 @@ impl Judge {
         for violation in &violations {
             self.passed.remove(violation.rule);
         }
-        violations.retain(|found| !catalogue.causes_of(found.rule).overlaps(&self.fired[found.party as usize]));
+        if let Some(fired) = &self.fired {
+            violations.retain(|found| !catalogue.causes_of(found.rule).overlaps(&fired[found.party as usize]));
+        }
         violations
     }
 
@@ -170,7 +186,7 @@ impl Judge {
 
     /// From here on, earlier findings explain no other and hold no rule back.
     pub fn forget_findings(&mut self) {
-        self.fired = Default::default();
+        self.fired = None;
     }
 }
 

@@ -39,7 +39,7 @@ impl Taps {
 
     pub fn open(self: &Arc<Self>, engine: &Arc<Engine>, head: RequestHead) -> Tap {
         let now = now();
-        let exchange = Box::new(Exchange::open(engine, head, now));
+        let exchange = Exchange::open(engine, head, now);
         let stands_alone = exchange.stands_alone();
         let state = Arc::new(Mutex::new(State {
             exchange: Some(exchange),

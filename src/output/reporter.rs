@@ -121,7 +121,7 @@ impl Sink for Reporter {
         }
         let mut tally = self.passes.get_or(|| Mutex::new(Tally::default())).lock();
         let counts = tally.at(now, self.policy.load().window, self.journals.len());
-        rules.iter().for_each(|rule| counts[rule] += 1);
+        rules.for_each(|rule| counts[rule] += 1);
     }
 
     fn violated(&self, violation: &Violation, secrets: LazySecrets, now: Time) {

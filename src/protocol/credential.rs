@@ -1,25 +1,30 @@
 //! A caller's credential, prepared for finding it again in any text.
 
-use memchr::memmem::{self, Finder};
+use std::ops::Range;
+
+use memchr::{memchr_iter, memmem};
 
 use super::secrets::unescape_bytes;
 
-/// Preparing the search for a whole token costs more than a small message does, so this much is looked for first.
+/// This much of it is looked for first.
 const SAMPLE: usize = 8;
+/// Preparing a fast search costs more than a plain one takes in a text of this size.
+const SHORT_TEXT: usize = 1024;
 
 pub struct Credential {
     bytes: Box<[u8]>,
     /// A part that no serialiser needs to escape.
-    sample: Finder<'static>,
+    sample: Range<usize>,
     needs_escapes: bool,
 }
 
 impl Credential {
     pub fn new(bytes: &[u8]) -> Self {
-        let runs = bytes.split(|byte| !byte.is_ascii_alphanumeric() && !matches!(byte, b'-' | b'_' | b'.'));
-        let plain = runs.max_by_key(|run| run.len()).unwrap_or_default();
-        let sample = Finder::new(&plain[plain.len().saturating_sub(SAMPLE)..]).into_owned();
-        Self { bytes: bytes.into(), sample, needs_escapes: plain.len() < bytes.len() }
+        // With no early exit, the compiler takes many bytes at a time.
+        let needs_escapes = bytes.iter().map(|byte| u8::from(!is_plain(*byte))).fold(0, |any, odd| any | odd) != 0;
+        let plain = if needs_escapes { longest_plain_run(bytes) } else { 0..bytes.len() };
+        let sample = plain.end.saturating_sub(SAMPLE).max(plain.start)..plain.end;
+        Self { bytes: bytes.into(), sample, needs_escapes }
     }
 
     pub fn starts_with(&self, start: &str) -> bool {
@@ -28,12 +33,40 @@ impl Credential {
 
     /// `is_escaped` says that the text may spell letters and digits as escapes.
     pub fn is_in(&self, text: &[u8], is_escaped: bool) -> bool {
-        if text.len() < self.bytes.len() || (!is_escaped && self.sample.find(text).is_none()) {
+        if text.len() < self.bytes.len() || (!is_escaped && !self.is_sample_in(text)) {
             return false;
         }
         let holds = |text: &[u8]| memmem::find(text, &self.bytes).is_some();
         holds(text) || ((is_escaped || self.needs_escapes) && holds(&unescape_bytes(text)))
     }
+
+    fn is_sample_in(&self, text: &[u8]) -> bool {
+        let sample = &self.bytes[self.sample.clone()];
+        // Lower-case letters are common in any text, so another byte is looked for.
+        match sample.iter().position(|byte| !byte.is_ascii_lowercase()) {
+            Some(rare) if text.len() <= SHORT_TEXT => {
+                memchr_iter(sample[rare], &text[rare..]).any(|start| text[start..].starts_with(sample))
+            }
+            _ => memmem::find(text, sample).is_some(),
+        }
+    }
+}
+
+fn is_plain(byte: u8) -> bool {
+    let is_letter = (byte | 0x20).wrapping_sub(b'a') < 26;
+    is_letter | byte.is_ascii_digit() | (byte == b'-') | (byte == b'_') | (byte == b'.')
+}
+
+fn longest_plain_run(bytes: &[u8]) -> Range<usize> {
+    let mut longest = 0..0;
+    let mut start = 0;
+    for run in bytes.split(|byte| !is_plain(*byte)) {
+        if run.len() >= longest.len() {
+            longest = start..start + run.len();
+        }
+        start += run.len() + 1;
+    }
+    longest
 }
 
 #[cfg(test)]
@@ -48,5 +81,17 @@ mod tests {
         }
         assert!(credential.is_in(br"q7/Lw2mZx9Rt\u0059b+4K=", true));
         assert!(!credential.is_in(b"only this: Lw2mZx9RtYb+4K=", true));
+    }
+
+    #[test]
+    fn it_is_found_at_either_end_of_a_text_of_any_size() {
+        for token in ["q7Lw2mZx9RtYb4K", "7Qabcdefghij", "abcdefg7", "+/+/+/+/"] {
+            for padding in [0, 100, 5000].map(|length| "x7 ".repeat(length)) {
+                let credential = Credential::new(token.as_bytes());
+                assert!(credential.is_in(format!("{token}{padding}").as_bytes(), false), "{token}");
+                assert!(credential.is_in(format!("{padding}{token}").as_bytes(), false), "{token}");
+                assert!(!credential.is_in(padding.as_bytes(), false));
+            }
+        }
     }
 }

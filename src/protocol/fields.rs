@@ -9,6 +9,7 @@ pub struct ParamsFields<'a> {
     pub arguments: Json<'a>,
     /// It is a later step of a multi round-trip request.
     pub is_follow_up: bool,
+    pub meta: Json<'a>,
     // The rest is from `_meta`.
     pub version: Json<'a>,
     pub client_info: Json<'a>,
@@ -36,6 +37,7 @@ impl<'a> ParamsFields<'a> {
     }
 
     fn read_meta(&mut self, json: Json<'a>) {
+        self.meta = json;
         for (key, value) in json.members() {
             match &*key {
                 meta::VERSION => self.version = value,

@@ -135,12 +135,20 @@ impl<'a> Json<'a> {
     }
 
     pub fn str(self) -> Option<Cow<'a, str>> {
+        self.0?.as_string()
+    }
+
+    /// The same as `str`, for a string that may be long and full of escapes.
+    pub fn text(self) -> Option<Cow<'a, str>> {
+        if !self.0?.is_string() {
+            return None;
+        }
         // The parser's own decoding borrows where it can, but undoes escapes several times slower than serde's.
         let source = self.source();
-        if source.len() > SHORT_STRING && source.starts_with(b"\"") && memchr::memchr(b'\\', source).is_some() {
+        if source.len() > SHORT_STRING && memchr::memchr(b'\\', source).is_some() {
             return serde_json::from_slice::<String>(source).ok().map(Cow::Owned);
         }
-        self.0?.as_string()
+        self.str()
     }
 
     pub fn is(self, text: &str) -> bool {
@@ -183,9 +191,14 @@ impl<'a> Json<'a> {
             None => "absent".into(),
             Some(JsonType::Object) => "an object".into(),
             Some(JsonType::Array) => "an array".into(),
-            Some(JsonType::String) => crate::util::text::quoted(&self.str().unwrap_or_default()),
+            Some(JsonType::String) => crate::util::text::quoted(&self.text().unwrap_or_default()),
             Some(_) => self.to_value().to_string(),
         }
+    }
+
+    /// No less than `count_values`, from its length alone.
+    pub fn most_values(self) -> usize {
+        self.source().len() / 2 + 1
     }
 
     pub fn count_values(self) -> usize {
@@ -204,7 +217,7 @@ impl<'a> Json<'a> {
                 .members()
                 .fold(seed ^ 1, |sum, (name, value)| sum.wrapping_add(value.digest(hash(name.as_bytes(), seed)))),
             Some(JsonType::Array) => self.items().fold(seed ^ 2, |chain, item| item.digest(chain)),
-            Some(JsonType::String) => hash(self.str().unwrap_or_default().as_bytes(), seed),
+            Some(JsonType::String) => hash(self.text().unwrap_or_default().as_bytes(), seed),
             Some(JsonType::Number) => match self.float() {
                 Some(number) if number.abs() < EXACT_FLOATS => hash(&number.to_le_bytes(), seed ^ 3),
                 _ => hash(self.source(), seed ^ 5),
@@ -220,7 +233,7 @@ impl<'a> Json<'a> {
         skip: &impl Fn(Json, &str) -> bool,
         visit: &mut impl FnMut(&str) -> Option<T>,
     ) -> Option<(String, T)> {
-        if let Some(text) = self.str() {
+        if let Some(text) = self.text() {
             return Some((String::new(), visit(&text)?));
         }
         for (key, value) in self.members().filter(|(key, _)| !skip(self, key)) {

@@ -74,7 +74,7 @@ impl<'a> Failure<'a> {
     }
 
     pub fn message(self) -> Cow<'a, str> {
-        self.json.get("message").str().unwrap_or_default()
+        self.json.get("message").text().unwrap_or_default()
     }
 }
 

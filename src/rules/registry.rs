@@ -61,7 +61,7 @@ mod tests {
             assert!(![rule.fires, rule.symptom, rule.expected, rule.fix, rule.needs].contains(&""), "{}", rule.id);
             assert!(!rule.hooks.is_empty(), "{}", rule.id);
             assert_eq!(
-                CATALOGUE.causes_of(index).iter().count(),
+                (0..CATALOGUE.rules.len()).filter(|other| CATALOGUE.causes_of(index).has(*other)).count(),
                 rule.explained_by.len(),
                 "{} names no such rule",
                 rule.id

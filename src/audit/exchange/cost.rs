@@ -7,7 +7,7 @@ use memchr::memchr_iter;
 
 use super::{Calls, Scope, listing};
 use crate::{
-    audit::{Call, body::Body, memory::Weigh},
+    audit::{Call, body::Body, memory::Weigh, tools::Schemas},
     protocol::{Party, method::Method},
 };
 
@@ -24,6 +24,9 @@ const PER_BYTE_OF_NEW_LIST: usize = 100;
 const PER_BYTE_OF_KNOWN_LIST: usize = 1;
 /// A shorter list is cheap even if it is new, so it is not looked up.
 const SHORT_LIST: usize = 4 << 10;
+/// A shorter text is cheap whatever it holds, unless it ends a list or a schema applies to it.
+const SHORT_TEXT: usize = 1 << 10;
+const PER_BYTE_OF_SHORT_TEXT: usize = 50;
 /// A longer text is costly whatever it holds, so it is not looked at.
 const LONG_TEXT: usize = 1 << 20;
 
@@ -60,6 +63,10 @@ fn of_text(scope: &Scope, calls: &Calls, from: Party, start: &[u8], rest: &[u8])
     let bytes = start.len() + rest.len();
     if bytes > LONG_TEXT {
         return nanos(bytes, PER_BYTE_READ);
+    }
+    let is_plain = |call: &Call| call.cursor.is_none() && !call.arguments.schemas().is_some_and(Schemas::has_output);
+    if bytes <= SHORT_TEXT && calls.iter().all(is_plain) {
+        return nanos(bytes, PER_BYTE_OF_SHORT_TEXT);
     }
     let is_list = |call: &Call| matches!(call.method, Method::ListTools | Method::ListPrompts);
     let mut lists = Duration::ZERO;

@@ -15,6 +15,7 @@ use crate::{
     },
     protocol::{
         Party,
+        fields::ResultFields,
         json::{Document, Json},
         jsonrpc::{Message, Response},
         method::Method,
@@ -140,7 +141,7 @@ fn remember_page(scope: &Scope, call: &Call, result: Json, text: &Text) -> Arc<P
 fn page_digest(scope: &Scope, call: &Call, result: Json, raw: &[u8]) -> u64 {
     let of_content = result.get("tools").digest(0);
     let revision = scope.scene(Party::Server, Some(call)).revision(Party::Server);
-    if let Some(Ok(())) = shape::check_result(call.method, result, revision, Party::Server)
+    if let Some(Ok(())) = shape::check_result(call.method, result, &ResultFields::read(result), revision, Party::Server)
         && let Some([_, bytes, _]) = split_at_array(raw)
         && Document::parse(bytes).is_ok_and(|array| array.root().digest(0) == of_content)
     {

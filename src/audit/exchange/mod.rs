@@ -44,14 +44,14 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    /// On stdio the head is the default one.
-    pub fn open(engine: &Arc<Engine>, head: RequestHead, now: Time) -> Self {
-        let mut exchange = Self {
+    /// On stdio the head is the default one. It is boxed from the start, since it is too large to move about.
+    pub fn open(engine: &Arc<Engine>, head: RequestHead, now: Time) -> Box<Self> {
+        let mut exchange = Box::new(Self {
             scope: Scope::new(engine, head, now),
             calls: Calls::default(),
             bodies: Default::default(),
             budget: engine.budget.clone(),
-        };
+        });
         exchange.guarded(|exchange| exchange.bodies = opening::open(&mut exchange.scope, &mut exchange.calls));
         exchange
     }

@@ -11,8 +11,10 @@ const MAX_KEPT_VIOLATIONS: usize = 16;
 
 /// Reports what has been found since the last time, and then the calls that have ended since.
 pub fn report(scope: &mut Scope, calls: &mut Calls) {
-    for violation in scope.report_violations() {
-        keep(scope, calls, violation);
+    if scope.has_new_violations() {
+        for violation in scope.report_violations() {
+            keep(scope, calls, violation);
+        }
     }
     for call in calls.iter_mut() {
         if let Some(outcome) = call.outcome

@@ -9,7 +9,7 @@ use crate::{
         config::Config,
         judge::{Judge, Scene},
         memory::{Dialog, Memory},
-        rule::{Cx, Hooked, Hooks, RuleSet, Verdict},
+        rule::{Cx, Hooked, Hooks, Verdict},
         tools::Page,
     },
     protocol::Party,
@@ -135,7 +135,7 @@ impl Scope {
         from: Party,
         call: Option<&Call>,
         subject: &T,
-    ) -> RuleSet {
+    ) -> Vec<usize> {
         let scene = Scene { engine: &self.engine, config: &self.config, facts: &self.facts, call, from, now: self.now };
         self.judge.ask(&scene, hooks, subject)
     }
@@ -193,6 +193,10 @@ impl Scope {
 
     pub fn observe(&self, observation: Observation) {
         self.engine.sink.observed(observation);
+    }
+
+    pub fn has_new_violations(&self) -> bool {
+        self.judge.has_violations()
     }
 
     /// Hands the violations since the last call to the outputs, and returns them.

@@ -191,7 +191,7 @@ fn read_result(call: &Call, response: &Response) -> Reading {
         reading.outcome = Outcome::Unfinished;
     } else if call.method == Method::CallTool && fields.is_error.bool() == Some(true) {
         reading.outcome = Outcome::ToolError;
-        for text in fields.content.items().filter_map(|block| block.get("text").str()) {
+        for text in fields.content.items().filter_map(|block| block.get("text").text()) {
             reading.error.get_or_insert_with(|| CallError::new(None, &text));
             reading.is_throttled |= refusal::asks_to_slow_down(text.as_bytes());
         }

@@ -51,5 +51,5 @@ fn keep_waiting(scope: &mut Scope, calls: &mut Calls, index: usize) {
         let concluded = Concluded { call, outcome: Outcome::Unanswered, is_throttled: false };
         scope.judge(&scope.hooks().concluded, Party::Server, Some(call), &concluded);
     }
-    calls[index].overdue.add_all(&fired);
+    calls[index].overdue.extend(fired);
 }

@@ -152,7 +152,7 @@ impl<'a> Answer<'a> {
     /// The texts of a tool's result.
     pub fn texts(&self) -> impl Iterator<Item = Cow<'_, str>> {
         let blocks = self.body.unwrap_or_default().get("content").items();
-        blocks.filter_map(|block| block.get("text").str().or_else(|| block.get("resource").get("text").str()))
+        blocks.filter_map(|block| block.get("text").text().or_else(|| block.get("resource").get("text").text()))
     }
 }
 

@@ -87,9 +87,7 @@ impl Schemas {
 
     /// Roughly how long `check_arguments` will take.
     pub(super) fn input_cost(&self, arguments: Json, size: usize) -> Duration {
-        self.input
-            .as_ref()
-            .map_or(Duration::ZERO, |schema| schema.cost(arguments.count_values(), size, || arguments.depth()))
+        self.input.as_ref().map_or(Duration::ZERO, |schema| time_for(schema.work_for(arguments, size)))
     }
 
     /// The same for schemas that are not compiled yet, by their length: each value may meet all of them.
@@ -97,6 +95,10 @@ impl Schemas {
         const SHORTEST_SUBSCHEMA: usize = 16;
         let subschemas = tool.definition.len() / SHORTEST_SUBSCHEMA;
         time_for((subschemas * arguments.count_values()) as u64)
+    }
+
+    pub fn has_output(&self) -> bool {
+        self.output.is_some()
     }
 
     /// Roughly how long `check_output` will take for a message with this many values, which is not parsed yet.

@@ -58,7 +58,7 @@ impl Extent {
     pub fn work(self, values: usize, depth: impl FnOnce() -> u32) -> u64 {
         let Cost { fan_out, recursions } = self.cost;
         let depth = if recursions > 0 { depth() } else { 0 };
-        if self.depth * depth as usize > MAX_NESTING {
+        if self.depth.saturating_mul(depth as usize) > MAX_NESTING {
             return u64::MAX;
         }
         fan_out.saturating_mul(values as u64).saturating_mul(recursions.saturating_pow(depth))

@@ -18,6 +18,8 @@ use crate::{
 const MAX_WORK: u64 = 1_000_000;
 /// Saying what is wrong costs far more than saying that something is.
 const MAX_WORK_TO_EXPLAIN: u64 = 20_000;
+/// Up to this much, counting a value's parts would cost more than it could save.
+const LITTLE_WORK: u64 = 500;
 /// Text costs this many times less for each byte than a value does.
 const BYTES_PER_VALUE: usize = 64;
 const MAX_SCHEMA_VALUES: usize = 20_000;
@@ -102,6 +104,14 @@ impl Schema {
         self.extent.work(values + size / BYTES_PER_VALUE, depth)
     }
 
+    pub fn work_for(&self, value: Json, size: usize) -> u64 {
+        let upper_bound = self.work(value.most_values(), size, || u32::MAX);
+        if upper_bound <= LITTLE_WORK {
+            return upper_bound;
+        }
+        self.work(value.count_values(), size, || value.depth())
+    }
+
     /// Roughly how long `check` takes for so many values, in a message of `size` bytes.
     pub fn cost(&self, values: usize, size: usize, depth: impl FnOnce() -> u32) -> Duration {
         time_for(self.work(values, size, depth))
@@ -109,7 +119,7 @@ impl Schema {
 
     pub fn check(&self, value: Json, size: usize) -> Validity {
         let Some(node) = value.node() else { return Validity::Unknown };
-        let work = self.work(value.count_values(), size, || value.depth());
+        let work = self.work_for(value, size);
         if work > MAX_WORK {
             return Validity::Unknown;
         }

@@ -8,6 +8,7 @@ use super::{
 };
 use crate::protocol::{
     Party,
+    fields::ResultFields,
     json::Json,
     jsonrpc::{Failure, Invocation, MISSING_CAPABILITY},
     meta,
@@ -22,10 +23,9 @@ const REQUEST_META: Shape = Object(&[
     optional(meta::CLIENT_INFO, &IMPLEMENTATION).modern(),
     optional(meta::LOG_LEVEL, &LOG_LEVEL).modern(),
 ]);
-const REQUEST: Shape = Object(&[optional("_meta", &REQUEST_META).legacy(), required("_meta", &REQUEST_META).modern()]);
-const NOTIFICATION: Shape = Object(&[optional("_meta", &Object(&[optional(meta::SUBSCRIPTION, &Id).modern()]))]);
+const NOTIFICATION_META: Field = optional("_meta", &Object(&[optional(meta::SUBSCRIPTION, &Id).modern()]));
 const RESULT_META: Field = optional("_meta", &Object(&[optional(meta::SERVER_INFO, &IMPLEMENTATION).modern()]));
-const RESULT: Shape = Object(&[required("resultType", &Text).modern(), RESULT_META]);
+const RESULT_TYPE: Field = required("resultType", &Text).modern();
 
 const URI: Field = required("uri", &Text);
 const STATE: Field = optional("requestState", &Text).modern();
@@ -227,29 +227,48 @@ pub fn check_params(message: &Invocation, revision: Revision) -> Option<Checked>
     let (own, _) = shapes(message.method, revision)?;
     match (message.method_name.starts_with("notifications/"), message.id.is_some()) {
         (true, true) => return Some(Err(Mismatch::new("is not allowed in a notification".into()).under("id"))),
-        (false, false) => return Some(Err(Mismatch::new("is required but absent".into()).under("id"))),
+        (false, false) => return Some(Err(Mismatch::absent("id"))),
         _ => {}
     }
-    let common = if message.id.is_some() { &REQUEST } else { &NOTIFICATION };
-    let checked = [own, common].into_iter().try_for_each(|shape| match shape {
+    let meta = match message.id {
+        None => &NOTIFICATION_META,
+        Some(_) if revision.is_modern() => const { &required("_meta", &REQUEST_META) },
+        Some(_) => const { &optional("_meta", &REQUEST_META) },
+    };
+    let checked = match own {
         // Absent params are as good as empty ones.
         Object(fields) if !message.params.exists() => super::check_fields(fields, message.params, revision),
-        _ => shape.check(message.params, revision),
-    });
-    Some(checked.map_err(|mismatch| mismatch.under("params")))
+        _ => own.check(message.params, revision),
+    };
+    Some(checked.and_then(|()| meta.check(message.fields.meta, revision)).map_err(|mismatch| mismatch.under("params")))
 }
 
 /// `None` also for a result that an extension defines, such as a task's handle.
-pub fn check_result(method: Method, result: Json, revision: Revision, from: Party) -> Option<Checked> {
+pub fn check_result(
+    method: Method,
+    result: Json,
+    fields: &ResultFields,
+    revision: Revision,
+    from: Party,
+) -> Option<Checked> {
     let (_, own) = shapes(method, revision)?;
-    let result_type = result.get("resultType").str().filter(|_| revision.is_modern() && from == Party::Server);
+    let has_types = revision.is_modern() && from == Party::Server;
+    let result_type = if has_types { fields.result_type.str() } else { None };
     let checked = match result_type.as_deref() {
         Some("input_required") => check_input_required(method, result),
-        None if revision == V2025_11_25 && result.get("task").is_object() => return None,
+        None if revision == V2025_11_25 && fields.task.is_object() => return None,
         None | Some("complete") => own.check(result, revision),
         Some(_) => return None,
     };
-    Some(RESULT.check(result, revision).and(checked).map_err(|mismatch| mismatch.under("result")))
+    Some(check_any_result(result, fields, revision).and(checked).map_err(|mismatch| mismatch.under("result")))
+}
+
+fn check_any_result(result: Json, fields: &ResultFields, revision: Revision) -> Checked {
+    if !result.is_object() {
+        return OBJECT.check(result, revision);
+    }
+    RESULT_TYPE.check(fields.result_type, revision)?;
+    RESULT_META.check(fields.meta, revision)
 }
 
 fn check_input_required(method: Method, result: Json) -> Checked {

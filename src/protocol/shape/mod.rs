@@ -22,6 +22,16 @@ impl Mismatch {
         Box::new(Self { pointer: String::new(), problem })
     }
 
+    fn absent(name: &str) -> Box<Self> {
+        Self::new("is required but absent".into()).under(name)
+    }
+
+    #[cold]
+    fn unexpected(json: Json, wanted: &str) -> Box<Self> {
+        Self::new(format!("is {}, expected {wanted}", json.describe()))
+    }
+
+    #[cold]
     fn under(mut self: Box<Self>, step: &str) -> Box<Self> {
         self.pointer = format!("/{}{}", pointer_step(step), self.pointer);
         self
@@ -88,14 +98,22 @@ impl Field {
     fn exists_in(&self, revision: Revision) -> bool {
         self.since <= revision && revision <= self.until
     }
+
+    /// `value` is this field of an object, and may be absent.
+    fn check(&self, value: Json, revision: Revision) -> Checked {
+        if !self.exists_in(revision) {
+            return Ok(());
+        }
+        if value.exists() {
+            return self.shape.check(value, revision).map_err(|mismatch| mismatch.under(self.name));
+        }
+        if self.required { Err(Mismatch::absent(self.name)) } else { Ok(()) }
+    }
 }
 
 impl Shape {
     fn check(&self, json: Json, revision: Revision) -> Checked {
-        let expect = |holds: bool, wanted: &str| match holds {
-            true => Ok(()),
-            false => Err(Mismatch::new(format!("is {}, expected {wanted}", json.describe()))),
-        };
+        let expect = |holds: bool, wanted: &str| if holds { Ok(()) } else { Err(Mismatch::unexpected(json, wanted)) };
         match self {
             Self::Any => Ok(()),
             Self::Text => expect(json.is_string(), "a string"),
@@ -133,7 +151,7 @@ impl Shape {
                     return variant.shape.check(json, revision);
                 }
                 let names: Vec<&str> = defined.map(|variant| variant.name).collect();
-                Err(Mismatch::new(format!("is {}, expected {}", value.describe(), names.join(" or "))).under(tag))
+                Err(Mismatch::unexpected(value, &names.join(" or ")).under(tag))
             }
             Self::All(shapes) => shapes.iter().try_for_each(|shape| shape.check(json, revision)),
             Self::Either(shapes) => {
@@ -152,6 +170,9 @@ impl Shape {
 }
 
 fn check_fields(fields: &[Field], json: Json, revision: Revision) -> Checked {
+    if fields.is_empty() {
+        return Ok(());
+    }
     let mut seen = 0_u32;
     for (key, value) in json.members() {
         if let Some(index) = fields.iter().position(|field| field.name == key && field.exists_in(revision)) {
@@ -161,7 +182,7 @@ fn check_fields(fields: &[Field], json: Json, revision: Revision) -> Checked {
     }
     let mut unseen = fields.iter().enumerate().filter(|(index, _)| seen & (1 << index) == 0).map(|(_, field)| field);
     match unseen.find(|field| field.required && field.exists_in(revision)) {
-        Some(field) => Err(Mismatch::new("is required but absent".into()).under(field.name)),
+        Some(field) => Err(Mismatch::absent(field.name)),
         None => Ok(()),
     }
 }

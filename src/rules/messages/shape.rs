@@ -26,7 +26,7 @@ fn sent(cx: &Cx, sent: &Sent) -> Verdict {
 fn response(cx: &Cx, responded: &Responded) -> Verdict {
     let Some(method) = responded.method else { return NotChecked };
     let checked = match responded.response.body {
-        Ok(result) => shape::check_result(method, result, cx.revision, responded.from),
+        Ok(result) => shape::check_result(method, result, &responded.response.fields, cx.revision, responded.from),
         Err(failure) => shape::check_error(failure, cx.revision),
     };
     judge(cx, method, checked)

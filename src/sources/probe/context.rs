@@ -113,7 +113,7 @@ impl ProbeContext {
 
 /// One exchange of the engine. Dropped before its end, it ends as nobody's fault.
 pub struct AuditedExchange {
-    exchange: Exchange,
+    exchange: Box<Exchange>,
     /// Its own, since the probe listens to an exchange only while it waits for that one.
     heartbeat: Heartbeat,
 }

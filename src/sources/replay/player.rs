@@ -58,7 +58,7 @@ pub fn play(servers: &[RecordedServer], audit: &AuditConfig, process: &ProcessCo
 
 struct Player {
     engine: Arc<Engine>,
-    open: HashMap<usize, Exchange>,
+    open: HashMap<usize, Box<Exchange>>,
     streams: StreamScheduler,
     now: Time,
 }

@@ -57,10 +57,10 @@ pub fn message(input: &[u8]) {
         match Message::read(root) {
             Ok(Message::Invocation(sent)) => drop(shape::check_params(&sent, revision)),
             Ok(Message::Response(Response { body: Err(failure), .. })) => drop(shape::check_error(failure, revision)),
-            Ok(Message::Response(Response { body: Ok(result), .. })) => {
+            Ok(Message::Response(Response { body: Ok(result), fields, .. })) => {
                 // The id stands in for the request that this answers.
                 let method = Method::parse(&root.get("id").str().unwrap_or_default());
-                drop(shape::check_result(method, result, revision, Party::Server));
+                drop(shape::check_result(method, result, &fields, revision, Party::Server));
             }
             Err(_) => {}
         }

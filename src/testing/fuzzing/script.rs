@@ -30,8 +30,8 @@ pub fn engine(input: &[u8]) {
     let settings = Settings { source, replicated: kind == b"replicated", audit_limit: 2048, ..Settings::default() };
     let engine = sink.engine(settings);
     let (mut now, mut opened) = (Time::default() + Duration::from_secs(1_800_000_000), 0);
-    let mut exchanges: [Option<Exchange>; 4] = Default::default();
-    let abandon = |exchange: Option<Exchange>, now| {
+    let mut exchanges: [Option<Box<Exchange>>; 4] = Default::default();
+    let abandon = |exchange: Option<Box<Exchange>>, now| {
         exchange.into_iter().for_each(|mut exchange| exchange.feed(Event::End(Ending::ClientGone), now));
     };
     for line in lines {

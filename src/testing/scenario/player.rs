@@ -26,7 +26,7 @@ enum Framing {
 
 struct Open {
     /// `None` once it has ended.
-    exchange: Option<Exchange>,
+    exchange: Option<Box<Exchange>>,
     framing: Framing,
     compressor: Option<Compressor>,
 }
