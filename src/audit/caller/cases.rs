@@ -172,7 +172,8 @@ fn a_user_agent_that_spells_the_name_gives_the_same_name() {
 fn a_refused_word_hides_no_name_of_another_caller() {
     let mut player = all()[0].player();
     let order = modern("tools/call", json!({"name": "get_order"})).bearer(TOKEN);
-    player.play_all(&steps![call().bearer("get_order").gets(refused()), order.gets(status(500))]);
+    player.play(&call().bearer("get_order").gets(refused()));
+    player.play(&order.gets(status(500)));
     assert_eq!(player.log().last().unwrap().tool.as_deref(), Some("get_order"));
 }
 
@@ -193,7 +194,8 @@ fn each_table_has_the_bytes_for_as_many_callers_as_it_promises() {
     for number in 0..200 {
         let (id, token) = (format!("{SESSION}{number}"), format!("{number}{TOKEN}{number}"));
         let call = legacy_call().tracked().header("mcp-session-id", &id).bearer(&token);
-        player.play_all(&steps![session_list(&id, &token, &[search()]), call.gets(stream![progress(1), done()])]);
+        player.play(&session_list(&id, &token, &[search()]));
+        player.play(&call.gets(stream![progress(1), done()]));
     }
     let per_caller = player.engine.memory.expire(player.now).into_iter().filter(|table| table.entries >= 200);
     let mut names = Vec::new();
