@@ -71,7 +71,13 @@ def as_texts(items: list[Any]) -> list[str]:
 
 
 def tuning_results(servers: dict[str, Published]) -> list[str]:
-    files = ["README.md", "docs/limits.md", "deploy/kubernetes.yml", "src/views/admin/page/main.js", "src/protocol/sse.rs"]
+    files = [
+        "README.md",
+        "docs/limits.md",
+        "deploy/kubernetes.yml",
+        "src/views/admin/page/main.js",
+        "src/protocol/sse.rs",
+    ]
     reader = Published("filesystem", ["mcp-server-filesystem", str(ROOT)], npm=servers["filesystem"].npm)
     reads = [("read_text_file", {"path": str(ROOT / file)}) for file in [*files, "absent"]]
     tree = ("directory_tree", {"path": str(ROOT / "src")})
