@@ -109,6 +109,11 @@ impl<'a> Json<'a> {
         }
     }
 
+    /// Whether `inner` is this value or a part of it.
+    pub fn encloses(self, inner: Json) -> bool {
+        self.source().as_ptr_range().contains(&inner.source().as_ptr())
+    }
+
     pub fn exists(self) -> bool {
         self.0.is_some()
     }

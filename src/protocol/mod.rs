@@ -17,6 +17,7 @@ pub mod revision;
 pub mod secrets;
 pub mod shape;
 pub mod sse;
+pub mod texts;
 pub mod trace;
 
 pub use header_list::HeaderList;

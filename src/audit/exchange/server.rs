@@ -16,6 +16,7 @@ use crate::{
         meta,
         method::Method,
         refusal,
+        texts::ContentTexts,
     },
 };
 
@@ -116,8 +117,9 @@ pub fn response(
 }
 
 fn answer(scope: &mut Scope, call: &mut Call, response: &Response, text: &Text, page: Option<Arc<Page>>) {
+    let texts = ContentTexts::of(response.fields.content);
     let Reading { outcome, error, is_throttled } = match response.body {
-        Ok(_) => read_result(call, response),
+        Ok(_) => read_result(call, response, &texts),
         Err(failure) => read_failure(&scope.facts, failure),
     };
     call.error = error;
@@ -129,7 +131,7 @@ fn answer(scope: &mut Scope, call: &mut Call, response: &Response, text: &Text, 
         learning::learn_from_result(scope, call, response, outcome);
         listing::read_list(scope, call, result, text, page);
     }
-    let answer = Answer { call, body: response.body, outcome, size: text.raw.len() };
+    let answer = Answer { call, body: response.body, texts, outcome, size: text.raw.len() };
     scope.judge(&scope.hooks().answer, Party::Server, Some(call), &answer);
     ending::close(scope, call, outcome, is_throttled);
 }
@@ -182,7 +184,7 @@ fn read_failure(facts: &Facts, failure: Failure) -> Reading {
     Reading { outcome, error: Some(CallError::new(Some(failure.code), &message)), is_throttled }
 }
 
-fn read_result(call: &Call, response: &Response) -> Reading {
+fn read_result(call: &Call, response: &Response, texts: &ContentTexts) -> Reading {
     let fields = &response.fields;
     let mut reading = Reading { outcome: Outcome::Ok, error: None, is_throttled: false };
     let needs_more = fields.result_type.is_string() && !fields.result_type.is("complete");
@@ -191,8 +193,8 @@ fn read_result(call: &Call, response: &Response) -> Reading {
         reading.outcome = Outcome::Unfinished;
     } else if call.method == Method::CallTool && fields.is_error.bool() == Some(true) {
         reading.outcome = Outcome::ToolError;
-        for text in fields.content.items().filter_map(|block| block.get("text").text()) {
-            reading.error.get_or_insert_with(|| CallError::new(None, &text));
+        for text in texts.said() {
+            reading.error.get_or_insert_with(|| CallError::new(None, text));
             reading.is_throttled |= refusal::asks_to_slow_down(text.as_bytes());
         }
     }

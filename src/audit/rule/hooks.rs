@@ -1,7 +1,5 @@
 //! The moments at which rules are asked, and what they are shown.
 
-use std::borrow::Cow;
-
 use http::StatusCode;
 
 use super::{Cx, Verdict};
@@ -19,6 +17,7 @@ use crate::{
         method::Method,
         refusal,
         secrets::Prescan,
+        texts::ContentTexts,
     },
 };
 
@@ -121,6 +120,8 @@ pub struct Answer<'a> {
     pub call: &'a Call,
     /// A tool list's items may have been left out: the `Definition` and `Page` hooks tell of them.
     pub body: Result<Json<'a>, Failure<'a>>,
+    /// Of a tool's result.
+    pub texts: ContentTexts<'a>,
     pub outcome: Outcome,
     /// Of the whole message, in bytes.
     pub size: usize,
@@ -147,12 +148,6 @@ impl<'a> Answer<'a> {
                     && !cx.facts.is_served()
                     && refusal::mentions_session(failure.message().as_bytes())))
         })
-    }
-
-    /// The texts of a tool's result.
-    pub fn texts(&self) -> impl Iterator<Item = Cow<'_, str>> {
-        let blocks = self.body.unwrap_or_default().get("content").items();
-        blocks.filter_map(|block| block.get("text").text().or_else(|| block.get("resource").get("text").text()))
     }
 }
 

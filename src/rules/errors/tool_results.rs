@@ -27,12 +27,12 @@ fn unknown_tool(cx: &Cx, answer: &Answer) -> Verdict {
     if answer.outcome != Outcome::ToolError {
         return if answer.is_own_failure(cx) { Pass } else { NotChecked };
     }
-    let said = answer.texts().next().unwrap_or_default();
+    let said = answer.texts.all().next().unwrap_or_default();
     if list_age >= FRESH_LIST && !refusal::calls_tool_unknown(said.as_bytes()) {
         return NotChecked;
     }
     Finding::new("A tool that is not in the list got a result with isError; expected protocol error -32602")
-        .evidence(quoted(&said))
+        .evidence(quoted(said))
         .into()
 }
 
@@ -82,9 +82,9 @@ fn without_message(_: &Cx, answer: &Answer) -> Verdict {
     }
     let Ok(result) = answer.body else { return NotChecked };
     let is_telling = |word: &str| !word.is_empty() && !EMPTY_WORDS.iter().any(|empty| word.eq_ignore_ascii_case(empty));
-    let has_text = answer.texts().any(|text| text.split(|c: char| !c.is_alphanumeric()).any(is_telling));
+    let has_text = answer.texts.all().any(|text| text.split(|c: char| !c.is_alphanumeric()).any(is_telling));
     require(has_text || result.get("structuredContent").members().next().is_some(), || {
-        let said = answer.texts().next().map_or("no text".into(), |text| format!("only the text {}", quoted(&text)));
+        let said = answer.texts.all().next().map_or("no text".into(), |text| format!("only the text {}", quoted(text)));
         Finding::new(format!("The result has isError and {said}"))
     })
 }

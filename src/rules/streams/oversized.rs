@@ -22,7 +22,7 @@ fn judge(cx: &Cx, answer: &Answer) -> Verdict {
     if answer.size <= cx.limits.bytes {
         return Pass;
     }
-    let bytes: usize = answer.texts().map(|text| text.len()).sum();
+    let bytes: usize = answer.texts.all().map(str::len).sum();
     require(bytes <= cx.limits.bytes, || {
         Finding::new(format!("The result has {bytes} bytes of text; expected at most {}", cx.limits.bytes))
     })
