@@ -34,6 +34,15 @@ pub fn json_text(bytes: usize) -> String {
     format!("[{}]", rows.trim_end_matches([',', '\n']))
 }
 
+/// Short rows with no spaces and with escaped slashes, as PHP writes them.
+pub fn compact_json_text(bytes: usize) -> String {
+    let rows = repeated(bytes, |number| {
+        let row = json!({"id": number, "sku": format!("A-{number}"), "url": format!("https://shop.example/{number}")});
+        format!("{row},").replace('/', r"\/")
+    });
+    format!("[{}]", rows.trim_end_matches(','))
+}
+
 /// Python that speaks of tokens and passwords, and holds none.
 pub fn source_code(bytes: usize) -> String {
     repeated(bytes, |number| {

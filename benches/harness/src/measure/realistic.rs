@@ -21,14 +21,15 @@ const LARGE: usize = 200_000;
 const PAUSE_MS: usize = 30;
 
 pub fn large_messages(rig: &Rig) -> Result<()> {
-    let mut failure = traffic::text_result(&payloads::json_text(LARGE));
-    failure["result"]["isError"] = true.into();
+    let (indented, compact) = (payloads::json_text(LARGE), payloads::compact_json_text(LARGE));
     let small = traffic::result(400);
     let with = |arguments| Request::call_of(ERA, "submit", arguments);
     let workloads = [
         ("200 kB of prose", Request::call(ERA), traffic::result(LARGE)),
-        ("200 kB of JSON in a text result", Request::call(ERA), traffic::text_result(&payloads::json_text(LARGE))),
-        ("200 kB of JSON in an `isError`", Request::call(ERA), failure),
+        ("200 kB of JSON in a text result", Request::call(ERA), traffic::text_result(&indented)),
+        ("200 kB of JSON in an `isError`", Request::call(ERA), tool_error(&indented)),
+        ("200 kB of compact JSON with `\\/` in a text result", Request::call(ERA), traffic::text_result(&compact)),
+        ("200 kB of compact JSON with `\\/` in an `isError`", Request::call(ERA), tool_error(&compact)),
         ("200 kB of source code as an argument", with(json!({"code": payloads::source_code(LARGE)})), small.clone()),
         ("26 kB against a `oneOf` of 250 constants", with(json!({"regions": payloads::constants(26_000)})), small),
     ]
@@ -61,9 +62,16 @@ pub fn large_messages(rig: &Rig) -> Result<()> {
     Ok(())
 }
 
+fn tool_error(text: &str) -> Value {
+    let mut response = traffic::text_result(text);
+    response["result"]["isError"] = true.into();
+    response
+}
+
 pub fn settings(rig: &Rig) -> Result<()> {
     let pattern = "secret_patterns = ['acme_[0-9a-f]{32}']";
-    let burst = "rules.burst-unthrottled.count = 5000";
+    // With its default `within`, the rule would fire and then rest. So short a time keeps it counting.
+    let burst = "rules.burst-unthrottled = { count = 5000, within = '100ms' }";
     // A window fills only if one caller makes all the calls.
     let workloads =
         [("one `secret_patterns` entry", pattern, CALLERS), ("`burst-unthrottled` with `count = 5000`", burst, 1)];
