@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
 use rustls::crypto::CryptoProvider;
+use rustls::crypto::ring::kx_group;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, UnixTime};
 use rustls::{CertificateError, ClientConfig, RootCertStore};
@@ -18,7 +19,10 @@ pub const HTTP2: &[u8] = b"h2";
 
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but the alternative is a far larger C build")]
 pub(super) fn provider() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
+    let mut provider = rustls::crypto::ring::default_provider();
+    // A handshake starts with the first group. By default that is P-384, which holds a thread for milliseconds.
+    provider.kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
+    Arc::new(provider)
 }
 
 pub fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
@@ -88,5 +92,19 @@ pub fn diagnose(error: &CertificateError) -> String {
             "the certificate has no chain to a trusted root: it is a CA's own (CA:TRUE), as self-signed ones often are".into()
         }
         other => format!("the certificate is invalid: {other}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rustls::NamedGroup;
+
+    use super::*;
+
+    #[test]
+    fn a_handshake_starts_with_the_cheapest_key_exchange_and_offers_the_others() {
+        let connector = connector(Arc::new(RootCertStore::empty()), &[HTTP1]).unwrap();
+        let groups = Vec::from_iter(connector.config().crypto_provider().kx_groups.iter().map(|group| group.name()));
+        assert_eq!(groups, [NamedGroup::X25519, NamedGroup::secp256r1, NamedGroup::secp384r1]);
     }
 }
