@@ -109,6 +109,11 @@ fn patterns_of(rig: &Rig, kind: Kind) -> Result<()> {
     audit::show_list(rig, &proxy, ERA, &tools_with((0..TOOLS).map(tool)), CALLERS)?;
     let call = Request::call_of(ERA, &format!("update_{}", load::TOOL), arguments);
     let call = call.answered(rig, json_reply(&traffic::result(400)));
+    // A schema is compiled at its tool's first call, by a thread that would get no time under full load.
+    for number in 0..TOOLS {
+        Client::connect(proxy.address)?.exchange(&call.from(0).replace(load::TOOL, &format!("{number:04}")))?;
+    }
+    proxy.settled_cpu()?;
     let loads = [1, TOOLS].map(|tools| Load { tools, ..Load::of(call.clone()) });
     let costs = rig.interleave(&loads, |load| load.cost(rig, &proxy))?;
     let dropped = Metrics::of(&proxy)?.map_or(0.0, |metrics| metrics.sum("evictions_total", "\"schemas\""));
