@@ -33,9 +33,9 @@ impl Load {
         Self { request, connections: CONNECTIONS, callers: CALLERS, tools: 1, pause_ms: 0 }
     }
 
-    /// One connection that stays below 200 MB/s, since a backlog of large messages is rightly left unaudited.
+    /// One connection that stays below 100 MB/s, since a backlog of large messages is rightly left unaudited.
     pub fn paced(request: Request, bytes: usize) -> Self {
-        Self { request, connections: 1, callers: 1, tools: 1, pause_ms: bytes.div_ceil(200_000) }
+        Self { request, connections: 1, callers: 1, tools: 1, pause_ms: bytes.div_ceil(100_000) }
     }
 
     pub fn wrk(&self, rig: &Rig, address: SocketAddr) -> Result<Command> {
