@@ -109,9 +109,9 @@ impl<'a> Json<'a> {
         }
     }
 
-    /// Whether `inner` is this value or a part of it.
-    pub fn encloses(self, inner: Json) -> bool {
-        self.source().as_ptr_range().contains(&inner.source().as_ptr())
+    /// Tells a value from an equal one elsewhere in its document, and grows in the order in which they are written.
+    pub fn address(self) -> usize {
+        self.source().as_ptr().addr()
     }
 
     pub fn exists(self) -> bool {

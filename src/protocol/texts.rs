@@ -11,6 +11,7 @@ pub struct ContentTexts<'a> {
 
 struct BlockText<'a> {
     text: Cow<'a, str>,
+    address: usize,
     /// It is an embedded resource's.
     is_embedded: bool,
 }
@@ -30,6 +31,11 @@ impl<'a> ContentTexts<'a> {
         self.decoded().iter().filter(|block| !block.is_embedded).map(|block| &*block.text)
     }
 
+    /// Whether this very value is one of them.
+    pub fn has(&self, value: Json) -> bool {
+        self.decoded().binary_search_by_key(&value.address(), |block| block.address).is_ok()
+    }
+
     fn decoded(&self) -> &[BlockText<'a>] {
         self.decoded.get_or_init(|| self.content.items().filter_map(BlockText::read).collect())
     }
@@ -37,10 +43,10 @@ impl<'a> ContentTexts<'a> {
 
 impl<'a> BlockText<'a> {
     fn read(block: Json<'a>) -> Option<Self> {
-        if let Some(text) = block.get("text").text() {
-            return Some(Self { text, is_embedded: false });
-        }
-        Some(Self { text: block.get("resource").get("text").text()?, is_embedded: true })
+        let own = block.get("text");
+        let is_embedded = !own.is_string();
+        let value = if is_embedded { block.get("resource").get("text") } else { own };
+        Some(Self { text: value.text()?, address: value.address(), is_embedded })
     }
 }
 
@@ -56,6 +62,7 @@ mod tests {
         let texts = ContentTexts::of(document.root());
         assert_eq!(Vec::from_iter(texts.all()), ["a\nb", r#"{"c": 1}"#]);
         assert_eq!(Vec::from_iter(texts.said()), [r#"{"c": 1}"#]);
+        assert!(document.root().items().nth(2).is_some_and(|block| texts.has(block.get("text")) && !texts.has(block)));
 
         let mut later_reads = 0;
         let allocations = allocation_counter::measure(|| later_reads = texts.all().chain(texts.said()).count());

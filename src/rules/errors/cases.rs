@@ -138,6 +138,7 @@ cases! {
         fires nested_json [call().gets(failed(&json!({"stack": "Error: x\n    at run (/srv/app.js:3:9)"}).to_string()))].says("JavaScript");
         fires in_error_data [call().gets(with(error(-32603, "No"), json!({"error": {"data": ["at a.B.run(B.java:7)"]}})))].says("/error/data/0");
         fires beside_clean_text [call().gets(with(failed("No"), json!({"result": {"structuredContent": {"text": TRACEBACK}}})))].says("/result/structuredContent/text");
+        fires inside_a_clean_block [call().gets(with(failed("No"), json!({"result": {"content": [{"type": "text", "text": "No", "_meta": {"text": TRACEBACK}}]}})))].says("/result/content/0/_meta/text");
         fires error_page [call().gets(page(500, "goroutine 7 [running]:"))].also("server-error-status");
         passes prose [call().gets(failed("Closed at 12:30:00, see line 9 of the form"))];
         skips what_was_asked_for [call().gets(complete(text(TRACEBACK)))];

@@ -49,8 +49,8 @@ fn answer(_: &Cx, answer: &Answer) -> Verdict {
     };
     // The content's texts are decoded already. The walk would decode them again, so it does only to locate a trace.
     let are_texts_clean = answer.texts.all().all(|text| language_of_trace(text).is_none());
-    let content = answer.body.unwrap_or_default().get("content");
-    let is_known_clean = |object: Json, key: &str| are_texts_clean && key == "text" && content.encloses(object);
+    let is_known_clean =
+        |object: Json, key: &str| are_texts_clean && key == "text" && answer.texts.has(object.get(key));
     let Some((pointer, language)) = json.find_text(&is_known_clean, &mut language_of_trace) else { return Pass };
     Finding::new(format!("The {root} of a failed call carries a {language} stack trace"))
         .evidence(format!("/{root}{pointer}"))
