@@ -43,7 +43,7 @@ pub fn large_messages(rig: &Rig) -> Result<()> {
     for kind in rig.builds() {
         let proxy = Proxy::start(rig, kind, PLAIN)?;
         audit::show_list(rig, &proxy, ERA, &list, 1)?;
-        warm_up(&proxy, workloads.iter().map(|(_, load)| load))?;
+        warm_up(&proxy, workloads.iter().map(|(_, load)| load.request.from(0)))?;
         let figures = rig.interleave(&workloads, |(_, load)| {
             let before = proxy.forwarding_cpu()?;
             let [cpu, exchanges] = load.cost(rig, &proxy)?;
@@ -110,10 +110,7 @@ fn patterns_of(rig: &Rig, kind: Kind) -> Result<()> {
     let call = Request::call_of(ERA, &format!("update_{}", load::TOOL), arguments);
     let call = call.answered(rig, json_reply(&traffic::result(400)));
     // A schema is compiled at its tool's first call, by a thread that would get no time under full load.
-    for number in 0..TOOLS {
-        Client::connect(proxy.address)?.exchange(&call.from(0).replace(load::TOOL, &format!("{number:04}")))?;
-    }
-    proxy.settled_cpu()?;
+    warm_up(&proxy, (0..TOOLS).map(|number| call.from(0).replace(load::TOOL, &format!("{number:04}"))))?;
     let loads = [1, TOOLS].map(|tools| Load { tools, ..Load::of(call.clone()) });
     let costs = rig.interleave(&loads, |load| load.cost(rig, &proxy))?;
     let dropped = Metrics::of(&proxy)?.map_or(0.0, |metrics| metrics.sum("evictions_total", "\"schemas\""));
@@ -134,10 +131,10 @@ fn tools_with(others: impl IntoIterator<Item = (String, Value)>) -> Value {
 }
 
 /// What is compiled on first use is not part of a message's cost.
-fn warm_up<'a>(proxy: &Proxy, loads: impl Iterator<Item = &'a Load>) -> Result<()> {
-    for load in loads {
-        Client::connect(proxy.address)?.exchange(&load.request.from(0))?;
-        proxy.settled_cpu()?;
+fn warm_up(proxy: &Proxy, requests: impl Iterator<Item = String>) -> Result<()> {
+    for request in requests {
+        Client::connect(proxy.address)?.exchange(&request)?;
     }
+    proxy.settled_cpu()?;
     Ok(())
 }
