@@ -105,3 +105,29 @@ impl Memory {
         ]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        audit::{Key, Outcome},
+        protocol::jsonrpc::Id,
+        testing::rig::Rig,
+    };
+
+    #[test]
+    fn dialogs_has_room_for_as_many_agents_as_its_limit_says() {
+        let (rig, id, now) = (Rig::new(1 << 20), Id::Number(1), Time::default());
+        let dialogs = &rig.engine.memory.dialogs;
+        for agent in 0..50_000 {
+            dialogs.upsert(Key::default().with(agent), now, |dialog| {
+                dialog.begin(&id);
+                dialog.begin_token(&id, now);
+                dialog.release(&id);
+                dialog.end_token(&id, Outcome::Ok, now);
+            });
+        }
+        let census = dialogs.expire(now);
+        assert_eq!((census.entries, census.evicted), (50_000, 0));
+    }
+}
