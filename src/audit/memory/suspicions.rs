@@ -1,5 +1,7 @@
 //! Findings that are reported only if nothing withdraws them in time.
 
+use std::sync::Arc;
+
 use super::table::{Caps, Table, Weigh};
 use crate::{
     audit::{Key, LazySecrets, Time, Violation},
@@ -13,7 +15,8 @@ pub(super) struct Suspicion {
 
 impl Weigh for Suspicion {
     fn heap_bytes(&self) -> usize {
-        self.violation.finding.message.len() + 256
+        let finding = &self.violation.finding;
+        finding.message.len() + finding.evidence.as_ref().map_or(0, String::len) + 256
     }
 }
 
@@ -27,12 +30,17 @@ impl Suspicions {
     /// A repeat keeps the first deadline.
     pub(in crate::audit) fn hold(&self, key: Key, violation: Violation, due: Time, secrets: LazySecrets) {
         if self.0.peek(key, |_| ()).is_none() {
-            // The request's secrets are gone by then, so what names it could not be redacted.
+            // The request's secrets are gone by the time that it is reported, so they are taken out now.
             let secrets = secrets();
             let is_clean = |text: &str| secrets.find(&unescape(text)).is_empty();
             let client = violation.client.filter(|client| is_clean(client.name_and_version()));
             let trace_id = violation.trace_id.filter(|id| is_clean(id));
-            let violation = Violation { request_id: None, client, trace_id, ..violation };
+            let tool = violation.tool.filter(|tool| is_clean(tool));
+            let mut finding = Arc::unwrap_or_clone(violation.finding);
+            finding.message = secrets.mask(&finding.message).into_owned();
+            finding.evidence = finding.evidence.map(|evidence| secrets.mask(&evidence).into_owned());
+            let finding = finding.into();
+            let violation = Violation { request_id: None, client, trace_id, tool, finding, ..violation };
             self.0.upsert_with(key, due, || Suspicion { violation, due }, |_| ());
         }
     }
@@ -42,6 +50,7 @@ impl Suspicions {
     }
 
     pub(in crate::audit) fn take_due(&self, now: Time) -> impl Iterator<Item = Violation> {
-        self.0.take_oldest(now, |suspicion, _| suspicion.due <= now).into_iter().map(|suspicion| suspicion.violation)
+        // Rules wait for different times, so the oldest is not always the first that is due.
+        self.0.take_where(|suspicion| suspicion.due <= now).into_iter().map(|suspicion| suspicion.violation)
     }
 }

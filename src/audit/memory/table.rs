@@ -129,26 +129,41 @@ impl<V: Weigh> Table<V> {
         Some(self.release(entry))
     }
 
-    /// Removes, in each shard, the least recently used entries for as long as `is_due` holds.
-    /// That is shown each entry, and for how long it has been idle.
-    pub(in crate::audit) fn take_oldest(&self, now: Time, is_due: impl Fn(&V, Duration) -> bool) -> Vec<V> {
+    /// Removes the entries for which `is_due` holds. It looks at every one, so it is for small tables.
+    pub(in crate::audit) fn take_where(&self, is_due: impl Fn(&V) -> bool) -> Vec<V> {
         let mut taken = Vec::new();
         if self.is_empty() {
             return taken;
         }
-        let idle = |entry: &Entry<V>| Duration::from_micros(now.steady_micros().saturating_sub(entry.used));
         for Shard(shard) in &self.shards {
             let mut shard = shard.lock();
-            while shard.peek_lru().is_some_and(|(_, entry)| is_due(&entry.value, idle(entry))) {
-                taken.extend(shard.pop_lru().map(|(_, entry)| self.release(entry)));
+            let due = shard.iter().rev().filter(|(_, entry)| is_due(&entry.value));
+            let keys: Vec<Key> = due.map(|(key, _)| *key).collect();
+            for key in keys {
+                taken.extend(shard.pop(&key).map(|entry| self.release(entry)));
             }
         }
         taken
     }
 
+    fn drop_idle(&self, now: Time) {
+        if self.is_empty() {
+            return;
+        }
+        let idle = |entry: &Entry<V>| Duration::from_micros(now.steady_micros().saturating_sub(entry.used));
+        // They are freed once no lock is held.
+        let mut dropped = Vec::new();
+        for Shard(shard) in &self.shards {
+            let mut shard = shard.lock();
+            while shard.peek_lru().is_some_and(|(_, entry)| idle(entry) > self.caps.idle) {
+                dropped.extend(shard.pop_lru().map(|(_, entry)| self.release(entry)));
+            }
+        }
+    }
+
     /// Drops idle entries, and counts the rest.
     pub(in crate::audit) fn expire(&self, now: Time) -> Census {
-        self.take_oldest(now, |_, idle| idle > self.caps.idle);
+        self.drop_idle(now);
         let evicted = self.evicted.swap(0, Relaxed);
         Census { caps: self.caps, entries: self.entries.load(Relaxed), bytes: self.bytes.load(Relaxed), evicted }
     }
