@@ -20,6 +20,7 @@ pub mod rule;
 mod secrets;
 mod settings;
 mod sink;
+mod step;
 #[cfg(test)]
 mod tests;
 mod time;
@@ -40,5 +41,6 @@ pub use outcome::Outcome;
 pub use secrets::Secrets;
 pub use settings::{Settings, Source};
 pub use sink::{LazySecrets, Observation, Sink, StreamKind};
+pub use step::Step;
 pub use time::Time;
 pub use violation::Violation;

@@ -3,6 +3,7 @@
 #[cfg(test)]
 mod cases;
 mod checklist;
+mod clients;
 mod debug;
 mod journal;
 mod labels;
@@ -14,11 +15,13 @@ mod redacted;
 mod report;
 mod reporter;
 mod tally;
+mod tools;
 mod toolsets;
 
 use std::{io::Write, sync::Arc, time::Duration};
 
 use anyhow::Result;
+pub use clients::*;
 use log::Log;
 pub use log::LogFormat;
 use parking_lot::Mutex;
@@ -29,6 +32,7 @@ pub use redacted::Redacted;
 pub use report::*;
 pub use reporter::Reporter;
 use tokio::sync::broadcast;
+pub use tools::*;
 
 use crate::audit::Time;
 
@@ -83,8 +87,11 @@ impl Output {
             version: REPORT_VERSION,
             generated: now,
             checks: reporters.iter().flat_map(|reporter| reporter.checklist(now)).collect(),
+            clients: Vec::new(),
             toolsets: reporters.iter().flat_map(|reporter| reporter.toolsets.reports()).collect(),
             skipped: reporters.iter().map(|reporter| reporter.meters.skipped_in_all()).sum(),
+            tools: Vec::new(),
+            servers: Vec::new(),
             cases: Vec::new(),
             revisions: Vec::new(),
         }

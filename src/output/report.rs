@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Record, Redacted};
+use super::{ClientReport, Record, Redacted, ServerReport, ToolReport};
 use crate::{audit::Time, audit::rule::Severity};
 
 pub const REPORT_VERSION: u32 = 1;
@@ -36,6 +36,15 @@ pub struct Report {
     pub generated: Time,
     /// For each upstream, every check in the catalogue's order.
     pub checks: Vec<CheckReport>,
+    /// For each upstream, those in the most trouble first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub clients: Vec<ClientReport>,
+    /// For each upstream, those with the most failures first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<ToolReport>,
+    /// For each upstream, the one seen last first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub servers: Vec<ServerReport>,
     /// The tool lists seen lately, for each upstream the newest first.
     pub toolsets: Vec<ToolsetReport>,
     /// Messages that were not audited, since the start.

@@ -1,0 +1,5 @@
+//! How far each client gets.
+
+mod report;
+
+pub use report::*;

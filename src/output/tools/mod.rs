@@ -1,0 +1,5 @@
+//! How each tool fares.
+
+mod report;
+
+pub use report::*;
