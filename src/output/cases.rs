@@ -3,16 +3,20 @@
 use std::time::Duration;
 
 use super::{CheckReport, Policy, RecordKind, Silence, State};
-use crate::{audit::Settings, testing::scenario::*};
+use crate::{
+    audit::{Certificate, Settings, Source},
+    testing::scenario::*,
+};
 
 const RULE: &str = "tool-error-without-message";
 
-fn player_with(silences: Vec<Silence>) -> Player {
+fn policy(silences: Vec<Silence>) -> Policy {
     let (window, repeat_interval) = (Duration::from_secs(3600), Duration::from_secs(60));
-    Player::new(
-        Settings::default(),
-        Policy { window, repeat_interval, rules: Default::default(), silences: silences.into() },
-    )
+    Policy { window, repeat_interval, rules: Default::default(), silences: silences.into() }
+}
+
+fn player_with(silences: Vec<Silence>) -> Player {
+    Player::new(Settings::default(), policy(silences))
 }
 
 fn after(steps: Vec<Step>) -> Player {
@@ -52,6 +56,77 @@ fn passed_needs_evidence() {
     assert_eq!(check(&player, "auth").state, State::NotChecked);
     assert!(check(&player, "stdio").reason.unwrap().contains("only to a stdio server"));
     assert!(player.rule("sse-buffered").reason.unwrap().starts_with("It needs a call"));
+}
+
+fn passed(player: &Player) -> Vec<String> {
+    let checks = player.output.report(player.now).checks.into_iter();
+    checks.filter(|check| check.state == State::Passed).map(|check| check.check.to_string()).collect()
+}
+
+#[test]
+fn nothing_passes_while_every_request_is_refused() {
+    let refusals = [
+        page(403, "<h1>Forbidden</h1>"),
+        refusal(403, -32000, "Forbidden"),
+        reply(error(-32000, "Forbidden")).status(403),
+        status(401).header("www-authenticate", r#"Bearer resource_metadata="https://mcp.example.test/metadata""#),
+        page(502, "Bad Gateway"),
+    ];
+    for refused in refusals {
+        let bystanders =
+            steps![get().without("accept").gets(status(200)), http(http::Method::OPTIONS, "").gets(status(204))];
+        let player = after(steps![bystanders, times(40, |id| post(hello(LEGACY)).id(id).gets(refused.clone()))]);
+        assert_eq!(passed(&player), [""; 0], "{}", refused.status);
+        assert!(check(&player, "errors").reason.unwrap().starts_with("It needs a result with isError"));
+        assert_ne!(player.rule("burst-collapse").state, State::Passed, "{}", refused.status);
+    }
+}
+
+#[test]
+fn a_handshake_alone_passes_no_check_of_what_follows_it() {
+    let opened_stream = get().in_session().gets(stream![hang_up()]);
+    for steps in [steps![handshake(), opened_stream], steps![discovery()]] {
+        assert_eq!(passed(&after(steps)), ["transport", "content-types", "messages", "secrets"]);
+    }
+}
+
+#[test]
+fn healthy_traffic_passes_what_it_shows() {
+    let legacy_failure = result(with(text("No such shelf"), json!({"isError": true})));
+    let conversations = [
+        steps![handshake(), times(2, |_| legacy_listing(&[search()])), legacy_call().gets(stream![legacy_failure])],
+        steps![discovery(), times(2, |_| listing(&[search()])), call().gets(stream![failed("No such shelf")])],
+    ];
+    for steps in conversations {
+        let passed = passed(&after(steps));
+        for name in ["transport", "messages", "sessions", "tools", "errors", "streams", "secrets", "toolset"] {
+            assert!(passed.iter().any(|check| check == name), "{name} is not in {passed:?}");
+        }
+    }
+}
+
+#[test]
+fn tls_needs_a_certificate_and_a_response() {
+    let certificate = || {
+        act(|player| {
+            player.engine.certificate(Certificate::Upstream, player.now + Duration::from_secs(9_000_000), player.now)
+        })
+    };
+    let reason = |steps| check(&after(steps), "tls").reason;
+    assert!(reason(steps![call().gets(found())]).unwrap().starts_with("It needs a TLS handshake"));
+    assert!(reason(steps![certificate()]).unwrap().starts_with("It needs a response from the endpoint."));
+    assert_eq!(reason(steps![certificate(), call().gets(found())]), None);
+}
+
+#[test]
+fn a_check_whose_heart_cannot_run_says_so() {
+    let mut settings = Settings { source: Source::Recording, ..Settings::default() };
+    settings.rules.change(crate::rules::find("content-type-invalid").unwrap()).is_off = true;
+    let mut player = Player::new(settings, policy(Vec::new()));
+    player.play(&call().gets(found()));
+    assert!(check(&player, "tls").reason.unwrap().ends_with("which a recording does not hold."));
+    let reason = "It rests on `content-type-invalid`, which is switched off in the configuration.";
+    assert_eq!(check(&player, "content-types").reason.as_deref(), Some(reason));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use super::{CheckReport, Redacted, Reporter, RuleReport, State, journal::SILENCED};
 use crate::{
     audit::Time,
-    audit::rule::{Check, Severity},
+    audit::rule::{Check, Need, Rule, Severity},
     rules,
 };
 
@@ -25,17 +25,12 @@ impl Reporter {
             let own: Vec<usize> = indices.by_ref().take(check.rules.len()).collect();
             let rules: Vec<_> =
                 own.iter().map(|rule| self.rule_report(*rule, passes[*rule], obstacles[*rule], now, window)).collect();
-            let telling = rules.iter().filter(|rule| rule.severity != Severity::Info);
-            let state = telling.map(|rule| rule.state).max().unwrap_or(State::NotChecked);
-            let reason = match own.iter().map(|rule| obstacles[*rule]).collect::<Option<Vec<_>>>() {
-                Some(all) => format!("Every rule of it {}.", all[0]),
-                None => format!("No evidence yet. {}", check.advice),
-            };
+            let (state, reason) = conclude(check, &rules, &obstacles[own[0]..]);
             CheckReport {
                 check: Redacted::own(check.name),
                 upstream: self.upstream.clone(),
                 state,
-                reason: if state == State::NotChecked { Some(Redacted::own(&reason)) } else { None },
+                reason: reason.as_deref().map(Redacted::own),
                 fingerprint: if check.name == "toolset" { self.toolsets.latest_fingerprint() } else { None },
                 window_seconds: window.as_secs(),
                 rules,
@@ -90,4 +85,25 @@ impl Reporter {
             reproduce: None,
         }
     }
+}
+
+/// The check's state, and the reason if it is not checked. Both slices start at the check's first rule.
+fn conclude(check: &Check, rules: &[RuleReport], obstacles: &[Option<&str>]) -> (State, Option<String>) {
+    let worst = rules.iter().map(|rule| rule.state).max().unwrap_or(State::NotChecked);
+    if worst > State::Passed {
+        return (worst, None);
+    }
+    let place = |rule: &Rule| check.rules.iter().position(|own| own.id == rule.id);
+    let unmet = check.unmet_needs(|rule| place(rule).is_some_and(|place| rules[place].evaluated > 0));
+    if unmet.is_empty() {
+        return (State::Passed, None);
+    }
+    // No traffic can meet a need whose rules cannot run, so advice on traffic would mislead.
+    for need in &unmet {
+        let blocked: Option<Vec<_>> = need.rules.iter().map(|rule| obstacles[place(rule)?]).collect();
+        if let Some([obstacle, ..]) = blocked.as_deref() {
+            return (State::NotChecked, Some(format!("It rests on `{}`, which {obstacle}.", need.rules[0].id)));
+        }
+    }
+    (State::NotChecked, Some(format!("{} {}", Need::describe(&unmet), check.advice)))
 }

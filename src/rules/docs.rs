@@ -86,7 +86,11 @@ pub fn markdown() -> String {
         let _ = writeln!(page, "| [{0}](#{0}) | {1} | {2} |", check.name, check.summary, check.rules.len());
     }
     for check in CHECKS {
-        let _ = writeln!(page, "\n## {}", check.name);
+        let _ = writeln!(page, "\n## {}\n\nTo pass, this check needs:\n", check.name);
+        for need in check.heart {
+            let ids: Vec<_> = need.rules.iter().map(|rule| format!("`{}`", rule.id)).collect();
+            let _ = writeln!(page, "- {} ({})", need.what, ids.join(" or "));
+        }
         for rule in check.rules {
             let _ = writeln!(
                 page,

@@ -54,6 +54,17 @@ mod tests {
     use super::*;
 
     #[test]
+    fn every_check_has_a_heart_of_its_own_rules() {
+        for check in CHECKS {
+            assert!(!check.heart.is_empty(), "{} would pass without evidence", check.name);
+            for need in check.heart {
+                assert!(!need.rules.is_empty() && !need.what.is_empty(), "{}", check.name);
+                assert!(need.rules.iter().all(|rule| rule.check.name == check.name), "{}", check.name);
+            }
+        }
+    }
+
+    #[test]
     fn every_rule_is_declared_whole() {
         for (index, rule) in CATALOGUE.rules.iter().enumerate() {
             assert!(std::ptr::eq(find(rule.id).unwrap(), *rule), "{} is declared twice", rule.id);

@@ -50,9 +50,33 @@ impl Transports {
 pub struct Check {
     pub name: &'static str,
     pub summary: &'static str,
-    /// How to get it checked.
+    /// It passes only when each of these was met, whatever its other rules have passed.
+    pub heart: &'static [Need],
+    /// How to get it checked. It is shown after any traffic, so it claims nothing about what was seen.
     pub advice: &'static str,
     pub rules: &'static [&'static Rule],
+}
+
+/// Evidence without which a check cannot pass.
+pub struct Need {
+    /// Completes "It needs …".
+    pub what: &'static str,
+    /// The need is met when one of these rules of the check had evidence.
+    pub rules: &'static [&'static Rule],
+}
+
+impl Check {
+    pub fn unmet_needs(&self, had_evidence: impl Fn(&Rule) -> bool) -> Vec<&'static Need> {
+        self.heart.iter().filter(|need| !need.rules.iter().any(|rule| had_evidence(rule))).collect()
+    }
+}
+
+impl Need {
+    /// One sentence that names them all.
+    pub fn describe(needs: &[&Self]) -> String {
+        let parts: Vec<_> = needs.iter().map(|need| need.what).collect();
+        format!("It needs {}.", parts.join("; and "))
+    }
 }
 
 pub struct Rule {
@@ -133,6 +157,10 @@ impl Rule {
         self.spec.map(|place| format!("https://modelcontextprotocol.io/specification/{place}"))
     }
 
+    fn judges_certificates(&self) -> bool {
+        self.hooks.iter().any(|hook| matches!(hook, Hook::Certificate(_)))
+    }
+
     /// Completes "it …" with why it cannot run under these settings, whatever the traffic.
     pub fn obstacle(&self, settings: &Settings) -> Option<&'static str> {
         let is_stdio = settings.source == Source::Stdio;
@@ -147,6 +175,9 @@ impl Rule {
             }
             _ if self.timing && settings.source == Source::Recording => {
                 "needs to know when each event arrived, which a recording does not show"
+            }
+            _ if settings.source == Source::Recording && self.judges_certificates() => {
+                "needs a certificate, which a recording does not hold"
             }
             _ => return None,
         })

@@ -12,7 +12,7 @@ mod verdict;
 
 pub use catalogue::Catalogue;
 pub use context::Cx;
-pub use declaration::{Check, Rule, Severity, Transports};
+pub use declaration::{Check, Need, Rule, Severity, Transports};
 pub use hooks::*;
 pub use set::RuleSet;
 pub(super) use state::RuleTables;

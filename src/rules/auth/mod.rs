@@ -6,12 +6,16 @@ mod challenge;
 mod metadata;
 mod tokens;
 
-use crate::audit::rule::Check;
+use crate::audit::rule::{Check, Need};
 
 pub static CHECK: Check = Check {
     name: "auth",
     summary: "Challenges, OAuth metadata and bad tokens",
-    advice: "No 401 or OAuth metadata was seen. If the server is protected, run `mcp-lookout probe` or let an agent sign in.",
+    heart: &[
+        Need { what: "a 401 for an MCP request", rules: &[&challenge::MISSING] },
+        Need { what: "the server's OAuth metadata", rules: &[&metadata::INVALID] },
+    ],
+    advice: "If the server uses OAuth, let an agent sign in afresh or run `mcp-lookout probe`.",
     rules: &[
         &challenge::MISSING,
         &challenge::METADATA_MISSING,

@@ -5,12 +5,16 @@ pub mod cases;
 mod requests;
 mod responses;
 
-use crate::audit::rule::Check;
+use crate::audit::rule::{Check, Need};
 
 pub static CHECK: Check = Check {
     name: "content-types",
     summary: "Media types and encodings",
-    advice: "Send a Streamable HTTP request through the proxy, or run `mcp-lookout probe`.",
+    heart: &[Need {
+        what: "a Streamable HTTP request that the server answers with a 2xx",
+        rules: &[&responses::INVALID],
+    }],
+    advice: "Let an agent talk to the server, or run `mcp-lookout probe`.",
     rules: &[
         &responses::INVALID,
         &responses::MISLABELLED,

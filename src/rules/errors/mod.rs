@@ -8,12 +8,16 @@ mod empty_body;
 mod stack_traces;
 mod tool_results;
 
-use crate::audit::rule::Check;
+use crate::audit::rule::{Check, Need};
 
 pub static CHECK: Check = Check {
     name: "errors",
     summary: "Error bodies, codes and channels; arguments and results against their schemas",
-    advice: "No request has failed yet. Run `mcp-lookout probe`, with --call to try invalid arguments.",
+    heart: &[Need {
+        what: "a result with isError, or a tool list and then the server's own answer to an invalid call",
+        rules: &[&tool_results::WITHOUT_MESSAGE, &tool_results::UNKNOWN_TOOL, &arguments::ACCEPTED, &codes::CODE_WRONG],
+    }],
+    advice: "Run `mcp-lookout probe`, with --call to try invalid arguments.",
     rules: &[
         &empty_body::RULE,
         &codes::STATUS_WRONG,

@@ -14,7 +14,7 @@ pub static RULE: Rule = Rule {
     symptom: "Paths and internals reach the model and the user, and fill the context without helping.",
     expected: "Errors without stack traces",
     fix: "Log the trace on the server, and send one sentence with an id to find it by.",
-    needs: "an error",
+    needs: "a JSON-RPC error, or a result with isError",
     once: true,
     hooks: &[Hook::Answer(answer), Hook::Reply(page)],
     ..Rule::of(&CHECK)

@@ -11,7 +11,7 @@ pub static NOT_IMPLEMENTED: Rule = Rule {
     symptom: "Clients that list everything at start-up mark the whole server as failed.",
     expected: "Declared capabilities work",
     fix: "Implement the method, if only with an empty list, or stop declaring the capability.",
-    needs: "a handshake, then a list request",
+    needs: "a handshake, then a list request that the server answers",
     spec: Some("2026-07-28/server/discover"),
     hooks: &[Hook::Answer(not_implemented)],
     ..Rule::of(&CHECK)

@@ -10,7 +10,7 @@ pub static MISMATCH: Rule = Rule {
     symptom: "The client ignores the response and times out, though the server logs a success.",
     expected: "A response repeats its request's id",
     fix: "Copy the request's id into the response unchanged: a string stays a string.",
-    needs: "a request and its response",
+    needs: "a request, and a response to it outside an HTTP refusal",
     spec: Some("2026-07-28/basic#responses"),
     hooks: &[Hook::Response(mismatch)],
     ..Rule::of(&CHECK)

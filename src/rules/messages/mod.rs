@@ -10,11 +10,15 @@ mod request_headers;
 mod shape;
 mod subscriptions;
 
-use crate::audit::rule::Check;
+use crate::audit::rule::{Check, Need};
 
 pub static CHECK: Check = Check {
     name: "messages",
     summary: "JSON-RPC, schemas, versions and capabilities",
+    heart: &[
+        Need { what: "a JSON-RPC response that can be paired with its request", rules: &[&ids::MISMATCH] },
+        Need { what: "a message of a core method in a known revision", rules: &[&shape::RULE] },
+    ],
     advice: "Let an agent talk to the server, or run `mcp-lookout probe`.",
     rules: &[
         &envelope::MALFORMED,

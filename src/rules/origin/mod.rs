@@ -9,6 +9,10 @@ use crate::protocol::probing::FOREIGN_ORIGIN;
 pub static CHECK: Check = Check {
     name: "origin",
     summary: "Requests from foreign web pages",
+    heart: &[Need {
+        what: "a request from a foreign Origin that is served, or refused for its Origin",
+        rules: &[&NOT_REJECTED],
+    }],
     advice: "Run `mcp-lookout probe` against the proxy, or set --allow-origin and send a request with another Origin.",
     rules: &[&NOT_REJECTED],
 };

@@ -5,11 +5,15 @@ mod abandoned;
 pub mod cases;
 mod cursors;
 
-use crate::audit::rule::Check;
+use crate::audit::rule::{Check, Need};
 
 pub static CHECK: Check = Check {
     name: "pagination",
     summary: "Lists that come in pages",
-    advice: "No list had a second page. Run `mcp-lookout probe`, which also tries an invented cursor.",
+    heart: &[Need {
+        what: "a list's second page, or the answer to an invalid cursor",
+        rules: &[&cursors::LOOP, &cursors::MISHANDLED],
+    }],
+    advice: "Run `mcp-lookout probe`, which reads every page and tries an invented cursor.",
     rules: &[&abandoned::RULE, &cursors::LOOP, &cursors::SCOPE, &cursors::MISHANDLED],
 };

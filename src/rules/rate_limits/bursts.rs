@@ -17,7 +17,7 @@ pub static UNTHROTTLED: Rule = Rule {
     symptom: "One looping agent can exhaust the server, or the quota of the API behind it.",
     expected: "Bursts are throttled",
     fix: "Limit each caller's rate, and answer the excess with 429 and Retry-After. If this rate is fine, raise the rule's count.",
-    needs: "a burst from one caller, such as `mcp-lookout probe --burst` sends",
+    needs: "a burst from one caller that the server lets in or throttles, such as `mcp-lookout probe --burst` sends",
     spec: SPEC,
     limits: Limits::count_within(30, 10),
     explained_by: &["burst-collapse"],
@@ -41,7 +41,7 @@ pub static COLLAPSE: Rule = Rule {
     symptom: "Under load the server fails for everyone instead of slowing one caller down.",
     expected: "Bursts are throttled, not fatal",
     fix: "Limit each caller's rate and concurrency below what the server can bear, and answer the excess with 429 and Retry-After.",
-    needs: "a burst from one caller, such as `mcp-lookout probe --burst` sends",
+    needs: "a burst from one caller that the server lets in or throttles, such as `mcp-lookout probe --burst` sends",
     spec: SPEC,
     limits: Limits::count_within(30, 10),
     explained_by: &["upstream-tls-invalid"],
@@ -56,7 +56,7 @@ fn collapse(cx: &Cx, concluded: &Concluded) -> Verdict {
     count(cx, concluded, has_failed, |window| {
         let failures = window.bad_marks();
         if failures < COLLAPSE_FAILURES {
-            return if failures == 0 { Pass } else { NotChecked };
+            return if failures == 0 && concluded.outcome != Outcome::HttpError { Pass } else { NotChecked };
         }
         // A server that none of them reached was down before the burst.
         if failures >= cx.limits.count && !concluded.call.is_open() && cx.facts.response.is_none() {

@@ -14,7 +14,7 @@ pub static RETRY: Rule = Rule {
     symptom: "The agent burns tokens and time without getting anywhere.",
     expected: "Failed calls are not repeated unchanged",
     fix: "Cap the agent's retries and back off. On the server, make the error say whether trying again can help.",
-    needs: "a call that fails and is tried again",
+    needs: "a call that fails and is tried again, until it works or has failed often",
     limits: Limits::count_within(5, 30),
     explained_by: &["dead-session-reused", "retry-after-ignored"],
     state: WINDOWS,

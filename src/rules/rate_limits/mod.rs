@@ -7,12 +7,16 @@ mod loops;
 mod retry_after;
 mod window;
 
-use crate::audit::rule::Check;
+use crate::audit::rule::{Check, Need};
 
 pub static CHECK: Check = Check {
     name: "rate-limits",
     summary: "Bursts, throttling and loops",
-    advice: "No burst or throttling was seen. Run `mcp-lookout probe --burst`.",
+    heart: &[Need {
+        what: "a throttled request, or a burst from one caller that is served",
+        rules: &[&bursts::UNTHROTTLED, &retry_after::MISSING],
+    }],
+    advice: "Run `mcp-lookout probe --burst`.",
     rules: &[
         &bursts::UNTHROTTLED,
         &bursts::COLLAPSE,

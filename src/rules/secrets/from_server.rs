@@ -12,7 +12,7 @@ pub static ECHOED: Rule = Rule {
     symptom: "The credential reaches the model, and from there transcripts and other tools.",
     expected: "Credentials never come back",
     fix: "Keep request headers and backend errors out of responses, and replace the credential.",
-    needs: "a response to a request with a credential",
+    needs: "a response with a body, to a request with a credential",
     spec: Some("2026-07-28/basic/authorization/security-considerations#token-theft"),
     once: true,
     hooks: &[Hook::Text(echoed), Hook::Reply(echoed_in_header)],
@@ -54,7 +54,7 @@ pub static IN_RESPONSE: Rule = Rule {
     symptom: "The secret reaches the model, and from there transcripts and other tools.",
     expected: "No secrets in responses",
     fix: "Filter secrets out of what the tool returns, and replace this one.",
-    needs: "a message from the server",
+    needs: "a message from the server, other than an HTTP refusal",
     spec: Some("2026-07-28/server/tools#security-considerations"),
     explained_by: &["token-echoed"],
     once: true,
@@ -66,14 +66,16 @@ fn in_response(cx: &Cx, text: &Text) -> Verdict {
     if text.from != Server {
         return NotChecked;
     }
+    // A clean refusal says nothing about what the server sends to those whom it lets in.
+    let clean = if cx.facts.is_served() || !cx.facts.is_http() { Pass } else { NotChecked };
     if !text.prescan.may_hold_secret {
-        return Pass;
+        return clean;
     }
     let found = match Document::parse(text.raw) {
         Ok(document) => document.root().find_text(&search::is_opaque, &mut |text| search::known_secret(cx, text)),
         Err(_) => search::known_secret(cx, &String::from_utf8_lossy(text.raw)).map(|secret| (String::new(), secret)),
     };
-    let Some((pointer, secret)) = found else { return Pass };
+    let Some((pointer, secret)) = found else { return clean };
     Finding::new(format!("The server sent {secret}")).evidence(pointer).into()
 }
 

@@ -6,11 +6,15 @@ mod from_client;
 mod from_server;
 mod search;
 
-use crate::audit::rule::Check;
+use crate::audit::rule::{Check, Need};
 
 pub static CHECK: Check = Check {
     name: "secrets",
     summary: "Credentials and keys in URLs, arguments, responses and logs",
+    heart: &[Need {
+        what: "a message from the server, other than an HTTP refusal",
+        rules: &[&from_server::IN_RESPONSE],
+    }],
     advice: "Let an agent talk to the server, or run `mcp-lookout probe`.",
     rules: &[
         &from_client::IN_URL,

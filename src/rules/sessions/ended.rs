@@ -47,7 +47,7 @@ pub static FLAPPING: Rule = Rule {
     symptom: "Requests fail at random, more often the more replicas there are.",
     expected: "Every replica knows every session",
     fix: "Keep sessions in a shared store, route on Mcp-Session-Id at the load balancer, or run the server stateless.",
-    needs: "a request in a session",
+    needs: "a request after the handshake that is served in a session",
     explained_by: &["ended-session-not-404"],
     hooks: &[Hook::Reply(flapping)],
     ..Rule::over_http(&CHECK)
@@ -63,7 +63,10 @@ fn flapping(cx: &Cx, reply: &Reply) -> Verdict {
     if cx.call.is_some_and(|call| call.method == Method::Initialize) {
         return NotChecked;
     }
-    let Some((refused, _)) = cx.facts.session.refused else { return Pass };
+    let Some((refused, _)) = cx.facts.session.refused else {
+        // `notifications/initialized` and the GET that follows it still belong to the handshake.
+        return if cx.facts.content == Content::Requests { Pass } else { NotChecked };
+    };
     Finding::new(format!(
         "A session that was refused as unknown {} ago is served again: replicas do not share sessions",
         duration(cx.now - refused)
@@ -80,7 +83,7 @@ pub static REUSED: Rule = Rule {
     symptom: "After a deploy the agent's tools fail until someone restarts it.",
     expected: "A new handshake after a session's 404",
     fix: "On 404, drop the session id and send a new initialize.",
-    needs: "a session that got 404",
+    needs: "a session that got 404, and is used again",
     spec: SPEC,
     limits: Limits { count: 3, ..Limits::NONE },
     hooks: &[Hook::Request(reused)],

@@ -9,7 +9,7 @@ pub static SLOW: Rule = Rule {
     symptom: "Clients give up at start-up and show the server as failed, most often after a cold start.",
     expected: "A quick handshake",
     fix: "Answer the handshake at once, and connect to backends or load data in the background or on first use.",
-    needs: "a handshake",
+    needs: "a handshake that gets a JSON-RPC response",
     spec: Some("2025-11-25/basic/lifecycle#timeouts"),
     limits: Limits::after(5),
     hooks: &[Hook::Waiting(waiting), Hook::Answer(answered)],

@@ -20,7 +20,7 @@ pub static ON_STATELESS: Rule = Rule {
     symptom: "Each request leaves a session behind that no client will use or delete.",
     expected: "No session for a modern request",
     fix: "Create sessions only for initialize, and send no Mcp-Session-Id otherwise.",
-    needs: "a modern request that succeeds",
+    needs: "a modern request other than `server/discover` that succeeds",
     spec: Some("2026-07-28/basic/transports/streamable-http#earlier-streamable-http-revisions"),
     hooks: &[Hook::Answer(on_stateless)],
     ..Rule::streamable(&CHECK)
@@ -31,9 +31,11 @@ fn on_stateless(cx: &Cx, answer: &Answer) -> Verdict {
         return NotChecked;
     }
     let Some(response) = &cx.facts.response else { return NotChecked };
-    require(!response.headers.has(headers::SESSION), || {
-        Finding::new("The response to a 2026-07-28 request carries Mcp-Session-Id, but that revision has no sessions")
-    })
+    if !response.headers.has(headers::SESSION) {
+        return if answer.call.method.is_handshake() { NotChecked } else { Pass };
+    }
+    Finding::new("The response to a 2026-07-28 request carries Mcp-Session-Id, but that revision has no sessions")
+        .into()
 }
 
 pub static INVALID: Rule = Rule {
@@ -44,7 +46,7 @@ pub static INVALID: Rule = Rule {
     symptom: "Clients send back another id than was issued, and the session is not found.",
     expected: "One session id of visible ASCII",
     fix: "Issue one Mcp-Session-Id of the characters 0x21 to 0x7E, such as a random UUID, and check that no gateway adds another.",
-    needs: "a response with a session id",
+    needs: "a 2xx with a session id",
     spec: SPEC,
     hooks: &[Hook::Reply(invalid)],
     ..Rule::streamable(&CHECK)

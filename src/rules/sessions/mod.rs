@@ -6,12 +6,16 @@ mod ended;
 mod handshake;
 mod ids;
 
-use crate::audit::rule::Check;
+use crate::audit::rule::{Check, Need};
 
 pub static CHECK: Check = Check {
     name: "sessions",
     summary: "Handshakes and session ids",
-    advice: "Let an agent connect afresh, or run `mcp-lookout probe`.",
+    heart: &[Need {
+        what: "a request after the handshake that is served in a session or under 2026-07-28",
+        rules: &[&ended::FLAPPING, &ids::ON_STATELESS],
+    }],
+    advice: "If the server keeps sessions, let an agent list its tools or run `mcp-lookout probe`.",
     rules: &[
         &ids::ON_STATELESS,
         &ids::INVALID,

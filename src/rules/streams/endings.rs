@@ -13,7 +13,7 @@ pub static MALFORMED: Rule = Rule {
     symptom: "The message shows in curl, but no client ever receives it.",
     expected: "A blank line after every event",
     fix: "End every event with an empty line: `data: …\\n\\n`.",
-    needs: "an SSE response",
+    needs: "an SSE response that carries a message and ends",
     spec: SPEC,
     limits: Limits::after(5),
     once: true,
@@ -84,7 +84,7 @@ pub static CUT: Rule = Rule {
     symptom: "Calls fail with a network error, often always at the same age or after the same silence.",
     expected: "Bodies end cleanly",
     fix: "If the silence or the age is always the same, raise that timeout in the gateway and send keep-alive comments; otherwise look for a crash or a deploy.",
-    needs: "a response",
+    needs: "a response that the server ends or breaks",
     hooks: &[Hook::End(cut)],
     ..Rule::over_http(&CHECK)
 };

@@ -8,11 +8,18 @@ mod oversized;
 mod progress;
 mod waiting;
 
-use crate::audit::rule::Check;
+use crate::audit::rule::{Check, Need};
 
 pub static CHECK: Check = Check {
     name: "streams",
     summary: "Buffering, framing, stalls and progress",
+    heart: &[
+        Need {
+            what: "a request answered on an event stream of its own, or a progress notification",
+            rules: &[&endings::WITHOUT_RESPONSE, &endings::MALFORMED, &progress::RULE],
+        },
+        Need { what: "a tool's result", rules: &[&oversized::RULE] },
+    ],
     advice: "Let an agent call a tool, or run `mcp-lookout probe --call` with one that reports progress.",
     rules: &[
         &buffering::BUFFERED,

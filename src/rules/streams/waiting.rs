@@ -38,7 +38,7 @@ pub static STALLED: Rule = Rule {
     symptom: "The agent hangs, then times out; most clients wait 60 s.",
     expected: "A response or progress in good time",
     fix: "Put a timeout on the tool's own calls, and report progress during long work.",
-    needs: "a request; with `replicated = true`, a modern one",
+    needs: "a request that gets a JSON-RPC response, or waits that long for one; with `replicated = true`, a modern one",
     spec: Some("2026-07-28/basic/patterns/cancellation#timeouts"),
     limits: Limits::after(60),
     explained_by: &[
@@ -87,7 +87,7 @@ pub static GAVE_UP: Rule = Rule {
     symptom: "The user sees a timeout, while the server may finish the work unseen.",
     expected: "Clients wait for their responses",
     fix: "If the wait is always the same it is the client's timeout: raise it, or make the tool quicker or report progress.",
-    needs: "a request",
+    needs: "a request that gets a JSON-RPC response, or that its client gives up",
     spec: Some("2026-07-28/basic/patterns/cancellation"),
     hooks: &[Hook::Closed(gave_up)],
     ..Rule::of(&CHECK)

@@ -5,11 +5,18 @@ pub mod cases;
 mod certificates;
 mod redirects;
 
-use crate::audit::rule::Check;
+use crate::audit::rule::{Check, Need};
 
 pub static CHECK: Check = Check {
     name: "tls",
     summary: "Certificates and redirects",
-    advice: "Send a request through the proxy, or run `mcp-lookout probe`.",
+    heart: &[
+        Need {
+            what: "a TLS handshake with an https upstream, or --tls-cert",
+            rules: &[&certificates::INVALID, &certificates::EXPIRING],
+        },
+        Need { what: "a response from the endpoint", rules: &[&redirects::REDIRECTS, &redirects::UNSAFE] },
+    ],
+    advice: "Plain HTTP has no certificate to judge: run `mcp-lookout probe` against the https URL that agents use.",
     rules: &[&certificates::INVALID, &certificates::EXPIRING, &redirects::REDIRECTS, &redirects::UNSAFE],
 };

@@ -10,13 +10,14 @@ mod orders;
 mod schemas;
 mod subschemas;
 
-use crate::audit::rule::Check;
+use crate::audit::rule::{Check, Need};
 
 pub use orders::warm_up;
 
 pub static CHECK: Check = Check {
     name: "tools",
     summary: "Names, descriptions and schemas of tools",
+    heart: &[Need { what: "a list with a tool in it", rules: &[&schemas::INVALID, &naming::NAME_INVALID] }],
     advice: "Let an agent list the tools, or run `mcp-lookout probe`.",
     rules: &[
         &directives::RULE,

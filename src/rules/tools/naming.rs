@@ -9,7 +9,7 @@ pub static DESCRIPTION_MISSING: Rule = Rule {
     symptom: "The model never picks the tool, or picks it for the wrong job; some model APIs refuse it.",
     expected: "Every tool has a description",
     fix: "Say in a sentence or two what the tool does, what it returns and when it is useful.",
-    needs: "a tool list",
+    needs: "a list with a tool in it",
     spec: Some("2026-07-28/server/tools#tool"),
     hooks: &[Hook::Definition(description_missing)],
     ..Rule::of(&CHECK)
@@ -34,7 +34,7 @@ pub static NAME_INVALID: Rule = Rule {
     symptom: "The model API refuses the whole request, or one tool hides the other.",
     expected: "Plain, unique tool names",
     fix: "Give each tool its own name of letters, digits, `_` and `-`, and put the readable name in `title`.",
-    needs: "a tool list",
+    needs: "a list with a tool in it",
     spec: Some("2026-07-28/server/tools#tool-names"),
     limits: Limits { length: 128, ..Limits::NONE },
     hooks: &[Hook::Definition(name_invalid), Hook::Toolset(duplicate)],

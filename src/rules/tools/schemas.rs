@@ -16,7 +16,7 @@ pub static INVALID: Rule = Rule {
     symptom: "Clients drop the tool or the whole list, or the model API refuses every request that includes it.",
     expected: "Valid schemas, with an object as input",
     fix: "Correct the schema, or declare its dialect in $schema. A tool without parameters takes {\"type\": \"object\"}.",
-    needs: "a tool list",
+    needs: "a list with a tool in it",
     spec: Some("2026-07-28/basic#json-schema-usage"),
     hooks: &[Hook::Definition(invalid)],
     ..Rule::of(&CHECK)
@@ -74,7 +74,7 @@ pub static UNPORTABLE: Rule = Rule {
     symptom: "The server works with one agent, and fails with another.",
     expected: "Tools that every client takes",
     fix: "Keep the top level a plain object, give arrays `items`, inline remote schemas, and use short names without dots.",
-    needs: "a tool list",
+    needs: "a list with a tool in it",
     limits: Limits { length: 64, ..Limits::NONE },
     explained_by: &["tool-schema-invalid", "tool-name-invalid"],
     hooks: &[Hook::Definition(unportable)],

@@ -9,14 +9,14 @@ pub static RULE: Rule = Rule {
     symptom: "Newer clients cannot connect, and a dropped stream loses every pending response.",
     expected: "Streamable HTTP",
     fix: "Offer Streamable HTTP, and move this client to it.",
-    needs: "a successful exchange",
+    needs: "an MCP request that succeeds",
     spec: Some("2026-07-28/basic/transports/streamable-http#backward-compatibility"),
     hooks: &[Hook::Reply(judge)],
     ..Rule::over_http(&CHECK)
 };
 
 fn judge(cx: &Cx, reply: &Reply) -> Verdict {
-    if !reply.status.is_success() {
+    if !reply.status.is_success() || !cx.facts.is_from_mcp_client() {
         return NotChecked;
     }
     if cx.facts.transport != Transport::HttpSse {

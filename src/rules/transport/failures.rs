@@ -10,7 +10,7 @@ pub static UNREACHABLE: Rule = Rule {
     symptom: "Agents get a 502 from the proxy, or their kept connection closes.",
     expected: "The upstream accepts connections and answers",
     fix: "Check that the server is running at the --upstream address, and look in its log for a crash at this time.",
-    needs: "a request",
+    needs: "a request that gets a response or fails to reach the server",
     hooks: &[Hook::End(unreachable)],
     ..Rule::over_http(&CHECK)
 };
@@ -29,7 +29,7 @@ pub static SERVER_ERROR: Rule = Rule {
     symptom: "The agent sees a transport failure, and the model learns nothing about the cause.",
     expected: "Failures come as JSON-RPC errors, not as 5xx",
     fix: "Find the failure in the server's log at this time, and answer with a JSON-RPC error or an isError result.",
-    needs: "a response",
+    needs: "a response to an MCP request that is not throttled",
     explained_by: &[
         "bad-token-not-401",
         "ended-session-not-404",
@@ -73,14 +73,15 @@ pub static HOST_REJECTED: Rule = Rule {
     symptom: "The server works on localhost, and refuses everything once it is behind a proxy or has a public name.",
     expected: "The server accepts the name that it is reached by",
     fix: "Add this name to the server's allowed hosts, or change which name it is sent with --host-header upstream or preserve.",
-    needs: "a response",
+    needs: "an MCP request that is served, or refused for its Host",
     hooks: &[Hook::Reply(host_rejected)],
     ..Rule::over_http(&CHECK)
 };
 
 fn host_rejected(cx: &Cx, reply: &Reply) -> Verdict {
     if reply.status.is_success() {
-        return Pass;
+        // A preflight or a health check may be answered before the guard sees it.
+        return if cx.facts.is_from_mcp_client() { Pass } else { NotChecked };
     }
     let body = reply.body.unwrap_or_default();
     match reply.status {

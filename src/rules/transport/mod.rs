@@ -7,12 +7,16 @@ mod deprecated;
 mod failures;
 mod statuses;
 
-use crate::audit::rule::Check;
+use crate::audit::rule::{Check, Need};
 
 pub static CHECK: Check = Check {
     name: "transport",
     summary: "Reaching the endpoint, and its HTTP statuses",
-    advice: "Send a request through the proxy, or run `mcp-lookout probe`.",
+    heart: &[Need {
+        what: "an MCP request that the server answers with a 2xx",
+        rules: &[&failures::HOST_REJECTED, &deprecated::RULE],
+    }],
+    advice: "Let an agent talk to the server, or run `mcp-lookout probe`.",
     rules: &[
         &failures::UNREACHABLE,
         &failures::SERVER_ERROR,

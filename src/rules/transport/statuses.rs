@@ -10,7 +10,7 @@ pub static NOTIFICATION: Rule = Rule {
     symptom: "Strict clients fail right after the handshake, trying to parse a reply to `notifications/initialized`.",
     expected: "An empty 202 for a notification or response",
     fix: "Answer notifications and responses with 202 Accepted and no body.",
-    needs: "a POSTed notification or response",
+    needs: "a POSTed notification or response that succeeds",
     spec: Some("2025-11-25/basic/transports#sending-messages-to-the-server"),
     hooks: &[Hook::Reply(notification)],
     ..Rule::streamable(&CHECK)
@@ -39,7 +39,7 @@ pub static GET: Rule = Rule {
     symptom: "Clients log a parse error, or reconnect in a loop.",
     expected: "An event stream or 405 for a GET",
     fix: "Answer GET on the endpoint with text/event-stream or 405, and move any health or landing page to another path.",
-    needs: "a GET that accepts text/event-stream",
+    needs: "a GET for a stream that gets a 2xx or 405",
     spec: Some("2025-11-25/basic/transports#listening-for-messages-from-the-server"),
     explained_by: &["ended-session-not-404"],
     hooks: &[Hook::Reply(get)],

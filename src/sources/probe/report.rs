@@ -3,7 +3,7 @@
 use super::reproduce;
 use super::server::ProbedServer;
 use super::walk::WalkResults;
-use crate::audit::rule::Check;
+use crate::audit::rule::{Check, Need, Rule};
 use crate::output::{Redacted, Report, RuleReport, State};
 use crate::protocol::Party;
 use crate::rules;
@@ -11,9 +11,9 @@ use crate::rules;
 pub fn complete(mut report: Report, results: WalkResults, server: &ProbedServer) -> Report {
     for (row, check) in report.checks.iter_mut().zip(rules::CHECKS) {
         if row.reason.is_some()
-            && let Some(reason) = why_unchecked(check, &results, server)
+            && let Some(reason) = why_unchecked(check, &row.rules, &results, server)
         {
-            row.reason = Some(Redacted::own(reason));
+            row.reason = Some(Redacted::own(&reason));
         }
         for (row, rule) in row.rules.iter_mut().zip(check.rules) {
             if row.state == State::NotChecked && rule.party == Some(Party::Client) {
@@ -44,22 +44,28 @@ fn complete_rule(rule: &mut RuleReport, server: &ProbedServer) {
 }
 
 /// The engine's advice for a check without evidence is to run the probe, which is no help here.
-fn why_unchecked(check: &Check, results: &WalkResults, server: &ProbedServer) -> Option<&'static str> {
-    if check.rules.iter().all(|rule| rule.obstacle(&server.settings).is_some()) {
+fn why_unchecked(check: &Check, rows: &[RuleReport], results: &WalkResults, server: &ProbedServer) -> Option<String> {
+    let had_evidence = |id: &str| rows.iter().any(|row| *row.rule == *id && row.evaluated > 0);
+    let unmet = check.unmet_needs(|rule| had_evidence(rule.id));
+    let cannot_run = |rule: &&Rule| rule.obstacle(&server.settings).is_some();
+    if unmet.iter().any(|need| need.rules.iter().all(cannot_run)) {
         return None;
     }
-    Some(match check.name {
-        _ if !results.has_conversed => "No handshake succeeded; the probe's error message says why.",
+    let is_plain_http = server.endpoint().is_some_and(|endpoint| endpoint.url().scheme() == "http");
+    let advice = match check.name {
+        "tls" if is_plain_http => return Some("The URL is plain HTTP. Probe the https URL that agents use.".into()),
+        _ if !results.has_conversed => {
+            return Some("No handshake succeeded; the probe's error message says why.".into());
+        }
         _ if !server.context.shortfalls().is_empty() => "The probe did not finish; its error messages say why.",
-        "auth" => "The server answered no request with 401, with or without a token. Anyone who reaches it can use it.",
-        "rate-limits" if server.endpoint().is_none() => "A local server has one client, so no burst is sent.",
-        "rate-limits" => "No burst was judged. Give --burst to send 30 quick requests.",
-        "content-types" if server.speaks_old_sse == Some(true) => "Its rules do not apply to the HTTP+SSE transport.",
-        "pagination" => "The server served no list.",
-        "tools" => "The server listed no tool.",
-        "toolset" if server.settings.pin.is_none() => "There is nothing to compare the tools with. Give --pin.",
-        "toolset" => "The server gave no complete tool list.",
-        "streams" => "No tool was run. Give --call with one that reports progress.",
-        _ => return None,
-    })
+        "auth" if had_evidence("challenge-missing") => "Give --metadata-origin if that is on another origin.",
+        "auth" => "The server answered no request with 401, with or without a token.",
+        "rate-limits" => "Give --burst to send 30 quick requests.",
+        "content-types" if server.speaks_old_sse == Some(true) => "This server speaks the HTTP+SSE transport.",
+        "toolset" if server.settings.pin.is_none() => "Give --pin.",
+        "errors" => "Give --call to try invalid arguments.",
+        "streams" => "Give --call with a tool that reports progress.",
+        _ => return Some(Need::describe(&unmet)),
+    };
+    Some(format!("{} {advice}", Need::describe(&unmet)))
 }
