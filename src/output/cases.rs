@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{CheckReport, Policy, RecordKind, Silence, State};
 use crate::{
-    audit::{Certificate, Settings, Source},
+    audit::{Certificate, Settings},
     testing::scenario::*,
 };
 
@@ -113,18 +113,17 @@ fn tls_needs_a_certificate_and_a_response() {
         })
     };
     let reason = |steps| check(&after(steps), "tls").reason;
-    assert!(reason(steps![call().gets(found())]).unwrap().starts_with("It needs a TLS handshake"));
+    assert!(reason(steps![call().gets(found())]).unwrap().starts_with("It needs a certificate"));
     assert!(reason(steps![certificate()]).unwrap().starts_with("It needs a response from the endpoint."));
     assert_eq!(reason(steps![certificate(), call().gets(found())]), None);
 }
 
 #[test]
 fn a_check_whose_heart_cannot_run_says_so() {
-    let mut settings = Settings { source: Source::Recording, ..Settings::default() };
+    let mut settings = Settings::default();
     settings.rules.change(crate::rules::find("content-type-invalid").unwrap()).is_off = true;
     let mut player = Player::new(settings, policy(Vec::new()));
     player.play(&call().gets(found()));
-    assert!(check(&player, "tls").reason.unwrap().ends_with("which a recording does not hold."));
     let reason = "It rests on `content-type-invalid`, which is switched off in the configuration.";
     assert_eq!(check(&player, "content-types").reason.as_deref(), Some(reason));
 }

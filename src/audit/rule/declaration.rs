@@ -157,10 +157,6 @@ impl Rule {
         self.spec.map(|place| format!("https://modelcontextprotocol.io/specification/{place}"))
     }
 
-    fn judges_certificates(&self) -> bool {
-        self.hooks.iter().any(|hook| matches!(hook, Hook::Certificate(_)))
-    }
-
     /// Completes "it …" with why it cannot run under these settings, whatever the traffic.
     pub fn obstacle(&self, settings: &Settings) -> Option<&'static str> {
         let is_stdio = settings.source == Source::Stdio;
@@ -175,9 +171,6 @@ impl Rule {
             }
             _ if self.timing && settings.source == Source::Recording => {
                 "needs to know when each event arrived, which a recording does not show"
-            }
-            _ if settings.source == Source::Recording && self.judges_certificates() => {
-                "needs a certificate, which a recording does not hold"
             }
             _ => return None,
         })

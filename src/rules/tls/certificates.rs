@@ -11,7 +11,7 @@ pub static INVALID: Rule = Rule {
     symptom: "Agents cannot connect, though a browser that has cached the intermediate certificate can.",
     expected: "A valid certificate with its whole chain",
     fix: "Serve a current certificate for this name with its intermediates, or pass a private root with --upstream-ca.",
-    needs: "a TLS handshake with an https upstream",
+    needs: "a live TLS handshake with an https upstream",
     hooks: &[Hook::End(handshake_failed), Hook::Certificate(accepted)],
     ..Rule::over_http(&CHECK)
 };
@@ -31,7 +31,7 @@ pub static EXPIRING: Rule = Rule {
     symptom: "Every agent loses the server at the same moment.",
     expected: "Certificates renewed in good time",
     fix: "Renew the certificate, and find out why that did not happen automatically.",
-    needs: "a TLS handshake with an https upstream, or --tls-cert",
+    needs: "a live TLS handshake with an https upstream, or --tls-cert",
     limits: Limits { within: Duration::from_secs(14 * 24 * 3600), ..Limits::NONE },
     hooks: &[Hook::Certificate(expiring)],
     ..Rule::over_http(&CHECK)

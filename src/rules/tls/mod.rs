@@ -12,11 +12,11 @@ pub static CHECK: Check = Check {
     summary: "Certificates and redirects",
     heart: &[
         Need {
-            what: "a TLS handshake with an https upstream, or --tls-cert",
+            what: "a certificate, from an https upstream or --tls-cert",
             rules: &[&certificates::INVALID, &certificates::EXPIRING],
         },
         Need { what: "a response from the endpoint", rules: &[&redirects::REDIRECTS, &redirects::UNSAFE] },
     ],
-    advice: "Plain HTTP has no certificate to judge: run `mcp-lookout probe` against the https URL that agents use.",
+    advice: "Plain HTTP and recordings show no certificate. Run `mcp-lookout probe` against the https URL that agents use.",
     rules: &[&certificates::INVALID, &certificates::EXPIRING, &redirects::REDIRECTS, &redirects::UNSAFE],
 };
