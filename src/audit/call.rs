@@ -40,6 +40,12 @@ pub struct Cursor {
     pub walk: Option<Arc<Walk>>,
 }
 
+/// The protocol versions of an `initialize`, as they were spelled. They are the same until it is answered.
+pub struct Versions {
+    pub asked: Box<str>,
+    pub answered: Box<str>,
+}
+
 #[derive(Default)]
 pub struct Progress {
     pub token: Option<Id>,
@@ -57,6 +63,7 @@ pub struct Call {
     pub revision: Revision,
     /// The version in `_meta`, where it is none that we know.
     pub odd_version: Option<Box<str>>,
+    pub versions: Option<Box<Versions>>,
     /// A modern request without the `_meta` that all must have.
     pub lacks_meta: bool,
     /// How a modern request's headers disagree with its body.
@@ -131,6 +138,7 @@ impl Call {
             revision,
             lacks_meta: revision.is_modern() && (version.is_none() || !capabilities.is_object()),
             odd_version: None,
+            versions: None,
             mismatch: None,
             has_modern_answer: false,
             is_deliberate: facts.is_deliberate || fields.is_deliberate,
@@ -173,6 +181,11 @@ impl Call {
         }
         if method == Method::CallTool {
             call.tool = fields.name.str().map(|name| whole_words(&name, MAX_NAME_BYTES).into());
+        }
+        if method == Method::Initialize
+            && let Some(asked) = params.get("protocolVersion").str()
+        {
+            call.versions = Some(Box::new(Versions { asked: short(&asked), answered: short(&asked) }));
         }
         if method == Method::Listen {
             call.subscription = Subscription::read(params.get("notifications"));

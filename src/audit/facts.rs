@@ -7,7 +7,8 @@ use url::Url;
 
 use super::{Caller, Grant, Key, RequestHead, Settings, StreamKind, Time, memory::Session, timeline::Timeline};
 use crate::protocol::{
-    HeaderList,
+    self, HeaderList,
+    bystanders::names_bystander,
     headers::{self, Media},
     revision::Revision,
     trace::TraceContext,
@@ -39,6 +40,10 @@ pub enum Metadata {
 }
 
 impl Kind {
+    pub fn is_sign_in(self) -> bool {
+        !matches!(self, Self::Mcp | Self::Other)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Mcp => "mcp",
@@ -91,6 +96,8 @@ pub struct Facts {
     pub is_endpoint: bool,
     pub transport: Transport,
     pub content: Content,
+    /// Of the first request or notification that the client sent in it.
+    pub method: Option<protocol::method::Method>,
     /// The one that the client speaks.
     pub revision: Revision,
     /// A probe made the request wrong on purpose.
@@ -101,6 +108,10 @@ pub struct Facts {
     /// Where an HTTP+SSE stream told its client to POST.
     pub announced_target: Option<http::Uri>,
     pub response: Option<ResponseHead>,
+    /// It was refused because the server does not know its session.
+    pub is_session_disowned: bool,
+    /// It was refused with a 4xx, and is not from an agent.
+    pub is_refused_bystander: bool,
     pub stream: Option<StreamKind>,
     pub timeline: Timeline,
     /// The bytes of each body so far, as they were on the wire.
@@ -142,14 +153,44 @@ impl Facts {
 
     /// A GET that asks for an event stream, as a browser's or a health check's does not.
     pub fn asks_for_stream(&self) -> bool {
-        let names_sse =
-            |range: &str| range.get(..headers::SSE.len()).is_some_and(|start| start.eq_ignore_ascii_case(headers::SSE));
-        self.is_get() && headers::list(&self.request.headers, header::ACCEPT).any(names_sse)
+        self.is_get() && self.accepts_stream()
     }
 
-    /// A request of the transport itself, rather than a preflight or a visit.
+    pub fn is_preflight(&self) -> bool {
+        self.request.method == Method::OPTIONS && self.request.headers.has(header::ACCESS_CONTROL_REQUEST_METHOD)
+    }
+
+    fn accepts_stream(&self) -> bool {
+        let names_sse =
+            |range: &str| range.get(..headers::SSE.len()).is_some_and(|start| start.eq_ignore_ascii_case(headers::SSE));
+        headers::list(&self.request.headers, header::ACCEPT).any(names_sse)
+    }
+
+    /// A request of the transport itself, rather than a preflight, a visit, or a bystander's that was turned down.
     pub fn is_from_mcp_client(&self) -> bool {
-        self.is_post() || self.request.method == Method::DELETE || self.asks_for_stream()
+        (self.is_post() || self.request.method == Method::DELETE || self.asks_for_stream())
+            && !self.is_refused_bystander
+    }
+
+    /// Whether it is from a health checker, a monitor or a scanner: it says so, or has nothing of MCP in it.
+    pub fn is_from_bystander(&self) -> bool {
+        // Whatever calls tools is doing an agent's work.
+        if !self.is_http() || self.id == 0 || self.method == Some(protocol::method::Method::CallTool) {
+            return false;
+        }
+        if self.request.headers.get(header::USER_AGENT).is_some_and(names_bystander)
+            || self.caller.is_named_as_bystander()
+        {
+            return true;
+        }
+        self.kind == Kind::Mcp && self.is_post() && !self.shows_mcp()
+    }
+
+    fn shows_mcp(&self) -> bool {
+        self.method.is_some_and(|method| method != protocol::method::Method::Other)
+            || self.caller.session().is_some()
+            || self.request.headers.names().any(|name| name.as_str().starts_with("mcp-"))
+            || self.accepts_stream()
     }
 
     /// One channel carries the responses to many requests.

@@ -46,6 +46,9 @@ impl Scene<'_> {
     pub fn client(&self) -> Option<Implementation> {
         match self.call {
             Some(Call { client: Some(client), .. }) => Some(client.clone()),
+            _ if self.facts.kind.is_sign_in() => {
+                self.facts.caller.name_while_signing_in(&self.facts.request, &self.engine.memory, self.now)
+            }
             _ => self.facts.caller.name(&self.engine.memory, self.now),
         }
     }
@@ -158,6 +161,11 @@ impl Judge {
     pub fn add(&mut self, violation: Violation) {
         self.fired.get_or_insert_default()[violation.party as usize].add(violation.rule);
         self.unreported.push(violation);
+    }
+
+    /// Drops the findings against a client that is no agent, except that it exposed a secret.
+    pub fn excuse_client(&mut self, catalogue: &Catalogue) {
+        self.unreported.retain(|found| found.party == Party::Server || catalogue.rules[found.rule].blames_probes);
     }
 
     pub fn add_passes(&mut self, rules: &RuleSet) {

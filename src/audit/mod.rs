@@ -1,6 +1,7 @@
 //! The engine: pairs messages into exchanges, keeps bounded memory and runs the rules.
 //! It is synchronous, does no I/O and takes its time from events.
 
+mod attempt;
 pub mod body;
 mod budget;
 mod call;
@@ -28,6 +29,7 @@ mod timeline;
 pub mod tools;
 mod violation;
 
+pub use attempt::{Attempt, Stop};
 pub use budget::{Budget, Lease};
 pub use call::{Call, Listed};
 pub use caller::{Access, Caller, Grant};

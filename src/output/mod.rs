@@ -87,7 +87,7 @@ impl Output {
             version: REPORT_VERSION,
             generated: now,
             checks: reporters.iter().flat_map(|reporter| reporter.checklist(now)).collect(),
-            clients: Vec::new(),
+            clients: reporters.iter().flat_map(|reporter| reporter.client_reports(now)).collect(),
             toolsets: reporters.iter().flat_map(|reporter| reporter.toolsets.reports()).collect(),
             skipped: reporters.iter().map(|reporter| reporter.meters.skipped_in_all()).sum(),
             tools: Vec::new(),

@@ -9,7 +9,7 @@ use prometheus::Registry;
 use thread_local::ThreadLocal;
 
 use super::{
-    Policy, Record, RecordKind, Redacted, State,
+    ClientReport, Clients, Policy, Record, RecordKind, Redacted, State,
     journal::{Journal, SILENCED},
     log::Log,
     metrics::Meters,
@@ -37,6 +37,7 @@ pub struct Reporter {
     pub(super) journals: Vec<Mutex<Journal>>,
     pub(super) obstacles: Mutex<Vec<Option<&'static str>>>,
     pub(super) toolsets: Toolsets,
+    clients: Clients,
     log: Arc<Log>,
 }
 
@@ -52,6 +53,7 @@ impl Reporter {
             journals: rules::CATALOGUE.rules.iter().map(|_| Mutex::default()).collect(),
             obstacles: Mutex::new(vec![None; rules::CATALOGUE.rules.len()]),
             toolsets: Toolsets::default(),
+            clients: Clients::new(upstream, registry)?,
             log,
         })
     }
@@ -78,6 +80,20 @@ impl Reporter {
             }
         }
         self.toolsets.refresh_gauges(&self.meters, now, self.policy.load().window);
+        self.clients.refresh_metrics(&self.upstream, now, self.policy.load().window);
+    }
+
+    pub(super) fn client_reports(&self, now: Time) -> Vec<ClientReport> {
+        self.clients.reports(&self.upstream, now, self.policy.load().window)
+    }
+
+    fn note_attempt(&self, finished: &FinishedCall, secrets: LazySecrets) {
+        let Some(attempt) = finished.attempt else { return };
+        let policy = self.policy.load();
+        let is_silenced =
+            |cause| policy.silences.iter().any(|silence| silence.covers(cause, &self.upstream, finished.ended));
+        let cause = finished.cause.filter(|cause| !is_silenced(cause));
+        self.clients.finished(finished, attempt, cause, secrets, policy.window);
     }
 
     fn record(&self, violation: &Violation, secrets: &Secrets, now: Time, suppressed: u64) -> Record {
@@ -147,12 +163,19 @@ impl Sink for Reporter {
             if let Some(record) = line {
                 self.log.write(record);
             }
+            // A held finding comes with no call of its own.
+            if let Some(step) = violation.finding.step
+                && violation.finding.unless.is_some()
+            {
+                self.clients.stayed_away(violation, step, secrets, now);
+            }
         }
         self.meters.violation(violation.rule, violation.severity, violation.party, silence.is_some());
     }
 
     fn finished(&self, call: &FinishedCall, secrets: LazySecrets) {
         self.meters.finished(call, secrets);
+        self.note_attempt(call, secrets);
         super::debug::log_call(&self.upstream, call, secrets);
     }
 

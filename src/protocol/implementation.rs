@@ -31,14 +31,17 @@ impl Implementation {
         &self.text[..self.name_length]
     }
 
+    pub fn version(&self) -> &str {
+        self.text[self.name_length..].trim_start()
+    }
+
     pub fn name_and_version(&self) -> &str {
         &self.text
     }
 
     /// Whether a `User-Agent` starts with this very name and version, as `name/version`.
     pub fn is_product_of(&self, user_agent: &[u8]) -> bool {
-        let version = self.text[self.name_length..].trim_start();
-        let product = format!("{}/{version}", self.name());
+        let product = format!("{}/{}", self.name(), self.version());
         user_agent.strip_prefix(product.as_bytes()).is_some_and(|rest| rest.is_empty() || rest.starts_with(b" "))
     }
 }

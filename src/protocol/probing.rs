@@ -3,6 +3,8 @@
 
 use http::HeaderName;
 
+/// How the `User-Agent` of all its requests starts.
+pub const NAME: &str = "mcp-lookout/";
 /// Present on a request that is wrong on purpose: its sender is not blamed, except for exposing a secret.
 pub const DELIBERATE: HeaderName = HeaderName::from_static("mcp-lookout-probe");
 /// The same as a key of `_meta`, for stdio.

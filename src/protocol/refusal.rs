@@ -2,12 +2,16 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::bytes::Regex;
 
 use super::secrets::{ascii_pattern, unescape_bytes};
 
 /// A refusal names its reason early; the rest may be a whole web page.
 const READ_BYTES: usize = 4096;
+/// How much of a page is searched for its words, and how many of its elements are kept.
+const PAGE_BYTES: usize = 64 << 10;
+const PAGE_ELEMENTS: usize = 3;
 
 fn says(pattern: &Regex, text: &[u8]) -> bool {
     pattern.is_match(&unescape_bytes(&text[..text.len().min(READ_BYTES)]))
@@ -30,18 +34,61 @@ phrases! {
         r"|session(?:[ _-]?id)?(?::? \S+)?[ _](?:(?:is|was|has|has been) )?",
         r"(?:not[ _]found|unknown|expired|invalid|terminated|ended|does not exist|no longer)",
     );
+    // Unlike the words above, these cannot mean that a person's login has run out.
+    names_mcp_session = r"session[ _-]?id|mcp[ _-]session|session[ _]not[ _]found|(?:unknown|no such) session";
     mentions_version = r"version";
     mentions_session = r"session|not initiali[sz]ed";
     calls_tool_unknown = r"(?:unknown|no such|unrecogni[sz]ed) tool|\btool\b.{0,140}(?:not found|unknown|does not exist|disabled)";
-    mentions_host = r#"\bhost[ _-]?header|(?:invalid|unknown|untrusted|disallowed|forbidden|blocked|bad) host|\bhost\b.{0,100}not (?:allowed|permitted|trusted)"#;
+    mentions_host = concat!(
+        r"\bhost[ _-]?header|(?:invalid|unknown|untrusted|disallowed|forbidden|blocked|bad|unrecogni[sz]ed)[ _]?host",
+        r"|\bhost(?:name)?\b.{0,100}(?:not (?:allowed|permitted|trusted|recogni[sz]ed)|invalid)|allowed[ _-]?hosts|dns[ -]rebinding",
+        r"|\bonly\b.{0,40}\b(?:at|via|as|through) (?:https?://)?(?:localhost|127\.0\.0\.1)",
+    );
+    refuses_version = concat!(
+        r"(?:unsupported|invalid|unknown|incompatible|unrecogni[sz]ed|bad|wrong)[ _](?:mcp[ _-])?(?:protocol[ _-]?)?version",
+        r"|protocol[ _-]?version.{0,60}(?:not supported|unsupported|mismatch|must be|invalid)|supported[ _]?versions",
+    );
+    is_firewall_page = concat!(
+        r"just a moment|attention required|checking your browser|(?:enable|turn on) javascript|captcha|are (?:a )?human|bot (?:detect|protect)",
+        r"|you have been blocked|request (?:is |was |has been )?blocked|requested url was rejected|error code: 10(?:0[5-9]|1[02]|20)",
+        r"|firewall|\bwaf\b|mod_?security|incapsula|edgesuite|datadome|perimeterx|security checkpoint",
+    );
+    wants_client_certificate = concat!(
+        r"alert: (?:CertificateRequired|BadCertificate)|no required ssl certificate",
+        r"|client cert(?:ificate)?s? (?:is |was )?(?:required|missing|needed|not (?:provided|sent))|(?:missing|no|requires? an?) (?:valid |tls |ssl )?client cert",
+    );
     mentions_cursor = r"cursor|pagination|page[ _]?token";
     mentions_token = r"token|\bjwt\b|unauthori[sz]ed|authenticat|credential";
+    names_origin = r"\borigin\b";
     mentions_origin = r"\borigin\b|\bcors\b";
+}
+
+/// What a refusal's body says to a person. Of a web page that is its title and its first text, without the markup.
+pub fn words(body: &[u8]) -> String {
+    // Whole elements only: across tags, redaction could not see which label a value belongs to.
+    static ELEMENT: LazyLock<Regex> =
+        LazyLock::new(|| ascii_pattern(r"(?i)<(?:title|h1|h2|p|pre)(?:\s[^>]*)?>([^<]+)</"));
+    let body = body.trim_ascii();
+    if !body.starts_with(b"<") {
+        return String::from_utf8_lossy(body).into_owned();
+    }
+    let elements = ELEMENT.captures_iter(&body[..body.len().min(PAGE_BYTES)]);
+    let texts = elements.map(|element| String::from_utf8_lossy(&element[1]).split_whitespace().join(" "));
+    let said = texts.filter(|text| !text.is_empty()).dedup().take(PAGE_ELEMENTS).join(" / ");
+    if said.is_empty() { String::from_utf8_lossy(body).into_owned() } else { said }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_page_is_reduced_to_its_words() {
+        let page = "<html><head><title>403 Forbidden</title><style>p {}</style></head><h1>403 Forbidden</h1><p class=a>Not\n for you</p>";
+        assert_eq!(words(page.as_bytes()), "403 Forbidden / Not for you");
+        assert_eq!(words(b" <b>No</b>"), "<b>No</b>");
+        assert_eq!(words(br#"{"detail": "<p>No</p>"}"#), r#"{"detail": "<p>No</p>"}"#);
+    }
 
     #[test]
     fn an_unknown_session_is_told_from_a_missing_one() {

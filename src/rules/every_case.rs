@@ -22,6 +22,7 @@ fn cases() -> Vec<Case> {
         secrets::cases::all,
         toolset::cases::all,
         stdio::cases::all,
+        clients::cases::all,
     ]
     .iter()
     .flat_map(|all| all())
@@ -70,7 +71,13 @@ fn chunks_line_ends_compression_escapes_and_streaming_change_no_finding() {
 fn being_one_replica_of_several_adds_no_finding() {
     for case in cases() {
         let alone = findings(&case, Wire::default());
-        let added = findings(&case.clone().replicated(), Wire::default()).into_iter().find(|one| !alone.contains(one));
+        // With its cause switched off, a finding that was true all along shows.
+        let was_explained = |finding: &str| {
+            let rule = find(finding.split(' ').next().unwrap()).unwrap();
+            case.rule.absence && rule.explained_by.contains(&case.rule.id)
+        };
+        let replicated = findings(&case.clone().replicated(), Wire::default());
+        let added = replicated.into_iter().find(|one| !alone.contains(one) && !was_explained(one));
         assert_eq!(added, None, "{} {}", case.rule.id, case.name);
     }
 }

@@ -1,6 +1,7 @@
 //! The rules: a folder for each check, a file for each rule or close family. They do no I/O and know no other rule.
 
 mod auth;
+mod clients;
 mod content_types;
 pub mod docs;
 mod errors;

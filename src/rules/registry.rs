@@ -26,6 +26,7 @@ pub static CHECKS: &[&Check] = &[
     &secrets::CHECK,
     &toolset::CHECK,
     &stdio::CHECK,
+    &clients::CHECK,
 ];
 
 pub static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| Catalogue::new(CHECKS));

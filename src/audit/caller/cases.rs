@@ -107,7 +107,7 @@ cases! {
     }
     burst_collapse {
         skips forged_tokens_are_not_their_victim [times(20, |n| call().id(n).bearer(&token(json!({}))).gets(with_id(found(), n))),
-            times(20, |n| call().bearer(&token(json!({"jti": n}))).gets(refused()))];
+            times(20, |n| call().bearer(&token(json!({"jti": n}))).gets(refused()))].also("client-stuck");
     }
     token_in_server_log {
         passes refused_word [call().bearer(TOKEN).gets(found()), call().bearer("get_order").gets(refused()), logged("called get_order")];

@@ -16,7 +16,7 @@ use super::{
     Key, RequestHead, Settings, Time,
     memory::{Identity, KnownCredential, Memory, Session},
 };
-use crate::protocol::{Implementation, credential::Credential, secrets};
+use crate::protocol::{Implementation, bystanders::names_bystander, credential::Credential, secrets};
 
 /// What the server has made of the caller's credentials.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -179,7 +179,12 @@ impl Caller {
 
     /// What stays the same over a new handshake.
     pub fn across_sessions(&self) -> Key {
-        self.claimed.unwrap_or_else(|| Key::default().with(self.address))
+        self.claimed.unwrap_or_else(|| self.address())
+    }
+
+    /// Who it is taken for when it sends no credentials.
+    pub(super) fn address(&self) -> Key {
+        Key::default().with(self.address)
     }
 
     /// The closest that we can get to one running agent, which has request ids and a memory of its own.
@@ -247,6 +252,32 @@ impl Caller {
         if let Some(name) = &self.name {
             memory.names.note(self.program(), name, now);
         }
+    }
+
+    /// The same for a client that is sent to sign in. Its OAuth requests will not say its name.
+    pub(super) fn remember_signing_in(&self, request: &RequestHead, memory: &Memory, now: Time) {
+        if let Some(name) = &self.name {
+            memory.names.note(self.signing_in(request), name, now);
+        }
+    }
+
+    /// The client that an OAuth request comes from, if only one was challenged at its address with its `User-Agent`.
+    pub(super) fn name_while_signing_in(
+        &self,
+        request: &RequestHead,
+        memory: &Memory,
+        now: Time,
+    ) -> Option<Implementation> {
+        memory.names.recall(self.signing_in(request), now)
+    }
+
+    fn signing_in(&self, request: &RequestHead) -> Key {
+        self.address().with(("signing in", request.headers.get(header::USER_AGENT)))
+    }
+
+    /// Whether the name that this request or its session gives is that of a monitor or a scanner.
+    pub(super) fn is_named_as_bystander(&self) -> bool {
+        self.name.as_ref().is_some_and(|name| names_bystander(name.name().as_bytes()))
     }
 
     /// A `User-Agent` that spells out the client's own name identifies it wherever else it turns up.

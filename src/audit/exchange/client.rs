@@ -62,6 +62,7 @@ pub fn response(scope: &mut Scope, response: &Response) {
 
 /// Returns the index of the call that it starts, if it does. `size` is that of the message, in bytes.
 pub fn invocation(scope: &mut Scope, calls: &mut Calls, message: &Invocation, size: usize) -> Option<usize> {
+    scope.facts.method.get_or_insert(message.method);
     let index = message.id.clone().map(|id| begin_call(scope, calls, id, message, size));
     if message.method == Method::Cancelled
         && let Some(id) = Id::read(message.params.get("requestId"))

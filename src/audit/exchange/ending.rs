@@ -51,7 +51,7 @@ pub fn end(scope: &mut Scope, calls: &mut Calls, ending: &Ending, body: &Body) {
     }
     reporting::report(scope, calls);
     if scope.facts.is_http() && scope.facts.content != Content::Requests {
-        reporting::report_bare_request(scope, ending);
+        reporting::report_bare_request(scope, calls, ending);
     }
     scope.report_passes();
     scope.finish(ending);

@@ -17,9 +17,10 @@ use crate::{
 };
 
 const MAX_VERSIONS: usize = 32;
+const MAX_VERSION_BYTES: usize = 40;
 
 fn versions(list: Json) -> Option<Vec<Box<str>>> {
-    let versions = list.items().filter_map(|version| Some(whole_words(&version.str()?, 40).into()));
+    let versions = list.items().filter_map(|version| Some(whole_words(&version.str()?, MAX_VERSION_BYTES).into()));
     list.is_array().then(|| versions.take(MAX_VERSIONS).collect())
 }
 
@@ -27,7 +28,11 @@ fn versions(list: Json) -> Option<Vec<Box<str>>> {
 pub fn learn_revision(scope: &mut Scope, call: &mut Call, response: &Response) {
     match response.body {
         Ok(result) if call.method == Method::Initialize => {
-            let agreed = result.get("protocolVersion").str().map_or(call.revision, |version| Revision::parse(&version));
+            let answered = result.get("protocolVersion").str();
+            let agreed = answered.as_deref().map_or(call.revision, Revision::parse);
+            if let (Some(versions), Some(answered)) = (&mut call.versions, answered) {
+                versions.answered = whole_words(&answered, MAX_VERSION_BYTES).into();
+            }
             // Whatever it calls itself, a session is not the modern protocol.
             call.revision = if agreed.is_legacy() { agreed } else { Revision::Unknown };
             scope.facts.revision = call.revision;
@@ -114,11 +119,14 @@ fn begin_session(scope: &mut Scope, call: &Call) {
     if facts.transport == Transport::Streamable {
         let issued = facts.response.as_ref().and_then(|response| response.headers.get(headers::SESSION));
         facts.caller.set_session(issued.map(|id| memory.key.of(id)));
-        memory.server.learn().issues_sessions = issued.is_some();
+        let mut shown = memory.server.learn();
+        shown.issues_sessions = issued.is_some();
+        shown.is_stateless = issued.is_none();
     }
     facts.caller.set_name(call.client.clone());
     facts.caller.remember_name(settings, memory, now);
     facts.session = Session {
+        began: Some(now),
         revision: Some(call.revision),
         client: call.client.clone(),
         server: call.server.clone(),
@@ -138,7 +146,7 @@ fn begin_session(scope: &mut Scope, call: &Call) {
 pub fn learn_from_invocation(scope: &mut Scope, calls: &mut Calls, message: &Invocation, owner: Option<usize>) {
     let now = scope.now();
     match (message.method, &message.id) {
-        (method, Some(id)) => scope.start_dialog(|dialog| dialog.ask(id, method, now)),
+        (method, Some(id)) => scope.start_dialog(|dialog| dialog.ask(id, method, scope.facts.id, now)),
         (Method::Acknowledged, _) => {
             if let Some(index) = owner {
                 calls[index].is_acknowledged = true;

@@ -4,6 +4,7 @@
 //! `Calls` holds the JSON-RPC requests in it, and each `Body` cuts bytes into messages. The other files are the
 //! steps of its life, as functions over those parts.
 
+mod attempts;
 mod calls;
 mod client;
 mod cost;

@@ -5,7 +5,7 @@ use http::{Method, StatusCode};
 use super::{Calls, Scope, Stage, discovery, messages, opening::SIDE_BODY_LIMIT, server};
 use crate::{
     audit::{
-        Access, CallError, Content, Facts, Kind, Observation, Skip, StreamKind, Transport,
+        Access, CallError, Content, Facts, Kind, Observation, Skip, Step, StreamKind, Transport,
         body::Body,
         facts::ResponseHead,
         rule::{Reply, Text},
@@ -30,6 +30,7 @@ pub fn began(scope: &mut Scope, calls: &mut Calls, status: StatusCode, headers: 
     let head = ResponseHead { status, media: Media::of(&headers), headers, at: now };
     let (media, is_stream, body) = (head.media, is_stream(facts, &head), reader(facts, &head, limit));
     facts.response = Some(head);
+    facts.is_refused_bystander = status.is_client_error() && facts.is_from_bystander();
     facts.timeline.last_byte = now;
     scope.advance(Stage::Response);
     learn_access(scope);
@@ -135,7 +136,7 @@ pub fn judge(scope: &mut Scope, calls: &mut Calls, body: Option<&[u8]>) {
         && scope.facts.status().is_some_and(|status| status.as_u16() >= 400)
         && !raw.trim_ascii().is_empty()
     {
-        scope.set_refusal(CallError::new(None, &String::from_utf8_lossy(raw)));
+        scope.set_refusal(CallError::new(None, &refusal::words(raw)));
     }
     match scope.facts.kind {
         Kind::Mcp if carries_answer(&scope.facts) => read_answer(scope, calls, body),
@@ -186,10 +187,12 @@ fn judge_reply(scope: &mut Scope, calls: &Calls, body: Option<&[u8]>, refusal: O
     let Some(&ResponseHead { status, media, .. }) = scope.facts.response.as_ref() else { return };
     let failure = refusal.and_then(|response| response.body.err());
     let disowns_session = disowns_session(&scope.facts, status, body, refusal);
+    scope.facts.is_session_disowned = disowns_session;
     let call = calls.sole(scope);
     scope.judge(&scope.hooks().reply, Party::Server, call, &Reply { status, media, body, failure, disowns_session });
 
     if status == StatusCode::UNAUTHORIZED {
+        scope.facts.caller.remember_signing_in(&scope.facts.request, scope.memory(), scope.now());
         discovery::learn_from_challenge(scope, headers::resource_metadata(scope.facts.response_headers()));
     } else if status.is_success()
         && scope.facts.caller.access() == Access::Anonymous
@@ -203,11 +206,12 @@ fn judge_reply(scope: &mut Scope, calls: &Calls, body: Option<&[u8]>, refusal: O
 /// Whether the request was refused because the server does not know its session.
 fn disowns_session(facts: &Facts, status: StatusCode, body: Option<&[u8]>, refusal: Option<&Response>) -> bool {
     let Some(body) = body else { return false };
-    if status.as_u16() < 400 || facts.was_turned_away() {
+    if status.as_u16() < 400 || facts.caller.session().is_none() || !facts.is_from_mcp_client() {
         return false;
     }
-    if facts.caller.session().is_none() || !facts.is_from_mcp_client() {
-        return false;
+    if facts.was_turned_away() {
+        let is_access_refused = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
+        return is_access_refused && refusal::names_mcp_session(body) && refusal::calls_session_unknown(body);
     }
     if refusal.is_some_and(|response| response.body.is_err_and(|failure| failure.code == METHOD_NOT_FOUND)) {
         return false;
@@ -222,10 +226,15 @@ fn update_session(scope: &Scope, status: StatusCode, is_disowned: bool) {
     let Some(key) = facts.caller.session() else { return };
     let is_delete = facts.request.method == Method::DELETE;
     let has_recovered = status.is_success() && facts.session.refused.is_some();
-    if !is_disowned && !is_delete && !has_recovered {
+    let step = facts.method.map(Step::of);
+    let has_advanced = status.is_success() && step >= Some(Step::List) && step > facts.session.reached;
+    if !is_disowned && !is_delete && !has_recovered && !has_advanced {
         return;
     }
     scope.memory().sessions.upsert(key, now, |session| {
+        if has_advanced {
+            session.reached = session.reached.max(step);
+        }
         if is_delete {
             session.has_ended |= status.is_success();
             session.is_closing = session.has_ended;

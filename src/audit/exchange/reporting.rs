@@ -1,8 +1,8 @@
 //! Hands violations and finished calls to the outputs.
 
-use super::{Calls, Scope};
+use super::{Calls, Scope, attempts};
 use crate::{
-    audit::{Call, CallError, Ending, FinishedCall, HttpSummary, Outcome, Violation},
+    audit::{Attempt, Call, CallError, Ending, FinishedCall, HttpSummary, Outcome, Violation},
     protocol::Party,
 };
 
@@ -11,17 +11,15 @@ const MAX_KEPT_VIOLATIONS: usize = 16;
 
 /// Reports what has been found since the last time, and then the calls that have ended since.
 pub fn report(scope: &mut Scope, calls: &mut Calls) {
-    if scope.has_new_violations() {
-        for violation in scope.report_violations() {
-            keep(scope, calls, violation);
-        }
-    }
-    for call in calls.iter_mut() {
-        if let Some(outcome) = call.outcome
-            && !call.is_reported
+    report_violations(scope, calls);
+    for index in 0..calls.len() {
+        if let Some(outcome) = calls[index].outcome
+            && !calls[index].is_reported
         {
-            call.is_reported = true;
-            scope.report_call(&finished(scope, Some(call), outcome));
+            let attempt = attempts::judge(scope, Some(&calls[index]), outcome, calls[index].error.as_ref());
+            report_violations(scope, calls);
+            calls[index].is_reported = true;
+            scope.report_call(&finished(scope, Some(&calls[index]), outcome, attempt));
         }
     }
     if scope.facts.is_multiplexed() {
@@ -29,7 +27,15 @@ pub fn report(scope: &mut Scope, calls: &mut Calls) {
     }
 }
 
-/// The same, after one message of a stream or of stdio.
+fn report_violations(scope: &mut Scope, calls: &mut Calls) {
+    if scope.has_new_violations() {
+        for violation in scope.report_violations() {
+            keep(scope, calls, violation);
+        }
+    }
+}
+
+/// The same as `report`, after one message of a stream or of stdio.
 pub fn report_message(scope: &mut Scope, calls: &mut Calls) {
     report(scope, calls);
     if scope.facts.is_multiplexed() {
@@ -38,7 +44,7 @@ pub fn report_message(scope: &mut Scope, calls: &mut Calls) {
 }
 
 /// For an HTTP request that held no JSON-RPC request, or none that could be read.
-pub fn report_bare_request(scope: &Scope, ending: &Ending) {
+pub fn report_bare_request(scope: &mut Scope, calls: &mut Calls, ending: &Ending) {
     let facts = &scope.facts;
     let outcome = match (facts.status(), ending) {
         _ if facts.is_throttled() => Outcome::Throttled,
@@ -51,7 +57,9 @@ pub fn report_bare_request(scope: &Scope, ending: &Ending) {
         _ => Outcome::Unanswered,
     };
     let cause = ending.cause().map(|cause| CallError::new(None, cause));
-    let mut request = finished(scope, None, outcome);
+    let attempt = attempts::judge(scope, None, outcome, cause.as_ref());
+    report_violations(scope, calls);
+    let mut request = finished(scope, None, outcome, attempt);
     request.error = request.error.or(cause.as_ref());
     scope.report_call(&request);
 }
@@ -65,7 +73,12 @@ fn keep(scope: &mut Scope, calls: &mut Calls, violation: Violation) {
     }
 }
 
-fn finished<'a>(scope: &'a Scope, call: Option<&'a Call>, outcome: Outcome) -> FinishedCall<'a> {
+fn finished<'a>(
+    scope: &'a Scope,
+    call: Option<&'a Call>,
+    outcome: Outcome,
+    attempt: Option<Attempt>,
+) -> FinishedCall<'a> {
     let (facts, scene) = (&scope.facts, scope.scene(Party::Server, call));
     let http = HttpSummary { method: &facts.request.method, path: facts.request.uri.path(), status: facts.status() };
     let mut finished = FinishedCall {
@@ -77,6 +90,8 @@ fn finished<'a>(scope: &'a Scope, call: Option<&'a Call>, outcome: Outcome) -> F
         call,
         outcome,
         error: scope.refusal(),
+        attempt,
+        cause: attempt.and_then(|attempt| attempts::cause(scope, call, attempt)),
         request_bytes: facts.request_bytes,
         response_bytes: facts.response_bytes,
         started: facts.opened,

@@ -201,6 +201,9 @@ impl Scope {
 
     /// Hands the violations since the last call to the outputs, and returns them.
     pub fn report_violations(&mut self) -> Vec<Violation> {
+        if self.facts.is_from_bystander() {
+            self.judge.excuse_client(self.engine.catalogue);
+        }
         let violations = self.judge.take_violations(self.engine.catalogue);
         for violation in &violations {
             self.engine.sink.violated(violation, &|| self.secrets(), self.now);

@@ -31,7 +31,7 @@ pub fn tick(scope: &mut Scope, calls: &mut Calls) {
             keep_waiting(scope, calls, index);
         }
     }
-    if scope.facts.stream.is_some() {
+    if scope.facts.stream.is_some() || (scope.facts.response.is_none() && scope.facts.asks_for_stream()) {
         scope.judge(&scope.hooks().tick, Party::Server, calls.sole(scope), &());
     }
     reporting::report(scope, calls);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Call, Caller, Outcome, Time, Violation};
+use super::{Attempt, Call, Caller, Outcome, Time, Violation};
 use crate::{
     protocol::{Implementation, trace::TraceContext},
     util::text::whole_words,
@@ -24,6 +24,10 @@ pub struct FinishedCall<'a> {
     pub call: Option<&'a Call>,
     pub outcome: Outcome,
     pub error: Option<&'a CallError>,
+    /// What it shows about an agent's way in. `None` for a health checker's, a scanner's or the probe's.
+    pub attempt: Option<Attempt>,
+    /// The violation that says why that attempt stopped.
+    pub cause: Option<&'a Violation>,
     /// Of the message where one was read, and otherwise of the body as it was on the wire.
     pub request_bytes: u64,
     pub response_bytes: u64,
@@ -48,6 +52,7 @@ pub struct HttpSummary<'a> {
 }
 
 /// Why a call failed, in the server's own words where it gave any.
+#[derive(Clone)]
 pub struct CallError {
     /// Of a JSON-RPC error.
     pub code: Option<i64>,

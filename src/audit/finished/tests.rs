@@ -83,7 +83,7 @@ fn each_failure_brings_its_own_words() {
             error(-32602, "No such shelf").into(),
             json!({"outcome": "protocol_error", "error": [-32602, "No such shelf"]}),
         ),
-        (page(403, "<h1>Blocked</h1>"), json!({"outcome": "http_error", "error": [null, "<h1>Blocked</h1>"]})),
+        (page(403, "<h1>Blocked</h1>"), json!({"outcome": "http_error", "error": [null, "Blocked"]})),
         (
             unreachable,
             json!({"outcome": "unanswered", "error": [null, "connection refused"], "http": "POST /mcp None"}),

@@ -40,10 +40,21 @@ struct Cancellation {
 }
 
 /// A request of the server that the client has yet to answer.
-struct Ask {
+#[derive(Clone, Copy)]
+pub struct Ask {
     id: Key,
-    method: Method,
-    at: Time,
+    pub method: Method,
+    pub at: Time,
+    /// The one whose stream carried it.
+    pub exchange: u64,
+    /// The client has since cancelled a call, which may be the one that this was asked for.
+    pub may_be_moot: bool,
+}
+
+impl Ask {
+    pub fn has_id(&self, id: &Id) -> bool {
+        self.id == key(id)
+    }
 }
 
 #[derive(Default)]
@@ -128,6 +139,9 @@ impl Dialog {
         if is_unambiguous || !is_shared {
             self.release(id);
         }
+        for ask in &mut self.asks {
+            ask.may_be_moot = true;
+        }
         self.is_complete &= push_capped(&mut self.cancellations, Cancellation { id: key(id), at: now, is_unambiguous });
     }
 
@@ -150,8 +164,13 @@ impl Dialog {
         }
     }
 
-    pub fn ask(&mut self, id: &Id, method: Method, now: Time) {
-        push_capped(&mut self.asks, Ask { id: key(id), method, at: now });
+    pub fn ask(&mut self, id: &Id, method: Method, exchange: u64, now: Time) {
+        push_capped(&mut self.asks, Ask { id: key(id), method, at: now, exchange, may_be_moot: false });
+    }
+
+    /// The oldest first.
+    pub fn asks(&self) -> impl Iterator<Item = &Ask> {
+        self.asks.iter()
     }
 
     /// The method of the server's request that this id answers or withdraws.

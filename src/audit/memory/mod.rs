@@ -10,6 +10,7 @@ mod server;
 mod session;
 mod suspicions;
 mod table;
+mod troubles;
 mod view;
 mod walk;
 
@@ -19,9 +20,11 @@ use std::sync::{
 };
 
 pub use callers::{Identity, KnownCredential};
-pub use dialog::{Dialog, Standing};
+pub use dialog::{Ask, Dialog, Standing};
 pub use session::Session;
 pub use table::{Caps, Census, Table, Weigh};
+pub(super) use troubles::{Comebacks, Obstacle, Sender};
+pub use troubles::{RECENT_REQUESTS, Streak};
 pub use view::{History, Relisting, View};
 pub use walk::Walk;
 
@@ -43,6 +46,7 @@ pub struct Memory {
     pub dialogs: Table<Dialog>,
     /// When each caller last began a handshake.
     pub handshakes: Table<Time>,
+    pub(super) troubles: Table<troubles::Troubles>,
     pub views: Table<View>,
     pub histories: Table<History>,
     pub walks: Table<Arc<Walk>>,
@@ -67,6 +71,7 @@ impl Memory {
             sessions: Table::new(Caps::new("sessions", 100_000, 22, DAY)),
             dialogs: Table::new(Caps::new("dialogs", 50_000, 20, DAY)),
             handshakes: Table::new(Caps::new("handshakes", 20_000, 2, 60)),
+            troubles: Table::new(Caps::new("troubles", 10_000, 4, 60)),
             views: Table::new(Caps::new("views", 100_000, 24, DAY)),
             histories: Table::new(Caps::new("histories", 50_000, 9, 7 * DAY)),
             walks: Table::new(Caps::new("walks", 10_000, 4, 10)),
@@ -95,6 +100,7 @@ impl Memory {
             self.sessions.expire(now),
             self.dialogs.expire(now),
             self.handshakes.expire(now),
+            self.troubles.expire(now),
             self.views.expire(now),
             self.histories.expire(now),
             self.walks.expire(now),

@@ -33,7 +33,9 @@ pub struct Shown {
     /// It refused `initialize` for its version.
     pub is_modern_only: bool,
     supported_versions: Option<Vec<Box<str>>>,
+    /// Its latest answer to `initialize` had a session id, or had none.
     pub issues_sessions: bool,
+    pub is_stateless: bool,
     /// It has refused a request that had no credential.
     pub is_protected: bool,
     /// Whether protected resource metadata was served at the root address, and at the endpoint's.

@@ -2,13 +2,17 @@
 
 use super::{Identity, table::Weigh};
 use crate::{
-    audit::Time,
+    audit::{Step, Time},
     protocol::{Implementation, capabilities::Capabilities, revision::Revision},
 };
 
 /// The default is a session that began before we looked.
 #[derive(Clone, Default)]
 pub struct Session {
+    /// When its id was issued.
+    pub began: Option<Time>,
+    /// The furthest that its client has got since the handshake.
+    pub reached: Option<Step>,
     pub revision: Option<Revision>,
     pub client: Option<Implementation>,
     pub server: Option<Implementation>,

@@ -102,6 +102,8 @@ pub struct Rule {
     pub limits: Limits,
     /// Rules whose findings make this one's a mere consequence, in the same exchange and against the same party.
     pub explained_by: &'static [&'static str],
+    /// Its finding does not say why a request failed, so it does not explain a stuck client.
+    pub is_incidental: bool,
     /// It fires at most once in an exchange.
     pub once: bool,
     /// It fires against a probe's deliberately wrong request too.
@@ -134,6 +136,7 @@ impl Rule {
             spec: None,
             limits: Limits::NONE,
             explained_by: &[],
+            is_incidental: false,
             once: false,
             blames_probes: false,
             timing: false,

@@ -5,12 +5,12 @@ use http::StatusCode;
 use super::{Cx, Verdict};
 use crate::{
     audit::{
-        Call, Certificate, Ending, Key, Metadata, Outcome, Time,
-        memory::{Relisting, Standing},
+        Attempt, Call, CallError, Certificate, Ending, Key, Metadata, Outcome, Time,
+        memory::{Relisting, Standing, Streak},
         tools::{Difference, Toolset},
     },
     protocol::{
-        Party,
+        Implementation, Party,
         headers::Media,
         json::Json,
         jsonrpc::{self, Failure, Id, Invocation, Response},
@@ -60,12 +60,14 @@ hooks! {
     Form(Form) as form,
     /// Time has passed for an open call. A rule that fired here is not asked about that call again.
     Waiting(Call) as waiting,
-    /// Time has passed for an open stream.
+    /// Time has passed for an open stream, or for a GET that waits for one to open.
     Tick(()) as tick,
     /// Once for each call: when it closes, or before that when it is overdue.
     Concluded(Concluded) as concluded,
     Closed(Closed) as closed,
     End(Ended) as end,
+    /// An agent's request has ended: it got through its step, or stopped there for a reason that no rule has named.
+    Attempt(Attempted) as attempt,
     /// Asked once for each distinct page, so it may be thorough.
     Definition(Definition) as definition,
     Page(Paged) as page,
@@ -180,6 +182,18 @@ pub struct Closed<'a> {
     pub call: &'a Call,
     pub outcome: Outcome,
     pub has_response: bool,
+}
+
+pub struct Attempted<'a> {
+    pub attempt: Attempt,
+    /// For a stop. For an `initialize` that got through, it counts those that the client has followed with nothing.
+    pub streak: Option<Streak>,
+    /// Given with a streak, where the client has a name.
+    pub client: Option<Implementation>,
+    /// Of its request or notification.
+    pub method: Option<Method>,
+    pub outcome: Outcome,
+    pub error: Option<&'a CallError>,
 }
 
 pub struct Ended<'a> {

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use super::Severity;
-use crate::{audit::Key, util::text::whole_words};
+use crate::{
+    audit::{Key, Step},
+    util::text::whole_words,
+};
 
 const EXCERPT_BYTES: usize = 400;
 
@@ -27,6 +30,8 @@ pub struct Finding {
     /// Findings about different things are not repeats of each other.
     pub topic: u64,
     pub unless: Option<Key>,
+    /// It says that its client does not get past this step.
+    pub step: Option<Step>,
 }
 
 impl Finding {
@@ -48,6 +53,10 @@ impl Finding {
 
     pub fn about(self, topic: u64) -> Self {
         Self { topic, ..self }
+    }
+
+    pub fn stops_at(self, step: Step) -> Self {
+        Self { step: Some(step), ..self }
     }
 
     /// Holds the finding for the rule's `after`, during which `Cx::withdraw` with this key drops it.

@@ -42,9 +42,9 @@ pub enum StepState {
     Passed,
     /// The last request stopped, and nothing shows yet that this is a fault.
     Waiting,
-    /// A finding says that requests stopped here, and others have got through since.
+    /// A finding says that some requests stopped here.
     Failing,
-    /// A finding says that requests stopped here, and none has got through since.
+    /// They keep stopping, or the client has left, and none has got through since.
     Stuck,
 }
 

@@ -34,6 +34,7 @@ cases! {
         fires json_only [accepting("application/json").gets(refusal(406, -32600, "Accept text/event-stream too"))].says("leaves out text/event-stream");
         fires absent [call().without("accept").gets(found())];
         fires refused_by_weight [accepting("*/*, text/event-stream;q=0").gets(found())];
+        fires wildcard_refused [accepting("*/*").gets(refusal(406, -32000, "List application/json and text/event-stream"))].says("refused that wildcard");
         passes any_order [accepting("text/event-stream;q=0.9,APPLICATION/JSON").gets(found())];
         passes wildcards [accepting("application/*, text/*").gets(found()), accepting("*/*").gets(found())];
         passes two_lines [accepting("application/json").and_header("accept", "text/event-stream").gets(found())];

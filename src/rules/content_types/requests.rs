@@ -7,7 +7,7 @@ pub static ACCEPT: Rule = Rule {
     id: "accept-incomplete",
     severity: Error,
     party: Some(Client),
-    fires: "A POST's `Accept` does not cover both `application/json` and `text/event-stream`.",
+    fires: "A POST's `Accept` does not cover both `application/json` and `text/event-stream`, or covers them with a wildcard and gets 406.",
     symptom: "SDK servers answer 406, and others send a format that the client cannot read.",
     expected: "Accept covers JSON and SSE",
     fix: "Send `Accept: application/json, text/event-stream` with every POST.",
@@ -18,14 +18,21 @@ pub static ACCEPT: Rule = Rule {
     ..Rule::streamable(&CHECK)
 };
 
-fn accept(cx: &Cx, _: &Reply) -> Verdict {
+fn accept(cx: &Cx, reply: &Reply) -> Verdict {
     if !cx.facts.is_post() {
         return NotChecked;
     }
     let missing = headers::unaccepted(&cx.facts.request.headers);
-    require(missing.is_empty(), || {
-        let sent = cx.facts.header(header::ACCEPT).map_or("absent".into(), |accept| quoted(&accept));
-        Finding::new(format!("Accept is {sent}, which leaves out {}", missing.join(" and ")))
+    let sent = || cx.facts.header(header::ACCEPT).map_or("absent".into(), |accept| quoted(&accept));
+    if !missing.is_empty() {
+        return Finding::new(format!("Accept is {}, which leaves out {}", sent(), missing.join(" and "))).into();
+    }
+    // The specification wants both types listed, and SDK servers look for their very names.
+    let is_wildcard_refused = reply.status == StatusCode::NOT_ACCEPTABLE
+        && headers::list(&cx.facts.request.headers, header::ACCEPT).any(|range| range.contains("/*"));
+    require(!is_wildcard_refused, || {
+        Finding::new(format!("Accept is {}, and the server refused that wildcard with {}", sent(), reply.status))
+            .evidence(excerpt(reply.body.unwrap_or_default()))
     })
 }
 

@@ -12,6 +12,7 @@ pub static INVALID: Rule = Rule {
     fix: "Answer a request with Content-Type application/json or text/event-stream, and check that no gateway rewrites it.",
     needs: "a request that succeeds",
     spec: Some("2026-07-28/basic/transports/streamable-http#sending-messages"),
+    explained_by: &["firewall-blocked"],
     hooks: &[Hook::Reply(invalid)],
     ..Rule::streamable(&CHECK)
 };
@@ -81,6 +82,8 @@ pub static UNEXPLAINED_406: Rule = Rule {
     expected: "A 406 names the missing type",
     fix: "Say in the body that Accept must list both application/json and text/event-stream.",
     needs: "a 406",
+    explained_by: &["firewall-blocked"],
+    is_incidental: true,
     hooks: &[Hook::Reply(unexplained)],
     ..Rule::streamable(&CHECK)
 };

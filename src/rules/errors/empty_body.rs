@@ -11,13 +11,25 @@ pub static RULE: Rule = Rule {
     fix: "Put a JSON-RPC error with a code and a readable message in the body, and check that no gateway replaces it with its own page.",
     needs: "a POST that gets 400 or 404",
     spec: Some("2026-07-28/basic/transports/streamable-http#backward-compatibility"),
-    explained_by: &["origin-not-rejected", "bad-token-not-401", "host-rejected"],
+    explained_by: &[
+        "origin-not-rejected",
+        "bad-token-not-401",
+        "host-rejected",
+        "firewall-blocked",
+        "client-certificate-required",
+        "version-refused",
+        "session-lost-at-once",
+    ],
+    is_incidental: true,
     hooks: &[Hook::Reply(judge)],
     ..Rule::streamable(&CHECK)
 };
 
 fn judge(cx: &Cx, reply: &Reply) -> Verdict {
     if !matches!(reply.status.as_u16(), 400 | 404) || !cx.facts.is_post() || !cx.facts.is_endpoint {
+        return NotChecked;
+    }
+    if !cx.facts.is_from_mcp_client() {
         return NotChecked;
     }
     let Some(body) = reply.body else { return NotChecked };

@@ -16,6 +16,7 @@ pub static RULE: Rule = Rule {
     fix: "Log the trace on the server, and send one sentence with an id to find it by.",
     needs: "a JSON-RPC error, or a result with isError",
     once: true,
+    is_incidental: true,
     hooks: &[Hook::Answer(answer), Hook::Reply(page)],
     ..Rule::of(&CHECK)
 };

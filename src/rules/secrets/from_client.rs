@@ -16,6 +16,7 @@ pub static IN_URL: Rule = Rule {
     needs: "an HTTP request",
     spec: Some("2026-07-28/basic/authorization#token-requirements"),
     blames_probes: true,
+    is_incidental: true,
     hooks: &[Hook::Request(in_url)],
     ..Rule::over_http(&CHECK)
 };
@@ -44,6 +45,7 @@ pub static IN_ARGUMENTS: Rule = Rule {
     needs: "a request",
     once: true,
     blames_probes: true,
+    is_incidental: true,
     hooks: &[Hook::Text(in_arguments), Hook::Request(in_headers)],
     ..Rule::of(&CHECK)
 };

@@ -15,6 +15,7 @@ pub static ECHOED: Rule = Rule {
     needs: "a response with a body, to a request with a credential",
     spec: Some("2026-07-28/basic/authorization/security-considerations#token-theft"),
     once: true,
+    is_incidental: true,
     hooks: &[Hook::Text(echoed), Hook::Reply(echoed_in_header)],
     ..Rule::over_http(&CHECK)
 };
@@ -58,6 +59,7 @@ pub static IN_RESPONSE: Rule = Rule {
     spec: Some("2026-07-28/server/tools#security-considerations"),
     explained_by: &["token-echoed"],
     once: true,
+    is_incidental: true,
     hooks: &[Hook::Text(in_response)],
     ..Rule::of(&CHECK)
 };

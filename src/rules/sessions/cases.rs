@@ -16,6 +16,20 @@ fn sessionless() -> Request {
     legacy(ping()).without("mcp-session-id")
 }
 
+/// These steps happen in a new session, with an id of its own.
+fn in_new_session(n: i64, steps: impl Fn(&dyn Fn(Value) -> Request) -> Vec<Step>) -> Step {
+    let id = format!("{n}b7d3a90-51c4-4f6e-a2d8-96e1c47b05f3");
+    steps![issued(&id), steps(&|message| legacy(message).header("mcp-session-id", &id))].into()
+}
+
+fn tool_list() -> Value {
+    request("tools/list", json!({}))
+}
+
+fn no_tools() -> Value {
+    result(json!({"tools": []}))
+}
+
 cases! {
     session_on_stateless_request {
         fires json [call().gets(reply(found()).header("mcp-session-id", SESSION))];
@@ -44,6 +58,7 @@ cases! {
         fires called_invalid [handshake(), sessionless().gets(refusal(400, -32000, "No valid session ID provided"))];
         fires notification [issued(SESSION), post(initialized()).gets(refusal(400, -32000, "Server not initialized"))];
         passes sent [handshake()];
+        skips stream_before_a_handshake [issued(SESSION), get().gets(refusal(400, -32000, "Mcp-Session-Id is required"))];
         skips served_anyway [issued(SESSION), sessionless().gets(pong())];
         skips no_ids_seen [sessionless().gets(refusal(400, -32000, "Mcp-Session-Id is required"))];
         skips modern_probe [issued(SESSION), discover().gets(refusal(400, -32000, "Mcp-Session-Id is required"))];
@@ -53,6 +68,9 @@ cases! {
         fires still_served [deleted(), legacy(ping()).gets(pong())];
         fires crash [deleted(), get().in_session().gets(status(500))];
         fires called_unknown [legacy(ping()).gets(refusal(400, -32000, "No valid session ID provided"))];
+        fires as_a_challenge [handshake(), legacy(ping()).gets(refusal(401, -32000, "Unauthorized: no valid session id")
+            .header("www-authenticate", "Bearer resource_metadata=\"https://mcp.example.test/meta\""))].says("401");
+        skips a_login_ran_out [handshake(), legacy(ping()).gets(page(403, "Your session has expired"))];
         passes not_found [deleted(), legacy(ping()).gets(unknown())];
         skips delete_not_allowed [handshake(), delete().gets(status(405)), legacy(ping()).gets(pong())];
         skips in_flight_at_the_time [handshake(), legacy(ping()).gets(reply(pong()).after(delete().gets(status(204))))];
@@ -67,13 +85,33 @@ cases! {
         passes missing_method [legacy(request("a/b", json!({}))).gets(reply(error(-32601, "No")).status(404)), legacy(ping()).gets(pong())];
         passes missing_resource [legacy(request("resources/read", json!({"uri": "a:b"}))).gets(reply(error(-32002, "Not found")).status(404)),
             legacy(ping()).gets(pong())];
-        passes no_stream_route [handshake(), get().in_session().gets(page(404, "Cannot GET /mcp")), legacy(ping()).gets(pong())];
+        passes no_stream_route [handshake(), get().in_session().gets(page(404, "Cannot GET /mcp")), legacy(ping()).gets(pong())]
+            .also("get-response-invalid");
     }
     dead_session_reused {
         fires third_post [handshake(), times(4, |_| legacy(ping()).gets(unknown()))].says("3 times");
         fires not_a_retry_loop_too [times(5, |_| legacy_call().gets(unknown()))].count(2);
         passes initialised_again [legacy(ping()).gets(unknown()), issued("0b7d3a90-51c4-4f6e-a2d8-96e1c47b05f3"), times(3, |_| legacy(ping()).gets(unknown()))];
         skips two_stragglers [times(3, |_| legacy(ping()).gets(unknown()))];
+    }
+    session_lost_at_once {
+        fires after_the_handshake [times(3, |n| in_new_session(n, |send| steps![send(initialized()).gets(unknown())]))].says("3 new sessions");
+        fires at_the_first_call [times(3, |n| in_new_session(n, |send| steps![send(tool_list()).gets(no_tools()),
+            send(request("tools/call", searching())).gets(unknown())]))].says("tools/call");
+        fires now_and_then [times(5, |n| in_new_session(n, |send| steps![send(tool_list()).gets(if n % 2 == 0 { unknown() } else { reply(no_tools()) })]))];
+        passes after_some_work [times(5, |n| in_new_session(n, |send| steps![send(tool_list()).gets(no_tools()), send(ping()).gets(unknown())]))];
+        skips expired [times(3, |n| in_new_session(n, |send| steps![send(initialized()).gets(status(202)), pause(60.0), send(tool_list()).gets(unknown())]))];
+        skips one_restart [in_new_session(1, |first| steps![in_new_session(2, |second| steps![in_new_session(3, |third|
+            steps![first(ping()).gets(unknown()), second(ping()).gets(unknown()), third(ping()).gets(unknown())])])])];
+    }
+    version_refused {
+        fires by_the_transport [post(hello(LEGACY)).gets(refusal(400, -32000, "Unsupported protocol version (supported: 2025-06-18)"))].says("2025-06-18");
+        fires as_an_error [post(hello(LEGACY)).gets(error(-32602, "Unsupported protocol version"))].says("error -32602");
+        fires in_plain_text [post(hello(LEGACY)).gets(page(400, "Invalid MCP-Protocol-Version"))];
+        fires after_agreeing [issued(SESSION), legacy(initialized()).gets(refusal(400, -32000, "Unsupported protocol version"))].says("agreed on");
+        passes negotiated [post(hello(LEGACY)).gets(welcome("2025-03-26"))];
+        skips modern_only [post(hello(LEGACY)).gets(reply(unsupported(&[MODERN])).status(400))];
+        skips another_reason [post(hello(LEGACY)).gets(error(-32603, "No database"))];
     }
     handshake_slow {
         fires discovery [discover().gets(reply(discovered(json!({}))).after(pause(6.0)))];

@@ -9,12 +9,13 @@ pub static NOT_404: Rule = Rule {
     id: "ended-session-not-404",
     severity: Error,
     revisions: LEGACY,
-    fires: "A session whose DELETE succeeded gets another status than 404, or a refusal that calls the session unknown is not a 404.",
+    fires: "A session whose DELETE succeeded gets another status than 404, or a refusal that calls the session unknown is not a 404, such as a 401 that sends the client to sign in again.",
     symptom: "After a restart clients stay broken, because only 404 tells them to start a new session.",
     expected: "404 for an ended or unknown session",
     fix: "Answer 404 for any session id that the server does not hold.",
     needs: "a request in an ended or unknown session, such as `mcp-lookout probe` sends",
     spec: SPEC,
+    explained_by: &["session-lost-at-once"],
     hooks: &[Hook::Reply(not_404)],
     ..Rule::streamable(&CHECK)
 };
@@ -26,7 +27,7 @@ fn not_404(cx: &Cx, reply: &Reply) -> Verdict {
     if cx.call.is_some_and(|call| call.method == Method::Initialize) {
         return NotChecked;
     }
-    if cx.facts.was_turned_away() || !cx.facts.is_from_mcp_client() {
+    if (cx.facts.was_turned_away() && !reply.disowns_session) || !cx.facts.is_from_mcp_client() {
         return NotChecked;
     }
     require(reply.status == StatusCode::NOT_FOUND, || {

@@ -137,7 +137,7 @@ pub static MISSING: Rule = Rule {
     severity: Error,
     party: Some(Client),
     revisions: LEGACY,
-    fires: "A request other than `initialize` lacks the session id, and is refused by a server seen to issue ids.",
+    fires: "A DELETE, or a POST other than `initialize`, lacks the session id, and is refused by a server seen to issue ids.",
     symptom: "The handshake succeeds, and everything after it gets 400.",
     expected: "The session id on every request",
     fix: "Send the Mcp-Session-Id of the initialize response with every later request, and check that no gateway drops it.",
@@ -153,6 +153,10 @@ fn missing(cx: &Cx, reply: &Reply) -> Verdict {
         return if cx.facts.request.headers.has(headers::SESSION) { Pass } else { NotChecked };
     }
     if !reply.status.is_client_error() || cx.facts.was_turned_away() || !cx.facts.is_from_mcp_client() {
+        return NotChecked;
+    }
+    // Some clients ask for a stream before their handshake, on every connect, and go on when it is refused.
+    if cx.facts.is_get() {
         return NotChecked;
     }
     if cx.facts.is_post() && !matches!(cx.facts.content, Content::Requests | Content::Notices) {

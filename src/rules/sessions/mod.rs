@@ -5,6 +5,8 @@ pub mod cases;
 mod ended;
 mod handshake;
 mod ids;
+mod lost;
+mod version;
 
 use crate::audit::rule::{Check, Need};
 
@@ -24,6 +26,8 @@ pub static CHECK: Check = Check {
         &ended::NOT_404,
         &ended::FLAPPING,
         &ended::REUSED,
+        &lost::RULE,
         &handshake::SLOW,
+        &version::RULE,
     ],
 };

@@ -93,6 +93,7 @@ pub static HEADER_MISSING: Rule = Rule {
     needs: "an SSE response that did not come through nginx",
     spec: SPEC,
     explained_by: &["body-label-mismatch"],
+    is_incidental: true,
     hooks: &[Hook::Reply(header_missing)],
     ..Rule::streamable(&CHECK)
 };

@@ -24,6 +24,10 @@ fn rows(count: usize) -> String {
     "0123456789".repeat(count)
 }
 
+fn roots() -> Value {
+    request("roots/list", json!({}))
+}
+
 cases! {
     sse_buffered {
         fires held_to_the_end [call().tracked().gets(held())].says("does not flush");
@@ -95,7 +99,7 @@ cases! {
         skips short_lived [listen().gets(stream![acknowledged(), pause(59.0), hang_up()])];
     }
     request_stalled {
-        fires no_headers [call().gets(nothing(steps![pause(200.0), hang_up()]))].says("no response headers").also("client-gave-up");
+        fires no_headers [call().gets(nothing(steps![pause(200.0), hang_up()]))].says("no response headers").says("a hop buffers").also("client-gave-up");
         fires comments_are_no_progress [call().gets(stream![times(4, |_| steps![pause(20.0), ":\n\n"]), found()])];
         fires after_progress [call().tracked().gets(stream![progress(1), pause(61.0), found()])];
         fires on_stdio [stdio![writes(ping()), pause(61.0), pong()]];
@@ -109,6 +113,22 @@ cases! {
         passes task_result_blocks [legacy(request("tasks/result", json!({"taskId": "t1"}))).gets(reply(done()).after(pause(90.0)))];
         skips quiet_subscription [listen().gets(stream![acknowledged(), pause(50.0), ":\n\n", pause(50.0), hang_up()])];
         skips cancelled_first [legacy_call().gets(stream![cancel(), pause(90.0)])].also("client-gave-up");
+    }
+    stream_headers_late {
+        fires never_flushed [handshake(), standalone().gets(nothing(steps![pause(100.0), hang_up()]))].says("10 s");
+        passes in_time [handshake(), standalone().gets(stream![hang_up()].after(pause(9.0)))];
+        skips health_check [get().header("accept", "*/*").gets(nothing(steps![pause(20.0), hang_up()]))];
+    }
+    server_request_unanswered {
+        fires and_is_no_stall [legacy_call().gets(stream![roots(), pause(100.0), hang_up()])].says("roots/list request in 60 s");
+        fires server_gives_up [standalone().gets(stream![roots(), pause(5.0), cancelled(), hang_up()])].says("gave up on it");
+        fires call_fails [legacy_call().gets(stream![ask(), pause(60.0), error(-32001, "Timed out")])].says("elicitation/create");
+        fires client_times_out [legacy_call().gets(stream![ask(), pause(59.0), hang_up()])].says("dropped the call");
+        fires a_person_stops_it [legacy_call().gets(stream![ask(), pause(3.0), hang_up()])].severity(Info);
+        fires on_stdio [stdio![writes(legacy_call().message()), roots(), pause(61.0), done()]];
+        passes a_person_takes_minutes [legacy_call().gets(stream![ask(), pause(300.0), decline(), done()])];
+        skips withdrawn_at_once [legacy_call().gets(stream![roots(), cancelled(), done()])];
+        skips answer_may_go_elsewhere [legacy_call().gets(stream![roots(), pause(100.0), done()])].replicated();
     }
     progress_invalid {
         fires backwards [call().tracked().gets(stream![progress(2), progress(1), found()])].says("from 2 to 1");

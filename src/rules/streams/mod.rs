@@ -1,5 +1,6 @@
 //! Event streams, and calls that take time.
 
+mod asks;
 mod buffering;
 #[cfg(test)]
 pub mod cases;
@@ -33,5 +34,7 @@ pub static CHECK: Check = Check {
         &progress::RULE,
         &waiting::GAVE_UP,
         &oversized::RULE,
+        &waiting::HEADERS_LATE,
+        &asks::RULE,
     ],
 };

@@ -32,6 +32,32 @@ fn silent(cx: &Cx, (): &()) -> Verdict {
     if was_kept_alive { Pass } else { NotChecked }
 }
 
+pub static HEADERS_LATE: Rule = Rule {
+    id: "stream-headers-late",
+    fires: "A GET for a stream has had no response headers for {after}.",
+    symptom: "Clients that wait for the stream hang at start-up, and others time out and reconnect for ever.",
+    expected: "A stream's headers at once",
+    fix: "Flush the headers as soon as the stream opens, or write a comment first, and turn off response buffering at every hop. Answer 405 if there is no stream.",
+    needs: "a GET that accepts text/event-stream",
+    limits: Limits::after(10),
+    once: true,
+    timing: true,
+    hooks: &[Hook::Tick(headers_late), Hook::Reply(headers_came)],
+    ..Rule::over_http(&CHECK)
+};
+
+fn headers_late(cx: &Cx, (): &()) -> Verdict {
+    let waited = cx.facts.timeline.since(cx.facts.opened, cx.now);
+    if cx.facts.response.is_some() || waited < cx.limits.after {
+        return NotChecked;
+    }
+    Finding::new(format!("A GET for a stream has had no response headers for {}", duration(waited))).into()
+}
+
+fn headers_came(cx: &Cx, _: &Reply) -> Verdict {
+    if cx.facts.is_long_lived() && cx.facts.is_get() { Pass } else { NotChecked }
+}
+
 pub static STALLED: Rule = Rule {
     id: "request-stalled",
     fires: "A request has had neither response nor progress for {after}. It fires while the request is open; not for `subscriptions/listen` or task polling, after a cancellation, or while the server awaits the client's answer.",
@@ -65,13 +91,13 @@ fn stalled(cx: &Cx, call: &Call) -> Verdict {
     if silence < cx.limits.after || !cx.sees_cancellations(call) {
         return NotChecked;
     }
-    let stage = if facts.is_http() && facts.response.is_none() {
-        "no response headers yet".into()
-    } else {
-        format!("progress events so far: {}", call.progress.count)
-    };
-    Finding::new(format!("The request has had neither response nor progress for {}", duration(silence)))
-        .evidence(stage)
+    let finding = Finding::new(format!("The request has had neither response nor progress for {}", duration(silence)));
+    if !facts.is_http() || facts.response.is_some() {
+        return finding.evidence(format!("progress events so far: {}", call.progress.count)).into();
+    }
+    finding
+        .evidence("no response headers yet")
+        .fix("Either the server hangs, or a hop buffers its response, and with it any progress or request to the client. Put a timeout on the tool's own calls, and turn off response buffering at every hop.")
         .into()
 }
 
@@ -89,6 +115,7 @@ pub static GAVE_UP: Rule = Rule {
     fix: "If the wait is always the same it is the client's timeout: raise it, or make the tool quicker or report progress.",
     needs: "a request that gets a JSON-RPC response, or that its client gives up",
     spec: Some("2026-07-28/basic/patterns/cancellation"),
+    explained_by: &["server-request-unanswered"],
     hooks: &[Hook::Closed(gave_up)],
     ..Rule::of(&CHECK)
 };

@@ -22,6 +22,12 @@ cases! {
         passes verified [certificate(Certificate::Upstream, 60)];
         skips only_our_own [certificate(Certificate::Listener, 60)];
     }
+    client_certificate_required {
+        fires in_the_handshake [call().gets(nothing(steps![Step::End(Ending::Unreachable("received fatal alert: CertificateRequired".into()))]))];
+        fires by_nginx [call().gets(page(400, "<title>400 No required SSL certificate was sent</title>"))].says("No required SSL");
+        passes answered [call().gets(found())].set(|settings| settings.upstream_url = PUBLIC_URL.parse().ok());
+        skips plain_http [call().gets(found())];
+    }
     certificate_expiring {
         fires upstream [certificate(Certificate::Upstream, 13)].says("upstream's certificate expires in 13 days");
         fires our_own [certificate(Certificate::Listener, 1)].says("--tls-cert expires in 24 h");

@@ -3,6 +3,7 @@
 #[cfg(test)]
 pub mod cases;
 mod certificates;
+mod client_certificate;
 mod redirects;
 
 use crate::audit::rule::{Check, Need};
@@ -18,5 +19,11 @@ pub static CHECK: Check = Check {
         Need { what: "a response from the endpoint", rules: &[&redirects::REDIRECTS, &redirects::UNSAFE] },
     ],
     advice: "Plain HTTP and recordings show no certificate. Run `mcp-lookout probe` against the https URL that agents use.",
-    rules: &[&certificates::INVALID, &certificates::EXPIRING, &redirects::REDIRECTS, &redirects::UNSAFE],
+    rules: &[
+        &certificates::INVALID,
+        &certificates::EXPIRING,
+        &redirects::REDIRECTS,
+        &redirects::UNSAFE,
+        &client_certificate::RULE,
+    ],
 };

@@ -11,6 +11,7 @@ pub static RULE: Rule = Rule {
     fix: "Offer Streamable HTTP, and move this client to it.",
     needs: "an MCP request that succeeds",
     spec: Some("2026-07-28/basic/transports/streamable-http#backward-compatibility"),
+    is_incidental: true,
     hooks: &[Hook::Reply(judge)],
     ..Rule::over_http(&CHECK)
 };

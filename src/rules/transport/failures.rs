@@ -3,6 +3,8 @@
 use super::CHECK;
 use crate::rules::prelude::*;
 
+const MAX_SENTENCE_BYTES: usize = 300;
+
 pub static UNREACHABLE: Rule = Rule {
     id: "upstream-unreachable",
     severity: Error,
@@ -11,6 +13,7 @@ pub static UNREACHABLE: Rule = Rule {
     expected: "The upstream accepts connections and answers",
     fix: "Check that the server is running at the --upstream address, and look in its log for a crash at this time.",
     needs: "a request that gets a response or fails to reach the server",
+    explained_by: &["client-certificate-required"],
     hooks: &[Hook::End(unreachable)],
     ..Rule::over_http(&CHECK)
 };
@@ -31,6 +34,7 @@ pub static SERVER_ERROR: Rule = Rule {
     fix: "Find the failure in the server's log at this time, and answer with a JSON-RPC error or an isError result.",
     needs: "a response to an MCP request that is not throttled",
     explained_by: &[
+        "firewall-blocked",
         "bad-token-not-401",
         "ended-session-not-404",
         "origin-not-rejected",
@@ -69,30 +73,46 @@ fn server_error(cx: &Cx, reply: &Reply) -> Verdict {
 
 pub static HOST_REJECTED: Rule = Rule {
     id: "host-rejected",
-    fires: "A response is 421, or a 400 or 403 that names the Host header.",
+    fires: "A response is 421, or a 400 or 403 whose words are about the Host: they name the header, quote its value, or allow only localhost. Not for a health checker or a scanner.",
     symptom: "The server works on localhost, and refuses everything once it is behind a proxy or has a public name.",
     expected: "The server accepts the name that it is reached by",
     fix: "Add this name to the server's allowed hosts, or change which name it is sent with --host-header upstream or preserve.",
     needs: "an MCP request that is served, or refused for its Host",
+    explained_by: &["firewall-blocked"],
     hooks: &[Hook::Reply(host_rejected)],
     ..Rule::over_http(&CHECK)
 };
 
 fn host_rejected(cx: &Cx, reply: &Reply) -> Verdict {
-    if reply.status.is_success() {
-        // A preflight or a health check may be answered before the guard sees it.
-        return if cx.facts.is_from_mcp_client() { Pass } else { NotChecked };
+    // A health check may be answered before the guard sees it, or rightly refused because it comes by address.
+    if !cx.facts.is_from_mcp_client() {
+        return NotChecked;
     }
-    let body = reply.body.unwrap_or_default();
+    if reply.status.is_success() {
+        return Pass;
+    }
+    let (body, host) = (reply.body.unwrap_or_default(), cx.facts.host().unwrap_or_default());
     match reply.status {
         StatusCode::MISDIRECTED_REQUEST => {}
-        StatusCode::FORBIDDEN if refusal::mentions_host(body) => {}
+        StatusCode::FORBIDDEN if is_about_host(body, &host) => {}
         // With a JSON-RPC error, the host may be one of a tool's arguments.
-        StatusCode::BAD_REQUEST if reply.failure.is_none() && refusal::mentions_host(body) => {}
+        StatusCode::BAD_REQUEST if reply.failure.is_none() && is_about_host(body, &host) => {}
         _ => return NotChecked,
     }
-    let host = quoted(&cx.facts.host().unwrap_or_default());
-    Finding::new(format!("The server refused the Host of a request for {host} with {}", reply.status))
-        .evidence(excerpt(body))
+    Finding::new(format!("The server refused the Host of a request for {} with {}", quoted(&host), reply.status))
+        .evidence(excerpt(refusal::words(body).as_bytes()))
         .into()
+}
+
+/// A sentence that has the host as a word of its own is about it, in any language. A page or a URL may name it anyway.
+fn is_about_host(body: &[u8], host: &str) -> bool {
+    if refusal::mentions_host(body) {
+        return true;
+    }
+    if body.len() > MAX_SENTENCE_BYTES || body.trim_ascii_start().starts_with(b"<") || refusal::names_origin(body) {
+        return false;
+    }
+    let is_boundary = |character: char| !character.is_ascii_alphanumeric() && !"./:-@[]".contains(character);
+    let text = String::from_utf8_lossy(body);
+    text.split(is_boundary).any(|word| !word.is_empty() && word.trim_end_matches(['.', ':']).eq_ignore_ascii_case(host))
 }

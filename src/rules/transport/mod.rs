@@ -5,6 +5,8 @@ pub mod cases;
 mod cors;
 mod deprecated;
 mod failures;
+mod firewall;
+mod preflight;
 mod statuses;
 
 use crate::audit::rule::{Check, Need};
@@ -25,5 +27,7 @@ pub static CHECK: Check = Check {
         &statuses::GET,
         &deprecated::RULE,
         &cors::RULE,
+        &preflight::RULE,
+        &firewall::RULE,
     ],
 };

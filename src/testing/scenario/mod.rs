@@ -30,7 +30,7 @@ pub use serde_json::{Value, json};
 pub use wire::Wire;
 
 pub use crate::{
-    audit::rule::Severity::{Error, Warning},
+    audit::rule::Severity::{Error, Info, Warning},
     audit::{Ending, Event},
     protocol::Party::{Client, Server},
 };
