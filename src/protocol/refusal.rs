@@ -18,12 +18,17 @@ fn says(pattern: &Regex, text: &[u8]) -> bool {
 }
 
 macro_rules! phrases {
-    ($($name:ident = $pattern:expr;)*) => {$(
-        pub fn $name(text: &[u8]) -> bool {
+    ($($name:ident = $pattern:expr;)*) => {
+        pub fn warm_up() {
+            $($name(b"");)*
+            words(b"<");
+        }
+
+        $(pub fn $name(text: &[u8]) -> bool {
             static PATTERN: LazyLock<Regex> = LazyLock::new(|| ascii_pattern(concat!("(?i)", $pattern)));
             says(&PATTERN, text)
-        }
-    )*};
+        })*
+    };
 }
 
 phrases! {

@@ -45,7 +45,9 @@ pub fn find(id: &str) -> anyhow::Result<&'static Rule> {
 /// Compiles what the first messages would otherwise wait for.
 pub fn warm_up() {
     crate::protocol::secrets::warm_up();
+    crate::protocol::bystanders::names_bystander(b"");
     tools::warm_up();
+    crate::protocol::refusal::warm_up();
     let _ =
         [jsonschema::draft202012::meta::is_valid, jsonschema::draft7::meta::is_valid].map(|meta| meta(&true.into()));
 }
