@@ -68,7 +68,7 @@ impl Memory {
             callers: Table::new(Caps::new("callers", 100_000, 16, 7 * DAY)),
             names: names::Names::new(Caps::new("names", 20_000, 3, DAY)),
             credentials: credentials::Credentials::new(key.clone(), Caps::new("credentials", 200_000, 17, DAY)),
-            sessions: Table::new(Caps::new("sessions", 100_000, 22, DAY)),
+            sessions: Table::new(Caps::new("sessions", 100_000, 25, DAY)),
             dialogs: Table::new(Caps::new("dialogs", 50_000, 20, DAY)),
             handshakes: Table::new(Caps::new("handshakes", 20_000, 2, 60)),
             troubles: Table::new(Caps::new("troubles", 10_000, 4, 60)),
