@@ -39,8 +39,8 @@ phrases! {
         r"|session(?:[ _-]?id)?(?::? \S+)?[ _](?:(?:is|was|has|has been) )?",
         r"(?:not[ _]found|unknown|expired|invalid|terminated|ended|does not exist|no longer)",
     );
-    // Unlike the words above, these cannot mean that a person's login has run out.
-    names_mcp_session = r"session[ _-]?id|mcp[ _-]session|session[ _]not[ _]found|(?:unknown|no such) session";
+    names_mcp_session = r"session[ _-]?id|mcp[ _-]session";
+    mentions_login = r"(?:log|sign)[ -]?(?:in|on)\b|token|authenticat|cookie|(?:your|user|sso) session";
     mentions_version = r"version";
     mentions_session = r"session|not initiali[sz]ed";
     calls_tool_unknown = r"(?:unknown|no such|unrecogni[sz]ed) tool|\btool\b.{0,140}(?:not found|unknown|does not exist|disabled)";

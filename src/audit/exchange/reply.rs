@@ -211,7 +211,9 @@ fn disowns_session(facts: &Facts, status: StatusCode, body: Option<&[u8]>, refus
     }
     if facts.was_turned_away() {
         let is_access_refused = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
-        return is_access_refused && refusal::names_mcp_session(body) && refusal::calls_session_unknown(body);
+        // "Your session has expired" is about a person's login.
+        let means_mcp_session = || refusal::names_mcp_session(body) || !refusal::mentions_login(body);
+        return is_access_refused && refusal::calls_session_unknown(body) && means_mcp_session();
     }
     if refusal.is_some_and(|response| response.body.is_err_and(|failure| failure.code == METHOD_NOT_FOUND)) {
         return false;

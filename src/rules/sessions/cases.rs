@@ -70,6 +70,7 @@ cases! {
         fires called_unknown [legacy(ping()).gets(refusal(400, -32000, "No valid session ID provided"))];
         fires as_a_challenge [handshake(), legacy(ping()).gets(refusal(401, -32000, "Unauthorized: no valid session id")
             .header("www-authenticate", "Bearer resource_metadata=\"https://mcp.example.test/meta\""))].says("401");
+        fires as_forbidden [handshake(), legacy(ping()).gets(page(403, "Invalid session"))].says("403");
         skips a_login_ran_out [handshake(), legacy(ping()).gets(page(403, "Your session has expired"))];
         passes not_found [deleted(), legacy(ping()).gets(unknown())];
         skips delete_not_allowed [handshake(), delete().gets(status(405)), legacy(ping()).gets(pong())];
