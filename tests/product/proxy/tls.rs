@@ -21,6 +21,20 @@ async fn a_bad_upstream_certificate_is_refused_and_explained() {
 }
 
 #[tokio::test]
+async fn an_upstream_that_wants_a_client_certificate_is_named() {
+    let authority = Authority::new();
+    let identity = authority.issue_for_mutual_tls("127.0.0.1");
+    for protocol in ["auto", "http1"] {
+        let (upstream, calls) = Upstream::manual(Serving { tls: Some(&identity), ..Serving::default() }).await;
+        let proxy =
+            Proxy::start(&upstream.url, &["--upstream-ca", &authority.file, "--upstream-protocol", protocol]).await;
+        assert_own_error(&send(post(&proxy.url(), ping(1))).await, 502, "CertificateRequired");
+        assert!(calls.is_empty());
+        assert_eq!(proxy.violation("client-certificate-required").await["party"], "server");
+    }
+}
+
+#[tokio::test]
 async fn https_to_a_clear_text_server_suggests_http() {
     let upstream = Upstream::start(pong).await;
     let proxy =

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::server::WebPkiClientVerifier;
+use rustls::server::danger::ClientCertVerifier;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
@@ -23,6 +25,8 @@ pub struct Authority {
 pub struct Identity {
     pub certificate: String,
     pub key: String,
+    /// Set for a server that wants mutual TLS.
+    pub client_verifier: Option<Arc<dyn ClientCertVerifier>>,
     _folder: Folder,
 }
 
@@ -56,14 +60,25 @@ impl Authority {
         Identity {
             certificate: folder.write("certificate.pem", params.signed_by(&key, &self.issuer).unwrap().pem()),
             key: folder.write("key.pem", key.serialize_pem()),
+            client_verifier: None,
             _folder: folder,
         }
     }
 
-    pub(super) fn connector(&self, protocol: &str) -> TlsConnector {
+    /// For a server that accepts only clients with a certificate of this authority.
+    pub fn issue_for_mutual_tls(&self, name: &str) -> Identity {
+        let verifier = WebPkiClientVerifier::builder(self.roots().into()).build().unwrap();
+        Identity { client_verifier: Some(verifier), ..self.issue(name) }
+    }
+
+    fn roots(&self) -> RootCertStore {
         let mut roots = RootCertStore::empty();
         roots.add(self.issuer.der().clone()).unwrap();
-        let mut config = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+        roots
+    }
+
+    pub(super) fn connector(&self, protocol: &str) -> TlsConnector {
+        let mut config = ClientConfig::builder().with_root_certificates(self.roots()).with_no_client_auth();
         config.alpn_protocols = vec![protocol.into()];
         Arc::new(config).into()
     }
@@ -73,7 +88,9 @@ impl Identity {
     pub(super) fn acceptor(&self) -> TlsAcceptor {
         let chain = vec![CertificateDer::from_pem_file(&self.certificate).unwrap()];
         let key = PrivateKeyDer::from_pem_file(&self.key).unwrap();
-        let mut config = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).unwrap();
+        let verifier = self.client_verifier.clone().unwrap_or_else(WebPkiClientVerifier::no_client_auth);
+        let mut config =
+            ServerConfig::builder().with_client_cert_verifier(verifier).with_single_cert(chain, key).unwrap();
         config.alpn_protocols = vec!["h2".into(), "http/1.1".into()];
         Arc::new(config).into()
     }
