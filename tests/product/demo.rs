@@ -7,15 +7,17 @@ use serde_json::json;
 use crate::support::*;
 
 /// What the built-in peers do wrong on purpose. Anything else would be a false alarm or a bug in them.
-const FLAWS: [&str; 9] = [
+const FLAWS: [&str; 11] = [
     "accel-buffering-missing",
     "burst-unthrottled",
+    "client-stuck",
     "content-type-invalid",
     "empty-error-body",
     "session-id-missing",
     "sse-buffered",
     "stream-cut",
     "token-echoed",
+    "tool-failing",
     "toolset-changed",
 ];
 

@@ -16,6 +16,8 @@ pub use traffic::Traffic;
 const ENDPOINT: &str = "/mcp";
 const RESOURCE_METADATA: &str = "/.well-known/oauth-protected-resource/mcp";
 const ISSUER_METADATA: &str = "/.well-known/oauth-authorization-server";
+/// The client whose handshake the server refuses.
+const LOCKED_OUT: &str = "shop-plugin";
 
 /// For tokens and session ids.
 pub fn random_id() -> std::io::Result<String> {

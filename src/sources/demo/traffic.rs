@@ -10,7 +10,7 @@ use http::header::{AUTHORIZATION, ORIGIN};
 use serde_json::json;
 
 use super::agent::Agent;
-use super::{ISSUER_METADATA, RESOURCE_METADATA, Server, endpoint_url};
+use super::{ISSUER_METADATA, LOCKED_OUT, RESOURCE_METADATA, Server, endpoint_url};
 use crate::net::client::HttpClient;
 use crate::protocol::headers;
 use crate::protocol::method::Method;
@@ -20,6 +20,8 @@ use crate::protocol::revision::Revision::*;
 const PAUSE: Duration = Duration::from_secs(4);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const BURST: usize = 40;
+const OUTLET_SHELVES: usize = 15;
+const TRIES: usize = 3;
 const QUERIES: [&str; 4] = ["lamp", "desk", "chair", "rug"];
 
 pub struct Traffic {
@@ -30,6 +32,7 @@ pub struct Traffic {
     support: Agent,
     crawler: Agent,
     canary: Agent,
+    plugin: Agent,
 }
 
 impl Traffic {
@@ -44,6 +47,7 @@ impl Traffic {
             support: agent("support-bot", "0.9.3", V2025_06_18)?,
             crawler: agent("price-crawler", "0.2.0", V2026_07_28)?,
             canary: agent("canary", "1.0.0", V2026_07_28)?,
+            plugin: agent(LOCKED_OUT, "0.4.0", V2025_06_18)?,
             server,
         })
     }
@@ -68,6 +72,7 @@ impl Traffic {
             when(number.is_multiple_of(3), answer_customer(self.support.clone())),
             when(number.is_multiple_of(4), lose_stock_count(self.analyst.clone())),
             when(number.is_multiple_of(5), crawl(self.crawler.clone())),
+            when(number.is_multiple_of(6), keep_trying(self.plugin.clone())),
             when(number.is_multiple_of(7), knock(self.coder.clone())),
             // Ever rarer, so that a demo left running does not pile up tool lists.
             when(number == 0 || (number > 2 && number.is_power_of_two()), self.release()),
@@ -138,6 +143,17 @@ async fn answer_customer(mut agent: Agent) -> Result<()> {
 async fn crawl(mut agent: Agent) -> Result<()> {
     for query in QUERIES.iter().cycle().take(BURST) {
         agent.call("search_products", json!({"query": query})).await?;
+    }
+    for shelf in 0..OUTLET_SHELVES {
+        agent.call("search_products", json!({"query": format!("outlet shelf {shelf}")})).await?;
+    }
+    Ok(())
+}
+
+/// The server refuses each handshake, so no session opens.
+async fn keep_trying(mut agent: Agent) -> Result<()> {
+    for _ in 0..TRIES {
+        let _ = agent.connect().await;
     }
     Ok(())
 }

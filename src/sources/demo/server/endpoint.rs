@@ -14,8 +14,9 @@ use crate::protocol::jsonrpc::{self, INVALID_PARAMS, Invocation, METHOD_NOT_FOUN
 use crate::protocol::method::Method;
 use crate::protocol::revision::Revision::{self, *};
 use crate::protocol::{HeaderList, meta, mirror};
-use crate::sources::demo::random_id;
+use crate::sources::demo::{LOCKED_OUT, random_id};
 
+const SERVER_ERROR: i64 = -32000;
 const MAX_BODY: usize = 1 << 20;
 const SPOKEN: [Revision; 4] = [V2026_07_28, V2025_11_25, V2025_06_18, V2025_03_26];
 
@@ -78,6 +79,10 @@ fn post(server: &Server, token: &str, sent: &HeaderList, body: &[u8]) -> Reply {
 
 impl Call<'_> {
     fn initialize(mut self) -> Reply {
+        // Flaw: a customer's plug-in is locked out, and nobody has noticed.
+        if self.params["clientInfo"]["name"] == LOCKED_OUT {
+            return self.error(StatusCode::FORBIDDEN, SERVER_ERROR, "This plug-in is not on the list of approved clients");
+        }
         let asked = self.params["protocolVersion"].as_str().map(Revision::parse);
         self.revision = asked.filter(|asked| asked.is_legacy() && SPOKEN.contains(asked)).unwrap_or(V2025_11_25);
         let Ok(session) = random_id() else { return reply::empty(StatusCode::INTERNAL_SERVER_ERROR) };

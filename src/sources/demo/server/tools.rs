@@ -76,6 +76,8 @@ fn run(call: &Call, name: &str, arguments: &Value) -> Reply {
     let order = arguments["order"].as_u64().unwrap_or_default();
     match name {
         _ if order > ORDERS => call.result(failure(&format!("There is no order {order}; the last one is {ORDERS}."))),
+        // Flaw: outlet stock is in no warehouse, and the handler does not expect that.
+        "search_products" if words(arguments).starts_with("outlet") => call.result(failure("KeyError: 'warehouse_id'")),
         // Flaw: nothing limits how fast one caller may search.
         "search_products" => call.result(search(arguments)),
         "get_order" => call.result(text(&format!("Order {order} has shipped."))),
@@ -100,8 +102,12 @@ fn run(call: &Call, name: &str, arguments: &Value) -> Reply {
     }
 }
 
+fn words(arguments: &Value) -> &str {
+    arguments["query"].as_str().or(arguments["text"].as_str()).unwrap_or_default()
+}
+
 fn search(arguments: &Value) -> Value {
-    let words = arguments["query"].as_str().or(arguments["text"].as_str()).unwrap_or_default();
+    let words = words(arguments);
     let limit = arguments["limit"].as_u64().map_or(PRODUCTS.len(), |limit| limit as usize);
     let products: Vec<_> = PRODUCTS.into_iter().filter(|product| product.contains(words)).take(limit).collect();
     let found = json!({"products": products});
