@@ -17,7 +17,7 @@ use super::{
     memory::Memory,
     rule::{Catalogue, Cx, Expiry, Hooked, LogLine, RuleTables, Verdict},
 };
-use crate::protocol::Party;
+use crate::protocol::{HeaderList, Party};
 
 pub struct Engine {
     pub(super) catalogue: &'static Catalogue,
@@ -79,6 +79,11 @@ impl Engine {
         if let Some(not_after) = self.memory.certificates.take_due(which, now) {
             self.judge(&self.catalogue.hooks.certificate, &Expiry { which, not_after }, now);
         }
+    }
+
+    /// The headers of a 401 that the endpoint gave outside any audited exchange. They say where its metadata is.
+    pub fn challenged(&self, response: &HeaderList) {
+        self.memory.server.challenged(response);
     }
 
     /// A line of the server's own log, to be searched for the credentials seen in traffic.

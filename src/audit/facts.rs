@@ -20,6 +20,10 @@ const API_KEY: HeaderName = HeaderName::from_static("x-api-key");
 pub enum Kind {
     Mcp,
     Metadata(Metadata),
+    /// An OAuth client registers itself.
+    Registration,
+    /// An OAuth authorization request, or a page or callback on its way back to the client.
+    Authorization,
     /// A request for OAuth tokens.
     Token(Grant),
     /// Passed through and counted.
@@ -34,7 +38,7 @@ pub enum Metadata {
     Root,
     /// The same at the endpoint's own address, or where a challenge said.
     Endpoint,
-    /// The same for another resource of that origin.
+    /// The same for another resource of that origin, or at an address that this endpoint's clients do not need.
     Neighbour,
     AuthorizationServer,
 }
@@ -48,7 +52,7 @@ impl Kind {
         match self {
             Self::Mcp => "mcp",
             Self::Metadata(_) => "metadata",
-            Self::Token(_) | Self::Other => "other",
+            Self::Registration | Self::Authorization | Self::Token(_) | Self::Other => "other",
         }
     }
 }

@@ -9,6 +9,7 @@ use http::{HeaderName, Uri, header};
 use super::{Engine, RequestHead};
 use crate::protocol::{
     HeaderList, headers,
+    oauth::{self, Params},
     secrets::{self, Masker},
     trace::TraceContext,
 };
@@ -22,7 +23,6 @@ const FRAGMENT: usize = 12;
 /// How the names of request headers start whose values findings need to quote. Any other may hold a credential.
 const PUBLIC_HEADERS: &str = "accept access-control- cache-control connection content- forwarded host if- mcp- origin \
     sec- traceparent transfer-encoding user-agent via x-forwarded- x-real-ip";
-const PUBLIC_FIELDS: [&str; 6] = ["grant_type", "scope", "resource", "audience", "redirect_uri", "client_id"];
 
 /// Exact values, and through the engine the operator's patterns and every credential seen in traffic.
 #[derive(Clone, Default)]
@@ -100,20 +100,32 @@ impl Secrets {
                 self.add(segment);
             }
         }
-        for pair in target.query().unwrap_or_default().split('&') {
+        let pairs = target.query().unwrap_or_default().split('&');
+        let is_oauth = pairs.clone().any(|pair| pair.starts_with("response_type="));
+        for pair in pairs {
             match pair.split_once('=') {
+                Some((name, _)) if is_oauth && oauth::is_public_param(name) => {}
                 Some((name, value)) if secrets::is_credential_name(name) => self.add(value),
                 pair_or_word => self.add_if_long(pair_or_word.map_or(pair, |(_, value)| value)),
             }
         }
     }
 
-    /// The secret fields of an OAuth token request.
-    pub(super) fn of_form(form: &[u8]) -> Self {
+    /// The values of a form, an OAuth request or a redirect, other than those that are known to be public.
+    pub(super) fn of_params(params: &Params) -> Self {
+        Self::of_values(params, |name| !oauth::is_public_param(name))
+    }
+
+    /// The tokens and secrets in an authorization server's JSON. Its other members may say why a request failed.
+    pub(super) fn of_document(members: &Params) -> Self {
+        Self::of_values(members, secrets::is_secret_name)
+    }
+
+    fn of_values(params: &Params, is_secret: impl Fn(&str) -> bool) -> Self {
         let mut secrets = Self::default();
-        for (name, value) in url::form_urlencoded::parse(form) {
-            if !PUBLIC_FIELDS.contains(&&*name) {
-                secrets.add(&value);
+        for (name, value) in params.iter() {
+            if is_secret(name) {
+                secrets.add(value);
             }
         }
         secrets

@@ -12,6 +12,7 @@ pub mod json;
 pub mod jsonrpc;
 pub mod method;
 pub mod mirror;
+pub mod oauth;
 pub mod probing;
 pub mod refusal;
 pub mod revision;

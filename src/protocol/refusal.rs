@@ -64,6 +64,16 @@ phrases! {
     );
     mentions_cursor = r"cursor|pagination|page[ _]?token";
     mentions_token = r"token|\bjwt\b|unauthori[sz]ed|authenticat|credential";
+    calls_token_bad = concat!(
+        r"\binvalid_token|\b(?:invalid|expired|revoked)(?: or \w+)? (?:(?:access|bearer|auth\w*|oauth|jwt) )?(?:token|jwt)\b",
+        r"|(?:token|jwt)[ _]?(?:(?:is|has|was|has been) )?(?:expired|invalid|revoked)|signature has expired",
+    );
+    calls_scope_insufficient = r"(?:insufficient|missing(?: required)?|required|requires(?: the)?|lacks(?: the)?)[ _]scope";
+    mentions_other_token = r"csrf|xsrf|progress[ _]?token|parse|syntax|\bat (?:line|position)";
+    mentions_expiry = r"expire";
+    mentions_pkce = r"pkce|verifier|code[ _]challenge";
+    mentions_redirect = r"redirect|callback";
+    mentions_resource = r"resource|audience|invalid_target";
     names_origin = r"\borigin\b";
     mentions_origin = r"\borigin\b|\bcors\b";
 }

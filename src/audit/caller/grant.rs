@@ -2,7 +2,6 @@
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use http::header;
-use url::form_urlencoded;
 
 use super::{first_sight, jwt::scope_key};
 use crate::{
@@ -10,7 +9,10 @@ use crate::{
         Key, RequestHead, Time,
         memory::{Identity, KnownCredential, Memory},
     },
-    protocol::json::Json,
+    protocol::{
+        json::Json,
+        oauth::{Params, REFRESH_GRANT},
+    },
 };
 
 /// What a token request says about the tokens that it will get.
@@ -22,29 +24,26 @@ pub struct Grant {
 }
 
 impl Grant {
-    /// `None` for a form that is no token request.
-    pub(in crate::audit) fn read(request: &RequestHead, form: &[u8], memory: &Memory) -> Option<Self> {
-        let field =
-            |wanted: &str| form_urlencoded::parse(form).find(|(name, _)| name == wanted).map(|(_, value)| value);
+    pub(in crate::audit) fn read(request: &RequestHead, params: &Params, memory: &Memory) -> Self {
         let mut grant = Self { holder: None, scope: Key::default() };
-        match &*field("grant_type")? {
-            "refresh_token" => {
-                let hash = refresh_key(&field("refresh_token")?, memory);
+        match (params.get("grant_type"), params.get("refresh_token")) {
+            (Some(REFRESH_GRANT), Some(refresh_token)) => {
+                let hash = refresh_key(refresh_token, memory);
                 let earlier = memory.callers.peek(hash, |known| known.identity).flatten();
                 let earlier = earlier.unwrap_or(Identity::of_bare_credential(hash));
                 grant = Self { holder: Some(earlier.holder), scope: earlier.scope };
             }
-            "client_credentials" => {
-                if let Some(client) = field("client_id").map(String::from).or_else(|| basic_user(request)) {
+            (Some("client_credentials"), _) => {
+                if let Some(client) = params.get("client_id").map(String::from).or_else(|| basic_user(request)) {
                     grant.holder = Some(memory.key.of(client.as_bytes()).with(request.uri.path()));
                 }
             }
             _ => {}
         }
-        if let Some(scope) = field("scope") {
-            grant.scope = scope_key([&*scope]);
+        if let Some(scope) = params.get("scope") {
+            grant.scope = scope_key([scope]);
         }
-        Some(grant)
+        grant
     }
 
     /// Notes whose the tokens in the successful response are.

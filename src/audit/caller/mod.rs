@@ -55,6 +55,8 @@ pub struct Caller {
     /// The hash of its credentials, until the server has accepted them.
     unverified: Option<Key>,
     access: Access,
+    /// It was `Unverified` when the request came.
+    has_new_credential: bool,
     token: Option<Token>,
     token_expiry: Option<Time>,
     credentials: SmallVec<[Credential; 1]>,
@@ -137,6 +139,7 @@ impl Caller {
         }
         if accepted < count {
             self.access = Access::Unverified;
+            self.has_new_credential = true;
             self.unverified = Some(hashes);
         }
         scopes
@@ -182,8 +185,8 @@ impl Caller {
         self.claimed.unwrap_or_else(|| self.address())
     }
 
-    /// Who it is taken for when it sends no credentials.
-    pub(super) fn address(&self) -> Key {
+    /// Who it is taken for when it sends no credentials, as in the requests of its sign-in.
+    pub fn address(&self) -> Key {
         Key::default().with(self.address)
     }
 
@@ -213,6 +216,11 @@ impl Caller {
 
     pub fn access(&self) -> Access {
         self.access
+    }
+
+    /// Whether it sent a credential that the server had not served before this request.
+    pub fn has_new_credential(&self) -> bool {
+        self.has_new_credential
     }
 
     /// Whom its `Authorization` stands for.

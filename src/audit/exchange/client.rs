@@ -1,9 +1,9 @@
 //! What the client sends.
 
-use super::{Calls, Scope, Stage, calls::MAX_CALLS, ending, listing, messages, opening, reporting};
+use super::{Calls, Scope, Stage, calls::MAX_CALLS, ending, listing, messages, opening, reporting, sign_in};
 use crate::{
     audit::{
-        Call, Content, Grant, Kind, Listed, Outcome, Secrets, Transport,
+        Call, Content, Listed, Outcome, Transport,
         body::Body,
         memory::Session,
         rule::{Pairing, Responded, Sent},
@@ -32,24 +32,20 @@ pub fn request_ended(scope: &mut Scope, calls: &mut Calls, body: &Body) {
     }
     match body.rest() {
         Some(_) if body.is_undecoded() => messages::undecodable(scope, calls, Party::Client),
-        Some(form) if !scope.is_mcp() && opening::is_form(scope) => read_form(scope, form),
+        Some(_) if !scope.is_mcp() && opening::is_form(scope) => {}
         Some(raw) => messages::read(scope, calls, Party::Client, raw),
         None => {}
     }
     if !scope.is_mcp() {
+        if scope.facts.is_post() {
+            sign_in::read_body(scope, body.rest());
+        }
         return;
     }
     scope.judge(&scope.hooks().request, Party::Client, calls.sole(scope), &());
     if scope.facts.transport == Transport::HttpSse && scope.facts.session.is_http_sse {
         reporting::report(scope, calls);
         calls.hand_over(scope);
-    }
-}
-
-fn read_form(scope: &mut Scope, form: &[u8]) {
-    scope.set_more_secrets([Secrets::of_form(form).into()]);
-    if let Some(grant) = Grant::read(&scope.facts.request, form, scope.memory()) {
-        scope.facts.kind = Kind::Token(grant);
     }
 }
 

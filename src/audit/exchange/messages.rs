@@ -47,7 +47,7 @@ pub fn undecodable(scope: &mut Scope, calls: &mut Calls, from: Party) {
 
 /// A message went by unread, so nothing follows from what seems to be missing.
 pub fn skipped(scope: &mut Scope, calls: &mut Calls, from: Party, why: Skip) {
-    if matches!(scope.facts.kind, Kind::Other | Kind::Token(_)) {
+    if !matches!(scope.facts.kind, Kind::Mcp | Kind::Metadata(_)) {
         return;
     }
     scope.observe(Observation::Skipped(why));

@@ -4,12 +4,14 @@
 //! `Calls` holds the JSON-RPC requests in it, and each `Body` cuts bytes into messages. The other files are the
 //! steps of its life, as functions over those parts.
 
+mod admission;
 mod attempts;
 mod calls;
 mod client;
 mod cost;
 mod discovery;
 mod ending;
+mod issuing;
 mod learning;
 mod listing;
 mod messages;
@@ -18,6 +20,7 @@ mod reply;
 mod reporting;
 mod scope;
 mod server;
+mod sign_in;
 mod waiting;
 
 use std::{

@@ -3,7 +3,7 @@
 use http::{Method, header};
 use url::form_urlencoded;
 
-use super::{Calls, Scope, Stage, discovery, messages};
+use super::{Calls, Scope, Stage, discovery, messages, sign_in};
 use crate::{
     audit::{Caller, Key, Kind, Skip, Source, Transport, body::Body},
     protocol::{
@@ -14,7 +14,7 @@ use crate::{
     },
 };
 
-/// Of a body that is not MCP: a token request, its response, or an error page.
+/// Of a body that is not MCP: an OAuth request, its response, or an error page.
 pub const SIDE_BODY_LIMIT: usize = 64 << 10;
 
 /// Returns the readers of both bodies.
@@ -45,6 +45,8 @@ fn classify(scope: &mut Scope) {
         recognise(scope);
     } else if let Some(document) = discovery::requested_document(scope) {
         scope.facts.kind = Kind::Metadata(document);
+    } else if scope.facts.is_get() {
+        sign_in::read_query(scope);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use http::{Method, StatusCode};
 
-use super::{Calls, Scope, Stage, discovery, messages, opening::SIDE_BODY_LIMIT, server};
+use super::{Calls, Scope, Stage, admission, discovery, messages, opening::SIDE_BODY_LIMIT, server, sign_in};
 use crate::{
     audit::{
         Access, CallError, Content, Facts, Kind, Observation, Skip, Step, StreamKind, Transport,
@@ -13,7 +13,7 @@ use crate::{
     protocol::{
         HeaderList, Party,
         encoding::Encoding,
-        headers::{self, Media},
+        headers::Media,
         json::Document,
         jsonrpc::{METHOD_NOT_FOUND, Message, Response},
         method, refusal, secrets,
@@ -23,6 +23,9 @@ use crate::{
 /// Returns the reader of its body.
 pub fn began(scope: &mut Scope, calls: &mut Calls, status: StatusCode, headers: HeaderList) -> Body {
     let (now, limit) = (scope.now(), scope.settings().audit_limit);
+    if scope.facts.kind == Kind::Other && status.is_redirection() {
+        sign_in::notice_redirect(scope, &headers);
+    }
     let facts = &mut scope.facts;
     if facts.is_post() && !facts.is_endpoint && facts.content == Content::Requests && status == StatusCode::ACCEPTED {
         facts.transport = Transport::HttpSse;
@@ -72,9 +75,11 @@ fn reader(facts: &Facts, head: &ResponseHead, limit: usize) -> Option<Body> {
     match facts.kind {
         Kind::Mcp if facts.is_post() || !head.status.is_success() => Body::announced(&head.headers, limit),
         Kind::Metadata(_) => Body::announced(&head.headers, limit),
-        Kind::Token(_) => Body::announced(&head.headers, SIDE_BODY_LIMIT),
-        Kind::Other if head.status.as_u16() >= 400 => Body::announced(&head.headers, SIDE_BODY_LIMIT),
-        Kind::Mcp | Kind::Other => Some(Body::default()),
+        Kind::Registration | Kind::Token(_) => Body::announced(&head.headers, SIDE_BODY_LIMIT),
+        Kind::Authorization | Kind::Other if head.status.as_u16() >= 400 => {
+            Body::announced(&head.headers, SIDE_BODY_LIMIT)
+        }
+        Kind::Mcp | Kind::Authorization | Kind::Other => Some(Body::default()),
     }
 }
 
@@ -142,13 +147,7 @@ pub fn judge(scope: &mut Scope, calls: &mut Calls, body: Option<&[u8]>) {
         Kind::Mcp if carries_answer(&scope.facts) => read_answer(scope, calls, body),
         Kind::Mcp => read_refusal(scope, calls, body),
         Kind::Metadata(which) => discovery::read_document(scope, which, body),
-        Kind::Token(grant) => {
-            if scope.facts.is_served()
-                && let Ok(document) = Document::parse(body.unwrap_or_default())
-            {
-                grant.issued(document.root(), scope.memory(), scope.now());
-            }
-        }
+        Kind::Registration | Kind::Authorization | Kind::Token(_) => sign_in::read_answer(scope, body),
         Kind::Other => {}
     }
 }
@@ -190,10 +189,13 @@ fn judge_reply(scope: &mut Scope, calls: &Calls, body: Option<&[u8]>, refusal: O
     scope.facts.is_session_disowned = disowns_session;
     let call = calls.sole(scope);
     scope.judge(&scope.hooks().reply, Party::Server, call, &Reply { status, media, body, failure, disowns_session });
+    if admission::is_in_question(&scope.facts, status) {
+        admission::judge(scope, call, status, body);
+    }
 
     if status == StatusCode::UNAUTHORIZED {
         scope.facts.caller.remember_signing_in(&scope.facts.request, scope.memory(), scope.now());
-        discovery::learn_from_challenge(scope, headers::resource_metadata(scope.facts.response_headers()));
+        discovery::learn_from_challenge(scope);
     } else if status.is_success()
         && scope.facts.caller.access() == Access::Anonymous
         && call.is_some_and(|call| call.method.is_handshake())

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::sign_in::OAuthRequest;
 use crate::{
     audit::{
         Call, CallError, Caller, Ending, Engine, Facts, FinishedCall, Kind, Observation, RequestHead, Secrets,
@@ -31,6 +32,8 @@ pub enum Stage {
 pub struct Scope {
     /// All that the rules may read of the exchange.
     pub facts: Facts,
+    /// Until its answer has been judged.
+    pub oauth: Option<Box<OAuthRequest>>,
     engine: Arc<Engine>,
     config: Arc<Config>,
     stage: Stage,
@@ -38,7 +41,7 @@ pub struct Scope {
     now: Time,
     judge: Judge,
     passes_reported: Time,
-    /// Secrets beyond those in the heads: a token request's fields, or those that a tool list repeats.
+    /// Secrets beyond those in the heads: an OAuth exchange's values, or those that a tool list repeats.
     more_secrets: Vec<Arc<Secrets>>,
     /// What the body of an HTTP error said.
     refusal: Option<CallError>,
@@ -53,6 +56,7 @@ impl Scope {
         facts.timeline.last_item = now;
         Self {
             facts,
+            oauth: None,
             engine: engine.clone(),
             config: engine.config.load_full(),
             stage: Stage::Request,
@@ -175,12 +179,20 @@ impl Scope {
         self.more_secrets.extend(secrets);
     }
 
+    pub fn add_more_secrets(&mut self, secrets: Secrets) {
+        self.more_secrets.push(secrets.into());
+    }
+
     pub fn refusal(&self) -> Option<&CallError> {
         self.refusal.as_ref()
     }
 
     pub fn set_refusal(&mut self, refusal: CallError) {
         self.refusal = Some(refusal);
+    }
+
+    pub fn forget_refusal(&mut self) {
+        self.refusal = None;
     }
 
     pub fn violations(&self) -> &[Violation] {

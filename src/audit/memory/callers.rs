@@ -48,6 +48,16 @@ impl KnownCredential {
 }
 
 impl Memory {
+    /// Whether the server has served a request with this credential.
+    pub fn has_accepted(&self, credential: &str) -> bool {
+        self.callers.peek(self.key.of(credential.as_bytes()), |known| known.is_accepted) == Some(true)
+    }
+
+    /// Starts the watch for a token or a client's secret as soon as an authorization server hands it out.
+    pub(in crate::audit) fn watch_issued(&self, secret: &str, now: Time) {
+        self.credentials.watch(secret.as_bytes(), now);
+    }
+
     /// Looks up a credential that is in use, and keeps up the watch for it in text.
     pub(in crate::audit) fn note_credential(
         &self,

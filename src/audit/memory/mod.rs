@@ -8,6 +8,7 @@ mod dialog;
 mod names;
 mod server;
 mod session;
+mod sign_ins;
 mod suspicions;
 mod table;
 mod troubles;
@@ -21,7 +22,9 @@ use std::sync::{
 
 pub use callers::{Identity, KnownCredential};
 pub use dialog::{Ask, Dialog, Standing};
+pub use server::Issuer;
 pub use session::Session;
+pub use sign_ins::{IssuedGrant, IssuedToken, Pkce, Scopes, Wish};
 pub use table::{Caps, Census, Table, Weigh};
 pub(super) use troubles::{Comebacks, Obstacle, Sender};
 pub use troubles::{RECENT_REQUESTS, Streak};
@@ -42,6 +45,7 @@ pub struct Memory {
     pub(super) callers: Table<KnownCredential>,
     pub(super) names: names::Names,
     pub credentials: credentials::Credentials,
+    pub sign_ins: sign_ins::SignIns,
     pub sessions: Table<Session>,
     pub dialogs: Table<Dialog>,
     /// When each caller last began a handshake.
@@ -68,6 +72,7 @@ impl Memory {
             callers: Table::new(Caps::new("callers", 100_000, 16, 7 * DAY)),
             names: names::Names::new(Caps::new("names", 20_000, 3, DAY)),
             credentials: credentials::Credentials::new(key.clone(), Caps::new("credentials", 200_000, 17, DAY)),
+            sign_ins: sign_ins::SignIns::new(),
             sessions: Table::new(Caps::new("sessions", 100_000, 25, DAY)),
             dialogs: Table::new(Caps::new("dialogs", 50_000, 20, DAY)),
             handshakes: Table::new(Caps::new("handshakes", 20_000, 2, 60)),
@@ -97,6 +102,9 @@ impl Memory {
             self.callers.expire(now),
             self.names.0.expire(now),
             self.credentials.table.expire(now),
+            self.sign_ins.registrations.expire(now),
+            self.sign_ins.grants.expire(now),
+            self.sign_ins.tokens.expire(now),
             self.sessions.expire(now),
             self.dialogs.expire(now),
             self.handshakes.expire(now),

@@ -2,7 +2,7 @@
 
 use http::StatusCode;
 
-use super::{Cx, Verdict};
+use super::{Admission, Cx, OAuthExchange, Verdict};
 use crate::{
     audit::{
         Attempt, Call, CallError, Certificate, Ending, Key, Metadata, Outcome, Time,
@@ -73,6 +73,12 @@ hooks! {
     Page(Paged) as page,
     Toolset(Listing) as toolset,
     Metadata(Published) as metadata,
+    /// A request for OAuth metadata got another status than 200.
+    NoMetadata(Published) as no_metadata,
+    /// A registration, authorization or token request has been answered.
+    OAuth(OAuthExchange) as oauth,
+    /// An MCP request got 401 or 403, or had a credential that the server had not served before.
+    Admission(Admission) as admission,
     Certificate(Expiry) as certificate,
     LogLine(LogLine) as log_line,
 }
@@ -248,6 +254,11 @@ pub struct Listing<'a> {
 
 pub struct Published<'a> {
     pub which: Metadata,
+    /// A challenge gave this address.
+    pub is_named: bool,
+    /// The entry of `authorization_servers` that leads clients to this address.
+    pub issuer: Option<&'a str>,
+    pub status: StatusCode,
     /// Absent when the document is not JSON.
     pub json: Json<'a>,
     pub raw: &'a [u8],

@@ -1,7 +1,7 @@
 //! A 401 that does not tell the client how to sign in.
 
 use super::CHECK;
-use crate::rules::prelude::*;
+use crate::{protocol::oauth::Challenge, rules::prelude::*};
 
 const SPEC: Option<&str> = Some(
     "2026-07-28/basic/authorization/authorization-server-discovery#protected-resource-metadata-discovery-requirements",
@@ -41,11 +41,11 @@ pub static METADATA_MISSING: Rule = Rule {
     id: "resource-metadata-missing",
     also: Some(Error),
     revisions: V2025_06_18..=Later,
-    fires: "A challenge has no `resource_metadata`. An error under 2025-06-18, or once both well-known addresses were seen to fail; silent in later revisions once one was seen to work.",
+    fires: "A `Bearer` challenge has no `resource_metadata`. An error under 2025-06-18, or once both well-known addresses were seen to fail; silent in later revisions once one was seen to work.",
     symptom: "The client cannot find the authorization server, so sign-in never starts.",
     expected: "The challenge points to the resource metadata",
     fix: "Add resource_metadata=\"https://HOST/.well-known/oauth-protected-resource/PATH\" to the challenge, and serve that document.",
-    needs: "a 401 with a challenge",
+    needs: "a 401 that asks for an OAuth token",
     spec: SPEC,
     explained_by: &["challenge-missing"],
     hooks: &[Hook::Reply(metadata_missing)],
@@ -59,6 +59,9 @@ fn metadata_missing(cx: &Cx, reply: &Reply) -> Verdict {
     let Some(challenge) = cx.facts.response_header(header::WWW_AUTHENTICATE) else { return NotChecked };
     if headers::resource_metadata(cx.facts.response_headers()).is_some() {
         return Pass;
+    }
+    if !Challenge::of(cx.facts.response_headers()).is_bearer {
+        return NotChecked;
     }
     let shown = cx.memory.server.shown();
     let well_known = [shown.root_metadata, shown.endpoint_metadata];

@@ -1,18 +1,30 @@
 //! The documents that lead a client to the authorization server.
 
-use super::CHECK;
-use crate::rules::prelude::*;
 use url::Url;
 
-use crate::{audit::Metadata, protocol::revision::Revision};
+use super::{CHECK, responses, wording};
+use crate::{
+    audit::Metadata,
+    protocol::{
+        oauth::{
+            Endpoint,
+            documents::{self, Sdk},
+            urls,
+        },
+        revision::Revision,
+        well_known,
+    },
+    rules::prelude::*,
+};
 
 pub static INVALID: Rule = Rule {
     id: "auth-metadata-invalid",
     severity: Error,
-    fires: "Protected resource metadata is not JSON with `resource` and an authorization server, or that server's metadata has another `issuer` or, from 2025-11-25 on, no `code_challenge_methods_supported`.",
+    also: Some(Warning),
+    fires: "The resource's or the authorization server's metadata is not JSON that the SDK clients can parse, names no authorization server, has another `issuer` (even by a slash), lacks PKCE with S256, or gives a clear-text or unreachable endpoint. A warning where only one SDK fails.",
     symptom: "Sign-in stops during discovery, before the user sees a page.",
     expected: "Complete OAuth metadata",
-    fix: "Serve a JSON object with `resource` and a non-empty `authorization_servers`.",
+    fix: "Serve a JSON object with `resource` and a non-empty `authorization_servers`, and leave out the members that have no value.",
     needs: "a metadata document fetched through the proxy",
     spec: Some("2026-07-28/basic/authorization/authorization-server-discovery"),
     hooks: &[Hook::Metadata(invalid)],
@@ -20,61 +32,141 @@ pub static INVALID: Rule = Rule {
 };
 
 fn invalid(cx: &Cx, document: &Published) -> Verdict {
-    let json = document.json;
-    if document.which == Metadata::AuthorizationServer {
-        return authorization_server(cx, json);
+    if document.which != Metadata::AuthorizationServer {
+        return verdict(resource_fault(cx, document));
     }
-    let problem = if !json.is_object() {
-        "is not a JSON object"
-    } else if !json.get("resource").is_string() {
-        "has no resource"
-    } else if !json.get("authorization_servers").items().any(Json::is_string) {
-        "names no authorization server"
-    } else {
-        return Pass;
-    };
-    Finding::new(format!("The protected resource metadata {problem}")).evidence(excerpt(document.raw)).into()
+    if !is_relied_on(cx, document) {
+        return NotChecked;
+    }
+    let faults =
+        [shape_fault, issuer_fault, pkce_fault, endpoint_fault].into_iter().filter_map(|fault| fault(cx, document));
+    verdict(faults.min_by_key(|finding| finding.severity == Some(Warning)))
 }
 
-fn authorization_server(cx: &Cx, json: Json) -> Verdict {
-    let Some(asked) = cx.facts.url(cx.settings) else { return NotChecked };
-    let shown = cx.memory.server.shown();
-    let segments = asked
-        .path()
-        .split('/')
-        .filter(|part| !["", ".well-known", "oauth-authorization-server", "openid-configuration"].contains(part));
-    let path = segments.collect::<Vec<_>>().join("/");
-    let is_at = |named: &Url, place: &Url| (named.host(), named.port()) == (place.host(), place.port());
-    // A server may also mirror another's metadata for older clients, and that copy is not judged.
-    let named = shown.authorization_servers.iter().find(|named| {
-        let is_here = |named: &Url| {
-            is_at(named, &asked) || cx.settings.public_url.as_ref().is_some_and(|public| is_at(named, public))
-        };
-        Url::parse(named).is_ok_and(|named| is_here(&named) && named.path().trim_matches('/') == path)
-    });
-    let Some(named) = named else { return NotChecked };
-    if !json.get("issuer").str().is_some_and(|issuer| is_same_url(&issuer, named)) {
-        return Finding::new(format!(
-            "The metadata of the authorization server {} has an issuer that is {}",
-            quoted(named),
-            json.get("issuer").describe()
-        ))
-        .fix("Make `issuer` and the entry in `authorization_servers` the same URL.")
-        .into();
+fn resource_fault(cx: &Cx, document: &Published) -> Option<Finding> {
+    let subject = format!("The protected resource metadata at {}", quoted(cx.facts.request.uri.path()));
+    let server = document.json.get("authorization_servers").items().next().and_then(Json::str);
+    let finding = match (documents::resource_metadata(document.json), server) {
+        (Some(flaw), _) if flaw.fails == Sdk::Both => responses::finding(&subject, &flaw),
+        (_, None) => Finding::new(format!("{subject} names no authorization server")),
+        (Some(flaw), _) => responses::finding(&subject, &flaw),
+        (None, Some(server)) => return address_fault(cx, "The authorization server", &server),
+    };
+    Some(finding.evidence(excerpt(document.raw)))
+}
+
+/// Whether this endpoint's clients go by this authorization server metadata.
+fn is_relied_on(cx: &Cx, document: &Published) -> bool {
+    // Without resource metadata, they look at the root of the endpoint's own origin.
+    let is_fallback = cx.facts.request.uri.path() == well_known::AUTHORIZATION_SERVER && {
+        let shown = cx.memory.server.shown();
+        shown.authorization_servers.is_empty() && (document.json.is_object() || shown.asks_for_token)
+    };
+    document.issuer.is_some() || is_fallback
+}
+
+const SERVER_METADATA: &str = "The authorization server's metadata";
+
+fn shape_fault(cx: &Cx, document: &Published) -> Option<Finding> {
+    let path = cx.facts.request.uri.path();
+    let flaw = documents::server_metadata(document.json, path.contains(well_known::OPENID))?;
+    let finding = responses::finding(&format!("{SERVER_METADATA} at {}", quoted(path)), &flaw);
+    let fix = "Serve a JSON object with issuer, authorization_endpoint, token_endpoint and response_types_supported, and leave out the members that have no value. An openid-configuration must also have all that OpenID Connect requires.";
+    Some(finding.fix(fix).evidence(excerpt(document.raw)))
+}
+
+fn issuer_fault(_: &Cx, document: &Published) -> Option<Finding> {
+    let (named, issuer) = (document.issuer?, document.json.get("issuer").str()?);
+    if issuer == named {
+        return None;
     }
-    let revision =
-        cx.facts.header(headers::VERSION).map(|version| Revision::parse(&version)).or(shown.challenged_revision);
-    let needs_pkce = revision.is_some_and(|revision| (V2025_11_25..=Later).contains(&revision));
-    require(!needs_pkce || json.get("code_challenge_methods_supported").items().next().is_some(), || {
-        Finding::new("The authorization server's metadata has no code_challenge_methods_supported, so clients must refuse to go on")
-            .fix("Support PKCE, and publish \"code_challenge_methods_supported\": [\"S256\"].")
+    let (harm, severity) = if named.strip_suffix('/') == Some(&issuer) {
+        ("lacks its final slash: version 2 of the Python SDK client refuses that", Warning)
+    } else if issuer.strip_suffix('/') == Some(named) {
+        ("adds a final slash: version 2 of both SDK clients refuses that", Error)
+    } else {
+        ("is another: version 2 of both SDK clients refuses that", Error)
+    };
+    let (named, issuer) = (quoted(named), quoted(&issuer));
+    let finding =
+        Finding::new(format!("The metadata of the authorization server {named} has the issuer {issuer}, which {harm}"));
+    Some(
+        finding
+            .severity(severity)
+            .fix("Make `issuer` and the entry in `authorization_servers` the same, character for character."),
+    )
+}
+
+fn pkce_fault(cx: &Cx, document: &Published) -> Option<Finding> {
+    let methods = document.json.get("code_challenge_methods_supported");
+    if methods.items().any(|method| method.is("S256")) {
+        return None;
+    }
+    let challenged = cx.memory.server.shown().challenged_revision;
+    let revision = cx.facts.header(headers::VERSION).map(|version| Revision::parse(&version)).or(challenged);
+    let problem = if methods.is_array() {
+        "has no S256 in code_challenge_methods_supported: the TypeScript SDK client refuses it, and the Python one uses S256 regardless"
+    } else if revision.is_some_and(|revision| (V2025_11_25..=Later).contains(&revision)) {
+        "has no code_challenge_methods_supported, so clients must take it to lack PKCE with S256 and refuse to go on"
+    } else {
+        return None;
+    };
+    let fix = "Support PKCE, and publish \"code_challenge_methods_supported\": [\"S256\"].";
+    Some(Finding::new(format!("{SERVER_METADATA} {problem}")).fix(fix))
+}
+
+fn endpoint_fault(cx: &Cx, document: &Published) -> Option<Finding> {
+    Endpoint::ALL.into_iter().rev().find_map(|endpoint| {
+        let address = document.json.get(endpoint.member()).str()?;
+        address_fault(cx, &format!("The metadata's {}", endpoint.member()), &address)
+    })
+}
+
+fn address_fault(cx: &Cx, subject: &str, address: &str) -> Option<Finding> {
+    let url = Url::parse(address).ok()?;
+    let is_public = cx.settings.public_url.as_ref().is_some_and(|public| !urls::is_local(public));
+    let problem = if is_public && urls::is_local(&url) {
+        "can be reached only from the server's own machine"
+    } else if urls::is_clear_text(&url) {
+        "is clear-text HTTP, not HTTPS: it exposes codes and tokens, and version 2 of the TypeScript SDK client sends no token request that way"
+    } else {
+        return None;
+    };
+    let fix = "Publish the public HTTPS addresses. Behind a gateway that ends TLS, configure the server's own URL or have it trust X-Forwarded-Proto.";
+    Some(Finding::new(format!("{subject} {} {problem}", wording::url(&url))).fix(fix))
+}
+
+pub static NO_REGISTRATION: Rule = Rule {
+    id: "registration-unavailable",
+    fires: "The authorization server's metadata offers neither `registration_endpoint` nor `client_id_metadata_document_supported`.",
+    symptom: "Clients report that the server does not support dynamic client registration. Only those with a client id entered by hand get in.",
+    expected: "New clients can register",
+    fix: "Support client ID metadata documents or dynamic registration. If every client is registered by hand, switch this rule off.",
+    needs: "the authorization server's metadata fetched through the proxy",
+    spec: Some("2025-11-25/basic/authorization#client-registration-approaches"),
+    explained_by: &["auth-metadata-invalid"],
+    is_incidental: true,
+    hooks: &[Hook::Metadata(no_registration)],
+    ..Rule::over_http(&CHECK)
+};
+
+fn no_registration(cx: &Cx, document: &Published) -> Verdict {
+    if document.which != Metadata::AuthorizationServer || !document.json.is_object() || !is_relied_on(cx, document) {
+        return NotChecked;
+    }
+    let [endpoint, by_url] = document.json.pick(["registration_endpoint", "client_id_metadata_document_supported"]);
+    require(endpoint.is_string() || by_url.bool() == Some(true), || {
+        Finding::new(format!(
+            "{SERVER_METADATA} has no registration_endpoint and does not support client ID metadata documents, so a new client has no way to register"
+        ))
     })
 }
 
 pub static MISMATCH: Rule = Rule {
     id: "resource-mismatch",
     severity: Error,
-    fires: "The metadata's `resource` is not `--public-url` or the probed URL, nor that URL's origin where the root address was asked.",
+    also: Some(Info),
+    fires: "The metadata's `resource` is not `--public-url` or the probed URL, nor that URL's origin where the root address was asked. A final slash too many is an error, and one too few is info.",
     symptom: "Clients refuse the metadata, or get a token for an audience that the server then rejects.",
     expected: "The resource is the URL that clients use",
     fix: "Set `resource` to the endpoint's public URL, not the address behind the gateway.",
@@ -85,23 +177,28 @@ pub static MISMATCH: Rule = Rule {
 };
 
 fn mismatch(cx: &Cx, document: &Published) -> Verdict {
-    if !matches!(document.which, Metadata::Root | Metadata::Endpoint) {
+    if document.which == Metadata::AuthorizationServer {
         return NotChecked;
     }
     let Some(public) = &cx.settings.public_url else { return NotChecked };
-    let Some(resource) = document.json.get("resource").str() else { return NotChecked };
-    let is_origin = document.which == Metadata::Root && is_same_url(&resource, &public.origin().ascii_serialization());
-    require(is_origin || is_same_url(&resource, public.as_str()), || {
-        Finding::new(format!(
-            "The metadata's resource is {}, but clients reach the server at {}",
-            quoted(&resource),
-            quoted(public.as_str())
-        ))
-    })
-}
-
-/// Apart from the case of the host, a default port, a final slash and the query.
-fn is_same_url(one: &str, other: &str) -> bool {
-    let plain = |url| Url::parse(url).ok().map(|url| url[..url::Position::AfterPath].trim_end_matches('/').to_owned());
-    plain(one).is_some_and(|one| Some(one) == plain(other))
+    let Some(text) = document.json.get("resource").str() else { return NotChecked };
+    let Ok(resource) = Url::parse(&text) else { return NotChecked };
+    let is_covered = urls::covers(&resource, public);
+    let is_origin = document.which == Metadata::Root && is_covered && resource.path() == "/";
+    if is_origin || urls::bare(&resource) == urls::bare(public) {
+        return Pass;
+    }
+    let (harm, severity) = if !is_covered {
+        (Sdk::Both.refusal(), Error)
+    } else if resource.path().len() > public.path().len() {
+        ("the TypeScript SDK client refuses the extra final slash", Error)
+    } else if urls::covers(public, &resource) {
+        ("the SDK clients overlook the missing final slash", Info)
+    } else {
+        ("the SDK clients take a parent of the URL, but clients that follow RFC 9728 refuse it", Error)
+    };
+    let (resource, public) = (quoted(&text), quoted(public.as_str()));
+    Finding::new(format!("The metadata's resource is {resource}, but clients reach the server at {public}: {harm}"))
+        .severity(severity)
+        .into()
 }

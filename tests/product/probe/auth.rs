@@ -26,7 +26,14 @@ fn guard(seen: &Seen, issuer: Option<&str>) -> Option<Response<Body>> {
             json!({"resource": format!("{origin}/mcp"), "authorization_servers": [issuer.unwrap_or(&origin)]})
         }
         "/.well-known/oauth-authorization-server" => {
-            json!({"issuer": origin, "code_challenge_methods_supported": ["S256"]})
+            json!({
+                "issuer": origin,
+                "authorization_endpoint": format!("{origin}/authorize"),
+                "token_endpoint": format!("{origin}/token"),
+                "registration_endpoint": format!("{origin}/register"),
+                "response_types_supported": ["code"],
+                "code_challenge_methods_supported": ["S256"],
+            })
         }
         "/mcp" if seen.header("authorization") != Some(&format!("Bearer {TOKEN}")) => {
             return Some(response(401, whole("")).with("www-authenticate", &challenge));
@@ -43,8 +50,33 @@ async fn a_protected_server_passes() {
     assert_eq!((probed.code, probed.fired()), (0, vec![]));
     probed.assert_passed(&["challenge-missing", "auth-metadata-invalid", "resource-mismatch", "bad-token-not-401"]);
     let metadata = server.seen(|seen| seen.uri.path().starts_with("/.well-known"));
-    assert_eq!(metadata.len(), 3, "both addresses of the resource, and the issuer's");
+    assert_eq!(metadata.len(), 2, "the resource's, and the issuer's");
     assert!(metadata.iter().all(|seen| seen.header("authorization").is_none()));
+}
+
+#[tokio::test]
+async fn metadata_that_clients_cannot_fetch_fails() {
+    for missing in ["/.well-known/oauth-protected-resource/mcp", "/.well-known/oauth-authorization-server"] {
+        let server = Server::with(move |seen| match seen.uri.path() {
+            path if path == missing => Some(response(404, whole(""))),
+            "/mcp" => guard(seen, None),
+            _ => guard(seen, None).or_else(|| Some(response(404, whole("")))),
+        });
+        let probed = Probed::by(&mut with_token(&[&server.await.url])).await;
+        assert_eq!((probed.code, probed.fired()), (1, vec!["auth-metadata-unavailable"]), "{missing}");
+    }
+}
+
+#[tokio::test]
+async fn basic_authentication_is_not_held_to_oauth() {
+    let server = Server::with(|seen| {
+        let is_known = seen.header("authorization") == Some("Basic bWU6b3Blbi1zZXNhbWU=");
+        (!is_known).then(|| response(401, whole("")).with("www-authenticate", "Basic realm=\"tools\""))
+    });
+    let server = server.await;
+    let probed = probe(&[&server.url.replace("//", "//me:open-sesame@")]).await;
+    assert_eq!((probed.code, probed.fired()), (0, vec![]));
+    assert!(server.seen(|seen| seen.uri.path().starts_with("/.well-known")).is_empty());
 }
 
 #[tokio::test]

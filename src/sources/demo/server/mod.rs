@@ -113,6 +113,7 @@ impl Server {
                     "issuer": origin,
                     "authorization_endpoint": format!("{origin}/authorize"),
                     "token_endpoint": format!("{origin}/token"),
+                    "registration_endpoint": format!("{origin}/register"),
                     "response_types_supported": ["code"],
                     "code_challenge_methods_supported": ["S256"],
                 }),

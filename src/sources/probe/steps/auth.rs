@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use http::StatusCode;
+use http::{StatusCode, header::WWW_AUTHENTICATE};
 use itertools::Itertools;
 use serde_json::{Value, json};
 use url::Url;
 
 use super::lists;
 use crate::protocol::headers;
+use crate::protocol::oauth::{Challenge, urls};
 use crate::protocol::revision::Revision;
-use crate::protocol::well_known::{AUTHORIZATION_SERVER, OPENID, RESOURCE};
+use crate::protocol::well_known::RESOURCE;
 use crate::sources::probe::answer::{Answer, Head};
 use crate::sources::probe::context::ProbeContext;
 use crate::sources::probe::conversation::Conversation;
@@ -73,11 +74,14 @@ impl AuthProbe {
 
     async fn read_metadata(&mut self, context: &Arc<ProbeContext>, endpoint: &Endpoint) {
         let Some(challenge) = &self.challenge else { return };
-        if self.has_read_metadata {
+        // A server that asks for a password or a key has no OAuth to discover.
+        let is_other_scheme = challenge.headers.has(WWW_AUTHENTICATE) && !Challenge::of(&challenge.headers).is_bearer;
+        if self.has_read_metadata || is_other_scheme {
             return;
         }
         self.has_read_metadata = true;
         context.status_line.step("the OAuth metadata");
+        context.engine.challenged(&challenge.headers);
         let own = endpoint.url();
         let well_known = [format!("{RESOURCE}{}", own.path().trim_end_matches('/')), RESOURCE.into()];
         let addresses = headers::resource_metadata(&challenge.headers).into_iter().chain(well_known);
@@ -86,10 +90,14 @@ impl AuthProbe {
             if let Ok(Some(document)) = fetch(context, endpoint, address).await {
                 let named = document["authorization_servers"].as_array().into_iter().flatten().take(MAX_ISSUERS);
                 issuers.extend(named.filter_map(|issuer| Url::parse(issuer.as_str()?).ok()));
+                // Clients stop here too, and the root address may describe a neighbour.
+                break;
             }
         }
         for issuer in issuers.into_iter().unique() {
-            for address in issuer_metadata(&issuer) {
+            for path in urls::metadata_paths(&issuer) {
+                let mut address = issuer.clone();
+                address.set_path(&path);
                 match fetch(context, endpoint, address).await {
                     Ok(None) => {}
                     Ok(Some(_)) | Err(OutOfReach) => break,
@@ -97,18 +105,6 @@ impl AuthProbe {
             }
         }
     }
-}
-
-/// In the order in which clients must try them.
-fn issuer_metadata(issuer: &Url) -> Vec<Url> {
-    let path = issuer.path().trim_end_matches('/');
-    let paths = [format!("{AUTHORIZATION_SERVER}{path}"), format!("{OPENID}{path}"), format!("{path}{OPENID}")];
-    let at = |path: String| {
-        let mut address = issuer.clone();
-        address.set_path(&path);
-        address
-    };
-    paths.into_iter().unique().map(at).collect()
 }
 
 struct OutOfReach;
@@ -136,24 +132,4 @@ async fn fetch(context: &Arc<ProbeContext>, endpoint: &Endpoint, address: Url) -
         }
         _ => None,
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_issuer_with_a_path_has_three_addresses() {
-        let addresses =
-            |issuer: &str| issuer_metadata(&issuer.parse().unwrap()).into_iter().map(String::from).collect::<Vec<_>>();
-        assert_eq!(
-            addresses("https://id.example/tenant/"),
-            [
-                "https://id.example/.well-known/oauth-authorization-server/tenant",
-                "https://id.example/.well-known/openid-configuration/tenant",
-                "https://id.example/tenant/.well-known/openid-configuration",
-            ]
-        );
-        assert_eq!(addresses("https://id.example").len(), 2);
-    }
 }
