@@ -4,6 +4,7 @@ use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use super::{
     CallError, Facts, Key, Outcome, Time, Violation,
+    health::ToolRun,
     memory::Walk,
     tools::{ArgumentCheck, Tool},
 };
@@ -97,6 +98,8 @@ pub struct Call {
     /// The last sign that the server is working on it.
     pub heard: Time,
     pub awaits_client: bool,
+    /// It does or did, so its time is not all the server's.
+    pub has_awaited_client: bool,
     pub progress: Progress,
     pub cancelled: Option<Time>,
     /// A cancellation named its id, but may have come from another agent that shares the caller.
@@ -109,6 +112,8 @@ pub struct Call {
 
     pub outcome: Option<Outcome>,
     pub error: Option<CallError>,
+    /// Of a call that reached its tool and has ended.
+    pub run: Option<ToolRun>,
     pub request_bytes: usize,
     /// `None` until a response is read.
     pub response_bytes: Option<usize>,
@@ -160,6 +165,7 @@ impl Call {
             sent: now,
             heard: now,
             awaits_client: false,
+            has_awaited_client: false,
             progress: Progress { token: Id::read(fields.progress_token), ..Progress::default() },
             cancelled: None,
             may_be_cancelled: false,
@@ -168,6 +174,7 @@ impl Call {
             overdue: Vec::new(),
             outcome: None,
             error: None,
+            run: None,
             request_bytes: size,
             response_bytes: None,
             violations: Vec::new(),

@@ -12,6 +12,7 @@ mod event;
 mod exchange;
 mod facts;
 mod finished;
+pub mod health;
 mod judge;
 mod key;
 pub mod memory;

@@ -59,6 +59,7 @@ pub enum Observation<'a> {
         not_after: Time,
     },
     Table(Census),
+    ServerChanged,
     /// `change` has the list that the same caller had before, and how this one differs from it.
     Toolset {
         toolset: &'a Toolset,

@@ -74,6 +74,8 @@ pub struct Meters {
     pub toolset_info: IntGaugeVec,
     pub toolset_tools: IntGaugeVec,
     pub toolset_changes: IntCounter,
+    pub server_info: IntGaugeVec,
+    pub server_changes: IntCounter,
     pub certificate_expiry: IntGaugeVec,
     pub evictions: IntCounterVec,
     pub table_entries: IntGaugeVec,
@@ -129,6 +131,9 @@ impl Meters {
             toolset_info: gauges("toolset_info", &["era", "fingerprint"], "1 for each current tool list")?,
             toolset_tools: gauges("toolset_tools", &["era"], "Tools in the latest list")?,
             toolset_changes: counters("toolset_changes_total", none, "Changes from one tool list to another")?
+                .with_label_values(none),
+            server_info: gauges("server_info", &["server", "version"], "1 for each current version of the server")?,
+            server_changes: counters("server_changes_total", none, "Changes of the server's name or version")?
                 .with_label_values(none),
             certificate_expiry: gauges(
                 "certificate_expiry_timestamp_seconds",

@@ -90,8 +90,8 @@ impl Output {
             clients: reporters.iter().flat_map(|reporter| reporter.client_reports(now)).collect(),
             toolsets: reporters.iter().flat_map(|reporter| reporter.toolsets.reports()).collect(),
             skipped: reporters.iter().map(|reporter| reporter.meters.skipped_in_all()).sum(),
-            tools: Vec::new(),
-            servers: Vec::new(),
+            tools: reporters.iter().flat_map(|reporter| reporter.tool_reports(now)).collect(),
+            servers: reporters.iter().flat_map(|reporter| reporter.server_reports(now)).collect(),
             cases: Vec::new(),
             revisions: Vec::new(),
         }

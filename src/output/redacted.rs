@@ -24,15 +24,16 @@ impl Redacted {
     pub fn new(text: &str, secrets: &Secrets, max_chars: usize) -> Self {
         let shown_bytes = text.char_indices().nth(max_chars).map_or(text.len(), |(at, _)| at);
         let searched = whole_words(text, MAX_SEARCHED_BYTES.min(shown_bytes + SPARE_BYTES));
-        Self::shortened(&secrets.mask(&searched), max_chars)
+        Self::masked(&secrets.mask(&searched), max_chars)
     }
 
     /// A request's or a trace's id, which stays although it looks generated.
     pub fn id(id: &str, secrets: &Secrets, max_chars: usize) -> Self {
-        Self::shortened(&secrets.mask_id(&whole_words(id, SPARE_BYTES)), max_chars)
+        Self::masked(&secrets.mask_id(&whole_words(id, SPARE_BYTES)), max_chars)
     }
 
-    fn shortened(masked: &str, max_chars: usize) -> Self {
+    /// Text that the engine has masked, with the secrets of the exchange that it came from.
+    pub(super) fn masked(masked: &str, max_chars: usize) -> Self {
         let mut shown = printable(masked).into_owned();
         if let Some((cut, _)) = shown.char_indices().nth(max_chars) {
             shown.replace_range(cut.., "…");

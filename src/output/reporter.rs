@@ -9,11 +9,12 @@ use prometheus::Registry;
 use thread_local::ThreadLocal;
 
 use super::{
-    ClientReport, Clients, Policy, Record, RecordKind, Redacted, State,
+    ClientReport, Clients, Policy, Record, RecordKind, Redacted, ServerReport, State, ToolReport,
     journal::{Journal, SILENCED},
     log::Log,
     metrics::Meters,
     tally::Tally,
+    tools::{Servers, ToolStats},
     toolsets::{Sighting, Toolsets},
 };
 use crate::{
@@ -38,6 +39,8 @@ pub struct Reporter {
     pub(super) obstacles: Mutex<Vec<Option<&'static str>>>,
     pub(super) toolsets: Toolsets,
     clients: Clients,
+    tools: ToolStats,
+    servers: Servers,
     log: Arc<Log>,
 }
 
@@ -54,6 +57,8 @@ impl Reporter {
             obstacles: Mutex::new(vec![None; rules::CATALOGUE.rules.len()]),
             toolsets: Toolsets::default(),
             clients: Clients::new(upstream, registry)?,
+            tools: ToolStats::default(),
+            servers: Servers::default(),
             log,
         })
     }
@@ -80,6 +85,7 @@ impl Reporter {
             }
         }
         self.toolsets.refresh_gauges(&self.meters, now, self.policy.load().window);
+        self.servers.refresh_gauge(&self.meters.server_info, now);
         self.clients.refresh_metrics(&self.upstream, now, self.policy.load().window);
     }
 
@@ -94,6 +100,14 @@ impl Reporter {
             |cause| policy.silences.iter().any(|silence| silence.covers(cause, &self.upstream, finished.ended));
         let cause = finished.cause.filter(|cause| !is_silenced(cause));
         self.clients.finished(finished, attempt, cause, secrets, policy.window);
+    }
+
+    pub(super) fn tool_reports(&self, now: Time) -> Vec<ToolReport> {
+        self.tools.reports(&self.upstream, now, self.policy.load().window)
+    }
+
+    pub(super) fn server_reports(&self, now: Time) -> Vec<ServerReport> {
+        self.servers.reports(now, self.policy.load().window)
     }
 
     fn record(&self, violation: &Violation, secrets: &Secrets, now: Time, suppressed: u64) -> Record {
@@ -148,6 +162,7 @@ impl Sink for Reporter {
         if let Some(silence) = silence {
             journal.silence_reason = Some(silence.reason.clone());
         } else {
+            self.tools.note_violation(violation, now);
             let subject = (
                 violation.party,
                 violation.severity,
@@ -176,6 +191,8 @@ impl Sink for Reporter {
     fn finished(&self, call: &FinishedCall, secrets: LazySecrets) {
         self.meters.finished(call, secrets);
         self.note_attempt(call, secrets);
+        self.tools.note(call, secrets, || self.policy.load().window);
+        self.servers.note(&self.upstream, call, secrets);
         super::debug::log_call(&self.upstream, call, secrets);
     }
 
@@ -201,6 +218,7 @@ impl Sink for Reporter {
                 meters.table_bytes.with_label_values(&[caps.name]).set(bytes as i64);
                 meters.evictions.with_label_values(&[caps.name]).inc_by(evicted);
             }
+            Observation::ServerChanged => meters.server_changes.inc(),
             Observation::Toolset { toolset, era, change, secrets, now } => {
                 if self.toolsets.note(&self.upstream, &Sighting { toolset, era, change, secrets, now }) {
                     meters.toolset_changes.inc();

@@ -23,6 +23,7 @@ fn cases() -> Vec<Case> {
         toolset::cases::all,
         stdio::cases::all,
         clients::cases::all,
+        tool_health::cases::all,
     ]
     .iter()
     .flat_map(|all| all())

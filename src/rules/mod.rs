@@ -17,11 +17,13 @@ mod sessions;
 mod stdio;
 mod streams;
 mod tls;
+mod tool_health;
 mod tools;
 mod toolset;
 mod transport;
 
 pub use registry::{CATALOGUE, CHECKS, find, warm_up};
+pub use tool_health::is_about_a_tools_health;
 
 /// What a rule's file needs.
 mod prelude {

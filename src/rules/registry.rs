@@ -26,6 +26,7 @@ pub static CHECKS: &[&Check] = &[
     &secrets::CHECK,
     &toolset::CHECK,
     &stdio::CHECK,
+    &tool_health::CHECK,
     &clients::CHECK,
 ];
 

@@ -1,6 +1,6 @@
 //! The end of calls and of the exchange.
 
-use super::{Calls, Scope, Stage, listing, messages, reply, reporting};
+use super::{Calls, Scope, Stage, health, listing, messages, reply, reporting};
 use crate::{
     audit::{
         Call, CallError, Content, Ending, Facts, Outcome, Transport,
@@ -29,6 +29,7 @@ pub fn close(scope: &mut Scope, call: &mut Call, outcome: Outcome, is_throttled:
     if call.overdue.is_empty() {
         scope.judge(&scope.hooks().concluded, Party::Server, Some(call), &Concluded { call, outcome, is_throttled });
     }
+    health::assess_tool(scope, call, outcome, is_throttled);
 }
 
 pub fn close_unanswered(scope: &mut Scope, calls: &mut Calls, index: usize, outcome: Outcome) {

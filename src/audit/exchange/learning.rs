@@ -1,6 +1,6 @@
 //! What the server's messages show about it, kept for later exchanges.
 
-use super::{Calls, Scope, ending, listing};
+use super::{Calls, Scope, ending, health, listing};
 use crate::{
     audit::{Call, Listed, Outcome, Transport, memory::Session},
     protocol::{
@@ -95,9 +95,7 @@ pub fn learn_from_result(scope: &mut Scope, call: &mut Call, response: &Response
         _ => response.fields.meta.get(meta::SERVER_INFO),
     };
     call.server = Implementation::read(server_info);
-    if let Some(name) = &call.server {
-        scope.memory().server.set_name(name);
-    }
+    health::note_server(scope, call);
     if call.method == Method::Initialize {
         begin_session(scope, call);
     }

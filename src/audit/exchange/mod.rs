@@ -11,6 +11,7 @@ mod client;
 mod cost;
 mod discovery;
 mod ending;
+mod health;
 mod issuing;
 mod learning;
 mod listing;

@@ -61,7 +61,12 @@ pub struct CallError {
 
 impl CallError {
     pub fn new(code: Option<i64>, text: &str) -> Self {
-        Self { code, text: whole_words(text.trim(), MAX_ERROR_BYTES).into() }
+        let mut text = text.trim();
+        // Python says what went wrong last, where the cut would lose it.
+        if text.len() > MAX_ERROR_BYTES && text.contains("Traceback (most recent call last):\n") {
+            text = text.lines().last().unwrap_or(text);
+        }
+        Self { code, text: whole_words(text, MAX_ERROR_BYTES).into() }
     }
 }
 

@@ -213,6 +213,7 @@ impl Dialog {
             }
         }
         call.awaits_client = self.asks.iter().any(|ask| ask.method != Method::Ping && ask.at >= call.sent);
+        call.has_awaited_client |= call.awaits_client || self.last_answer > call.sent;
         call.heard = call.heard.max(self.last_answer);
         let token = call.progress.token.as_ref().map(key);
         if let Some(known) = self.tokens.iter().find(|known| Some(known.token) == token) {

@@ -12,6 +12,7 @@ mod sign_ins;
 mod suspicions;
 mod table;
 mod troubles;
+mod versions;
 mod view;
 mod walk;
 
@@ -28,11 +29,13 @@ pub use sign_ins::{IssuedGrant, IssuedToken, Pkce, Scopes, Wish};
 pub use table::{Caps, Census, Table, Weigh};
 pub(super) use troubles::{Comebacks, Obstacle, Sender};
 pub use troubles::{RECENT_REQUESTS, Streak};
+pub use versions::ServerChange;
 pub use view::{History, Relisting, View};
 pub use walk::Walk;
 
 use super::{
     HashKey, Time,
+    health::ToolHealth,
     tools::{Page, Schemas, Toolset},
 };
 
@@ -57,6 +60,8 @@ pub struct Memory {
     pub pages: Table<Arc<Page>>,
     pub toolsets: Table<Arc<Toolset>>,
     pub schemas: Table<Arc<Schemas>>,
+    /// By the tool's name.
+    pub(super) tools: Table<ToolHealth>,
     pub suspicions: suspicions::Suspicions,
     /// Part of a page's key, since its findings depend on the settings.
     generation: AtomicU64,
@@ -83,6 +88,7 @@ impl Memory {
             pages: Table::new(Caps::new("pages", 2_000, 16, 7 * DAY)),
             toolsets: Table::new(Caps::new("toolsets", 1_000, 16, 7 * DAY)),
             schemas: Table::new(Caps::new("schemas", 10_000, 32, DAY)),
+            tools: Table::new(Caps::new("tools", 2_000, 16, 30 * DAY)),
             suspicions: suspicions::Suspicions::new(Caps::new("suspicions", 5_000, 4, DAY)),
             generation: AtomicU64::new(0),
             key,
@@ -115,6 +121,7 @@ impl Memory {
             self.pages.expire(now),
             self.toolsets.expire(now),
             self.schemas.expire(now),
+            self.tools.expire(now),
             self.suspicions.0.expire(now),
         ]
     }

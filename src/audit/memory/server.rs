@@ -10,6 +10,7 @@ use arc_swap::ArcSwapOption;
 use parking_lot::{Mutex, MutexGuard};
 use url::Url;
 
+use super::versions::Versions;
 use crate::{
     audit::Time,
     protocol::{HeaderList, Implementation, headers, oauth::Challenge, revision::Revision},
@@ -27,6 +28,7 @@ pub struct Server {
     omits_modern: AtomicBool,
     /// The name and version that it gave last.
     name: ArcSwapOption<Implementation>,
+    pub versions: Versions,
     shown: Mutex<Shown>,
 }
 
@@ -107,10 +109,13 @@ impl Server {
         self.name.load().as_deref().cloned()
     }
 
-    pub(in crate::audit) fn set_name(&self, name: &Implementation) {
-        if self.name.load().as_deref() != Some(name) {
+    /// Tells whether it differs from the last.
+    pub(in crate::audit) fn set_name(&self, name: &Implementation) -> bool {
+        let differs = self.name.load().as_deref() != Some(name);
+        if differs {
             self.name.store(Some(name.clone().into()));
         }
+        differs
     }
 
     /// `response` has the headers of a 401 from the endpoint.

@@ -6,7 +6,8 @@ use super::{Admission, Cx, OAuthExchange, Verdict};
 use crate::{
     audit::{
         Attempt, Call, CallError, Certificate, Ending, Key, Metadata, Outcome, Time,
-        memory::{Relisting, Standing, Streak},
+        health::Assessment,
+        memory::{Relisting, ServerChange, Standing, Streak},
         tools::{Difference, Toolset},
     },
     protocol::{
@@ -65,6 +66,9 @@ hooks! {
     /// Once for each call: when it closes, or before that when it is overdue.
     Concluded(Concluded) as concluded,
     Closed(Closed) as closed,
+    /// A call that reached its tool has closed.
+    Health(Assessment) as health,
+    ServerChange(ServerChange) as server_change,
     End(Ended) as end,
     /// An agent's request has ended: it got through its step, or stopped there for a reason that no rule has named.
     Attempt(Attempted) as attempt,

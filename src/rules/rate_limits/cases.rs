@@ -68,7 +68,7 @@ cases! {
         fires five_failures [failing(9)];
         fires protocol_errors_on_stdio [stdio![times(5, |_| steps![writes(call().message()), error(-32602, "Unknown tool")])]];
         passes success_between [failing(4), call().gets(found()), failing(4)];
-        skips other_arguments [times(9, |n| nth(n).id(n).gets(with_id(failed("The index is offline"), n)))];
+        skips other_arguments [times(9, |n| nth(n).id(n).gets(with_id(failed("The index is offline"), n)))].also("tool-never-works");
         skips long_ids [times(9, |n| call_with(json!({"id": 1_834_567_890_123_456_780 + n})).id(n).gets(with_id(failed("No such file"), n)))];
         skips backs_off [times(6, |n| steps![call().id(n).gets(with_id(failed("The index is offline"), n)), pause(8.0)])];
         skips rounds_of_input [times(6, |_| call().gets(result(json!({"resultType": "input_required", "requestState": "a"}))))];
