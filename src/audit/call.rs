@@ -1,9 +1,9 @@
 //! One request of the client, reduced to what its answer will be judged against.
 
-use std::{borrow::Cow, sync::Arc, time::Duration};
+use std::{borrow::Cow, sync::Arc};
 
 use super::{
-    CallError, Facts, Key, Outcome, Time, Violation,
+    CallError, Facts, Key, ListBasis, Outcome, Time, Violation,
     health::ToolRun,
     memory::Walk,
     tools::{ArgumentCheck, Tool},
@@ -28,9 +28,7 @@ const MAX_NAME_BYTES: usize = 200;
 pub enum Listed {
     #[default]
     Unknown,
-    Absent {
-        list_age: Duration,
-    },
+    Absent,
     Present(Arc<Tool>),
 }
 
@@ -85,6 +83,7 @@ pub struct Call {
 
     pub tool: Option<Arc<str>>,
     pub listed: Listed,
+    pub list: ListBasis,
     pub arguments: ArgumentCheck,
     /// The same for the same name and arguments.
     pub digest: u64,
@@ -156,6 +155,7 @@ impl Call {
             view: Key::default(),
             tool: None,
             listed: Listed::Unknown,
+            list: ListBasis::default(),
             arguments: ArgumentCheck::default(),
             digest: if fields.name.exists() { fields.arguments.digest(fields.name.digest(0)) } else { 0 },
             is_follow_up: fields.is_follow_up,

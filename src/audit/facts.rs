@@ -235,6 +235,12 @@ impl Facts {
         self.caller.session().unwrap_or(self.caller.audience()).with(revision.is_legacy())
     }
 
+    /// The same for all callers that may well be offered the same tools, though they are different people.
+    pub fn lineup_key(&self, revision: Revision) -> Key {
+        let (uri, is_anonymous) = (&self.request.uri, self.caller.access() == super::Access::Anonymous);
+        self.caller.rights().with((is_anonymous, uri.path().trim_end_matches('/'), uri.query(), revision.is_legacy()))
+    }
+
     /// A GET that continues an earlier stream.
     pub fn is_resumption(&self) -> bool {
         self.is_get() && self.request.headers.has(headers::LAST_EVENT_ID)

@@ -58,8 +58,8 @@ pub fn encode(text: &str) -> String {
     format!("=?base64?{}?=", BASE64_STANDARD.encode(text))
 }
 
-/// The first way in which the headers disagree with the request.
-pub fn mismatch(sent: &HeaderList, request: &Invocation, parameters: &[MirroredParameter]) -> Option<String> {
+/// The first way in which the version, method and name headers disagree with the request.
+pub fn mismatch(sent: &HeaderList, request: &Invocation) -> Option<String> {
     let plain = |value: Option<&[u8]>, shown: &str, expected: &str| match value {
         Some(value) if value == expected.as_bytes() => None,
         Some(value) => Some(differs(shown, &String::from_utf8_lossy(value), &quoted(expected))),
@@ -74,13 +74,13 @@ pub fn mismatch(sent: &HeaderList, request: &Invocation, parameters: &[MirroredP
     if let Some(problem) = plain(sent.get(headers::METHOD), "Mcp-Method", &request.method_name) {
         return Some(problem);
     }
-    if fields.name.is_string()
-        && let Some(problem) = compare(sent.get(headers::NAME), "Mcp-Name", fields.name)
-    {
-        return Some(problem);
-    }
+    if fields.name.is_string() { compare(sent.get(headers::NAME), "Mcp-Name", fields.name) } else { None }
+}
+
+/// The same for the headers that a tool's schema asks for.
+pub fn parameter_mismatch(sent: &HeaderList, request: &Invocation, parameters: &[MirroredParameter]) -> Option<String> {
     parameters.iter().find_map(|MirroredParameter { header, path }| {
-        let value = path.iter().fold(fields.arguments, |value, key| value.get(key));
+        let value = path.iter().fold(request.fields.arguments, |value, key| value.get(key));
         compare(sent.get(header), header.as_str(), value)
     })
 }

@@ -7,7 +7,9 @@ use http::HeaderName;
 pub const NAME: &str = "mcp-lookout/";
 /// Present on a request that is wrong on purpose: its sender is not blamed, except for exposing a secret.
 pub const DELIBERATE: HeaderName = HeaderName::from_static("mcp-lookout-probe");
-/// The same as a key of `_meta`, for stdio.
+/// That header's value where a URL that works is asked for with its final slash added or left out.
+pub const OTHER_SPELLING: &str = "other-spelling";
+/// The header as a key of `_meta`, for stdio.
 pub const DELIBERATE_META: &str = "mcp-lookout/probe";
 pub const INVENTED_CURSOR: &str = "mcp-lookout-invented-cursor";
 pub const INVENTED_METHOD: &str = "mcp-lookout/invented-method";

@@ -62,6 +62,7 @@ pub struct Caller {
     credentials: SmallVec<[Credential; 1]>,
     user_agent: Key,
     audience: Key,
+    rights: Key,
     /// As this request or its session gives it.
     name: Option<Implementation>,
 }
@@ -93,6 +94,7 @@ impl Caller {
         }
         let cookie = || Some(memory.key.of(request.headers.get(header::COOKIE)?));
         let who = caller.claimed.or_else(cookie).unwrap_or_default();
+        caller.rights = scope;
         let is_anonymous = caller.access == Access::Anonymous;
         caller.audience =
             who.with((scope, is_anonymous, request.uri.path().trim_end_matches('/'), request.uri.query()));
@@ -208,6 +210,11 @@ impl Caller {
     /// The same for all requests that the server has no reason to offer different tools to.
     pub fn audience(&self) -> Key {
         self.audience
+    }
+
+    /// The key of all that its credentials allow.
+    pub fn rights(&self) -> Key {
+        self.rights
     }
 
     pub fn session(&self) -> Option<Key> {

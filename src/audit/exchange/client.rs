@@ -1,19 +1,17 @@
 //! What the client sends.
 
-use super::{Calls, Scope, Stage, calls::MAX_CALLS, ending, listing, messages, opening, reporting, sign_in};
+use super::{Calls, Scope, Stage, calls::MAX_CALLS, ending, listing, messages, offer, opening, reporting, sign_in};
 use crate::{
     audit::{
-        Call, Content, Listed, Outcome, Transport,
+        Call, Content, Outcome, Transport,
         body::Body,
         memory::Session,
         rule::{Pairing, Responded, Sent},
-        tools::{ArgumentCheck, SESSIONLESS_TRUST},
     },
     protocol::{
         Party,
         jsonrpc::{Id, Invocation, Response},
         method::Method,
-        mirror,
         revision::Revision,
     },
 };
@@ -74,14 +72,14 @@ fn begin_call(scope: &mut Scope, calls: &mut Calls, id: Id, request: &Invocation
     let mut call = Call::read(id, request, size, &scope.facts, scope.now());
     settle_revision(scope, &call);
     name_client(scope, &mut call);
-    recall_offer(scope, calls, &mut call, request);
+    offer::recall(scope, calls, &mut call, request);
     if call.revision.is_modern() && scope.facts.is_http() {
-        let parameters = call.listed_tool().map_or(&[][..], |tool| &tool.mirrored);
-        call.mismatch = mirror::mismatch(&scope.facts.request.headers, request, parameters);
+        call.mismatch = offer::header_mismatch(scope, &call, request);
     }
     if call.method == Method::Initialize {
         let now = scope.now();
         scope.memory().handshakes.upsert(scope.facts.caller.across_sessions(), now, |latest| *latest = now);
+        scope.dialog(|dialog| dialog.has_called_tool = false);
     }
     track(scope, &mut call);
     if calls.len() >= MAX_CALLS
@@ -124,47 +122,6 @@ fn name_client(scope: &mut Scope, call: &mut Call) {
     }
 }
 
-/// Holds the call against what the server has offered to this caller.
-fn recall_offer(scope: &mut Scope, calls: &mut Calls, call: &mut Call, request: &Invocation) {
-    let (memory, now) = (scope.memory(), scope.now());
-    call.view = scope.facts.view_key(call.revision);
-    if let Some(cursor) = &mut call.cursor {
-        cursor.walk = memory.walks.peek(call.view.with(cursor.key), Clone::clone);
-    }
-    let is_current = |since| scope.facts.caller.session().is_some() || now - since < SESSIONLESS_TRUST;
-    let list = memory.views.update(call.view, now, |view| {
-        if let Some((declared, since)) = view.capabilities
-            && is_current(since)
-        {
-            call.server_capabilities = Some(declared);
-        }
-        let (tools, since) = view.tools.as_ref()?;
-        if call.method != Method::CallTool || !is_current(*since) {
-            return None;
-        }
-        Some((tools.upgrade()?, now - *since))
-    });
-    let Some((toolset, list_age)) = list.flatten() else { return };
-    let Some(name) = request.fields.name.str() else { return };
-    if toolset.is_superseded() {
-        return;
-    }
-    let Some(tool) = toolset.get(&name) else {
-        call.listed = Listed::Absent { list_age };
-        return;
-    };
-    call.listed = Listed::Present(tool.clone());
-    // Of two tools with one name, either may be the one that runs.
-    let is_ambiguous = toolset.duplicate.as_ref() == Some(&tool.name);
-    let arguments = if is_ambiguous { None } else { Some(request.fields.arguments) };
-    let (check, job) = ArgumentCheck::start(tool, arguments, call.request_bytes, scope.engine(), now);
-    call.arguments = check;
-    if let Some(job) = job {
-        calls.add_job(job);
-    }
-    scope.set_more_secrets(toolset.echoed.iter().cloned());
-}
-
 /// Notes a legacy call in its agent's dialog, where a cancellation or progress on another exchange can find it.
 fn track(scope: &Scope, call: &mut Call) {
     let facts = &scope.facts;
@@ -185,6 +142,7 @@ fn track(scope: &Scope, call: &mut Call) {
             }
         }
         dialog.begin(&call.id);
+        dialog.has_called_tool |= call.method == Method::CallTool;
     });
 }
 

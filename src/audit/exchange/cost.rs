@@ -64,7 +64,7 @@ fn of_text(scope: &Scope, calls: &Calls, from: Party, start: &[u8], rest: &[u8])
     if bytes > LONG_TEXT {
         return nanos(bytes, PER_BYTE_READ);
     }
-    let is_plain = |call: &Call| call.cursor.is_none() && !call.arguments.schemas().is_some_and(Schemas::has_output);
+    let is_plain = |call: &Call| call.cursor.is_none() && !call.schemas().any(Schemas::has_output);
     if bytes <= SHORT_TEXT && calls.iter().all(is_plain) {
         return nanos(bytes, PER_BYTE_OF_SHORT_TEXT);
     }
@@ -85,8 +85,8 @@ fn of_text(scope: &Scope, calls: &Calls, from: Party, start: &[u8], rest: &[u8])
     if from == Party::Client {
         return reading;
     }
-    let schemas = calls.iter().filter(|call| call.is_open()).filter_map(|call| call.arguments.schemas());
-    let validating = schemas.map(|schemas| schemas.output_cost(commas + 1, bytes)).max().unwrap_or_default();
+    let of_call = |call: &Call| call.schemas().map(|schemas| schemas.output_cost(commas + 1, bytes)).sum();
+    let validating: Duration = calls.iter().filter(|call| call.is_open()).map(of_call).max().unwrap_or_default();
     reading + lists + validating
 }
 

@@ -106,7 +106,7 @@ pub fn learn_from_result(scope: &mut Scope, call: &mut Call, response: &Response
         listing::judge_instructions(scope, call, result);
     }
     // It serves a tool that our copy of the list lacks, so that copy is stale.
-    if matches!(call.listed, Listed::Absent { .. }) && outcome == Outcome::Ok {
+    if matches!(call.listed, Listed::Absent) && outcome == Outcome::Ok {
         scope.memory().views.update(call.view, now, |view| view.tools = None);
     }
 }
@@ -154,8 +154,8 @@ pub fn learn_from_invocation(scope: &mut Scope, calls: &mut Calls, message: &Inv
             let revision = owner.map_or(scope.facts.revision, |index| calls[index].revision);
             scope.memory().views.update(scope.facts.view_key(revision), now, |view| {
                 // Others who hold the same list are as likely to be out of date.
-                if let Some((tools, _)) = view.tools.take()
-                    && let Some(tools) = tools.upgrade()
+                if let Some(held) = view.tools.take()
+                    && let Some(tools) = held.toolset.upgrade()
                 {
                     tools.set_superseded(true);
                 }

@@ -9,7 +9,7 @@ use crate::{
     audit::{
         Call, Key, Observation, Skip,
         judge::Judge,
-        memory::Walk,
+        memory::{HeldList, Walk},
         rule::{Defined, Definition, Finding, Listing, Paged, Text},
         tools::{MAX_DEFINITION_VALUES, Page, Tool, Toolset, diff},
     },
@@ -188,11 +188,15 @@ fn complete_list(scope: &mut Scope, call: &Call, pages: &[Arc<Page>]) {
     let key = pages.iter().fold(Key::default(), |key, page| key.with(page.key));
     let toolset = memory.toolsets.upsert_with(key, now, || Toolset::join(pages).into(), |toolset| toolset.clone());
 
-    let mut is_announced = false;
+    let is_announced = memory.views.upsert(call.view, now, |view| std::mem::take(&mut view.change_announced));
+    let lineup = memory.lineups.upsert(scope.facts.lineup_key(call.revision), now, |lineup| {
+        lineup.note(&toolset, is_announced, now);
+        lineup.clone()
+    });
     let mut relisting = None;
     memory.views.upsert(call.view, now, |view| {
-        view.tools = Some((Arc::downgrade(&toolset), now));
-        is_announced = std::mem::take(&mut view.change_announced);
+        let server = call.server_key();
+        view.tools = Some(HeldList { toolset: Arc::downgrade(&toolset), fetched: now, server, lineup });
         if caller.session().is_some() {
             relisting = view.history.get_or_insert_default().note(&toolset, is_announced, now);
         }

@@ -16,6 +16,7 @@ mod issuing;
 mod learning;
 mod listing;
 mod messages;
+mod offer;
 mod opening;
 mod reply;
 mod reporting;

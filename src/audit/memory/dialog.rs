@@ -61,6 +61,8 @@ impl Ask {
 pub struct Dialog {
     /// Every request since the handshake was seen, and none forgotten.
     pub is_complete: bool,
+    /// Since the handshake.
+    pub has_called_tool: bool,
     in_flight: Vec<Key>,
     tokens: Vec<ProgressToken>,
     cancellations: Vec<Cancellation>,

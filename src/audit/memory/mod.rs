@@ -5,6 +5,7 @@ mod callers;
 mod certificates;
 mod credentials;
 mod dialog;
+mod lineup;
 mod names;
 mod server;
 mod session;
@@ -24,13 +25,14 @@ use std::sync::{
 pub use callers::{Identity, KnownCredential};
 pub use dialog::{Ask, Dialog, Standing};
 pub use server::Issuer;
+pub use lineup::Lineup;
 pub use session::Session;
 pub use sign_ins::{IssuedGrant, IssuedToken, Pkce, Scopes, Wish};
 pub use table::{Caps, Census, Table, Weigh};
 pub(super) use troubles::{Comebacks, Obstacle, Sender};
 pub use troubles::{RECENT_REQUESTS, Streak};
 pub use versions::ServerChange;
-pub use view::{History, Relisting, View};
+pub use view::{HeldList, History, Relisting, View};
 pub use walk::Walk;
 
 use super::{
@@ -56,6 +58,7 @@ pub struct Memory {
     pub(super) troubles: Table<troubles::Troubles>,
     pub views: Table<View>,
     pub histories: Table<History>,
+    pub lineups: Table<Arc<Lineup>>,
     pub walks: Table<Arc<Walk>>,
     pub pages: Table<Arc<Page>>,
     pub toolsets: Table<Arc<Toolset>>,
@@ -82,8 +85,9 @@ impl Memory {
             dialogs: Table::new(Caps::new("dialogs", 50_000, 20, DAY)),
             handshakes: Table::new(Caps::new("handshakes", 20_000, 2, 60)),
             troubles: Table::new(Caps::new("troubles", 10_000, 4, 60)),
-            views: Table::new(Caps::new("views", 100_000, 24, DAY)),
-            histories: Table::new(Caps::new("histories", 50_000, 9, 7 * DAY)),
+            views: Table::new(Caps::new("views", 100_000, 28, DAY)),
+            histories: Table::new(Caps::new("histories", 50_000, 10, 7 * DAY)),
+            lineups: Table::new(Caps::new("lineups", 5_000, 2, 7 * DAY)),
             walks: Table::new(Caps::new("walks", 10_000, 4, 10)),
             pages: Table::new(Caps::new("pages", 2_000, 16, 7 * DAY)),
             toolsets: Table::new(Caps::new("toolsets", 1_000, 16, 7 * DAY)),
@@ -117,6 +121,7 @@ impl Memory {
             self.troubles.expire(now),
             self.views.expire(now),
             self.histories.expire(now),
+            self.lineups.expire(now),
             self.walks.expire(now),
             self.pages.expire(now),
             self.toolsets.expire(now),

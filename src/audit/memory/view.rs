@@ -5,9 +5,9 @@ use std::{
     time::Duration,
 };
 
-use super::table::Weigh;
+use super::{Lineup, table::Weigh};
 use crate::{
-    audit::{Time, tools::Toolset},
+    audit::{Key, Time, tools::Toolset},
     protocol::capabilities::Capabilities,
 };
 
@@ -17,12 +17,22 @@ const FLAPPING_SPAN: Duration = Duration::from_secs(600);
 #[derive(Default)]
 pub struct View {
     pub capabilities: Option<(Capabilities, Time)>,
-    /// The complete list and when it came, until the server says that it changed.
-    pub tools: Option<(Weak<Toolset>, Time)>,
+    /// Until the server says that it changed.
+    pub tools: Option<HeldList>,
     /// The server said that the list changed, and it has not been fetched since.
     pub change_announced: bool,
     /// A session's lists are compared with its own, since a server may change them for one session alone.
     pub history: Option<Box<History>>,
+}
+
+/// The complete list that a caller got last.
+pub struct HeldList {
+    pub toolset: Weak<Toolset>,
+    pub fetched: Time,
+    /// The hash of the name and version that the server gave with it.
+    pub server: Option<Key>,
+    /// Kept here to spare each call a look-up.
+    pub lineup: Arc<Lineup>,
 }
 
 impl Weigh for View {
@@ -35,6 +45,7 @@ impl Weigh for View {
 #[derive(Default)]
 pub struct History {
     latest: Weak<Toolset>,
+    latest_at: Time,
     /// The digests of the latest list and of those before it.
     contents: [Option<u64>; 4],
     order: u64,
@@ -48,6 +59,7 @@ impl Weigh for History {}
 pub struct Relisting {
     /// `None` once it was evicted.
     pub previous: Option<Arc<Toolset>>,
+    pub previous_age: Duration,
     pub is_changed: bool,
     pub is_reordered: bool,
     /// How often the list has lately gone back to an earlier one, unannounced. Zero unless it just did.
@@ -70,7 +82,8 @@ impl History {
         }
         let previous = std::mem::replace(&mut self.latest, Arc::downgrade(toolset));
         let is_reordered = std::mem::replace(&mut self.order, toolset.order) != toolset.order && !is_changed;
+        let previous_age = now - std::mem::replace(&mut self.latest_at, now);
         let returns = if is_return { self.returns } else { 0 };
-        last.map(|_| Relisting { previous: previous.upgrade(), is_changed, is_reordered, returns })
+        last.map(|_| Relisting { previous: previous.upgrade(), previous_age, is_changed, is_reordered, returns })
     }
 }

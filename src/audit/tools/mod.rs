@@ -87,6 +87,15 @@ impl Tool {
         Key::default().with((self.digest, self.revision))
     }
 
+    pub fn is_defined_like(&self, other: &Self) -> bool {
+        self.digest == other.digest
+    }
+
+    /// Servers may leave the `outputSchema` out of a list for a revision that does not know it.
+    pub fn predates_output_schemas(&self) -> bool {
+        self.revision < Revision::V2025_06_18
+    }
+
     fn weight(&self) -> usize {
         let mirrored = self.mirrored.iter().map(MirroredParameter::weight).sum::<usize>();
         // With its place in a list and in an index by name.

@@ -1,14 +1,14 @@
 //! Arguments that break the listed `inputSchema`.
 
-use super::CHECK;
+use super::{CHECK, by_list::by_list};
 use crate::rules::prelude::*;
 use crate::{audit::rule::Expect, audit::tools::Validity};
 
 pub static ACCEPTED: Rule = Rule {
     id: "invalid-arguments-accepted",
     severity: Error,
-    also: Some(Warning),
-    fires: "Arguments that break the listed `inputSchema` get a successful result. A warning where the server merely coerced a scalar, such as `\"2\"` for an integer.",
+    also: Some(Info),
+    fires: "Arguments that break the listed `inputSchema` get a successful result. Only info where the server merely coerced a scalar, such as `\"2\"` for an integer.",
     symptom: "The tool acts on nonsense, and the model takes the result for the truth.",
     expected: "Invalid arguments are refused",
     fix: "Validate arguments against inputSchema before the tool runs, or loosen the schema to what the tool really takes.",
@@ -19,17 +19,17 @@ pub static ACCEPTED: Rule = Rule {
 };
 
 fn accepted(cx: &Cx, answer: &Answer) -> Verdict {
-    let Validity::Invalid { problem, is_coercible } = answer.call.arguments.validity() else { return NotChecked };
+    let Validity::Invalid { problem, is_coercible } = answer.call.validity() else { return NotChecked };
     if answer.outcome != Outcome::Ok {
         let is_refused = answer.outcome == Outcome::ToolError || answer.is_own_failure(cx);
         return if is_refused { Pass } else { NotChecked };
     }
-    if *is_coercible {
-        return Finding::new(format!("The tool converted arguments that break its inputSchema: {problem}"))
-            .severity(Warning)
-            .into();
-    }
-    Finding::new(format!("The tool succeeded with arguments that break its inputSchema: {problem}")).into()
+    let finding = if *is_coercible {
+        Finding::new(format!("The tool converted arguments that break its inputSchema: {problem}")).severity(Info)
+    } else {
+        Finding::new(format!("The tool succeeded with arguments that break its inputSchema: {problem}"))
+    };
+    by_list(answer.call, finding)
 }
 
 pub static WRONG_CHANNEL: Rule = Rule {
@@ -49,7 +49,7 @@ pub static WRONG_CHANNEL: Rule = Rule {
 };
 
 fn wrong_channel(cx: &Cx, answer: &Answer) -> Verdict {
-    let Validity::Invalid { problem, is_coercible } = answer.call.arguments.validity() else { return NotChecked };
+    let Validity::Invalid { problem, is_coercible } = answer.call.validity() else { return NotChecked };
     let is_tool_error = answer.outcome == Outcome::ToolError;
     // After converting the arguments, the tool may have failed for a reason of its own.
     if is_tool_error && *is_coercible {
@@ -58,20 +58,25 @@ fn wrong_channel(cx: &Cx, answer: &Answer) -> Verdict {
     if !is_tool_error && !answer.is_own_failure(cx) {
         return NotChecked;
     }
+    // A replica that lacks the tool refuses it whatever its arguments are.
+    if answer.call.list.is_missing_elsewhere {
+        return NotChecked;
+    }
     let Some(expect) = cx.limits.expect else { return NotChecked };
     let (wants_tool_error, severity) = match expect {
         Expect::ByRevision => (cx.revision >= V2025_11_25, Info),
         fixed => (fixed == Expect::ToolError, Warning),
     };
-    require(is_tool_error == wants_tool_error, || {
-        let finding = match answer.body {
-            Err(failure) => Finding::new(format!(
-                "Invalid arguments were refused with protocol error {}; expected a result with isError",
-                failure.code
-            )),
-            Ok(_) => Finding::new("Invalid arguments were refused with isError; expected protocol error -32602")
-                .fix("Answer arguments that break inputSchema with error -32602."),
-        };
-        finding.severity(severity).evidence(problem)
-    })
+    if is_tool_error == wants_tool_error {
+        return Pass;
+    }
+    let finding = match answer.body {
+        Err(failure) => Finding::new(format!(
+            "Invalid arguments were refused with protocol error {}; expected a result with isError",
+            failure.code
+        )),
+        Ok(_) => Finding::new("Invalid arguments were refused with isError; expected protocol error -32602")
+            .fix("Answer arguments that break inputSchema with error -32602."),
+    };
+    by_list(answer.call, finding.severity(severity).evidence(problem))
 }

@@ -66,7 +66,7 @@ cases! {
         fires retired_elicitation [discovery(), call().gets(error(-32042, "Sign in"))];
         fires unassigned [discovery(), call().gets(error(-32099, "No"))];
         fires on_stdio [stdio![writes(call().message()), found(), writes(call().message()), error(-32023, "No")]];
-        fires invented_method [legacy(request(INVENTED_METHOD, json!({}))).deliberate().gets(error(-32602, "Invalid"))].severity(Warning);
+        fires invented_method [legacy(request(INVENTED_METHOD, json!({}))).deliberate().gets(error(-32602, "Invalid"))].severity(Info);
         passes own_codes [discovery(), call().gets(error(-32019, "No")), call().gets(error(-32100, "No"))];
         skips legacy_era [discovery(), legacy_call().gets(error(-32002, "No")), legacy_call().gets(error(-32050, "No"))];
     }
@@ -82,7 +82,7 @@ cases! {
     invalid_arguments_accepted {
         fires too_short [known(), empty_query(call()).gets(found())].says("/query");
         fires required_absent [known(), modern("tools/call", json!({"name": "search"})).gets(found())].says("query");
-        fires coerced [known(), call_with(json!({"query": "a", "year": "2020"})).gets(found())].severity(Warning);
+        fires coerced [known(), call_with(json!({"query": "a", "year": "2020"})).gets(found())].severity(Info);
         fires value_stays_out [known(), call_with(json!({"query": "a", "year": TOKEN})).gets(found())];
         fires in_a_batch [known_in("2025-03-26"), legacy(json!([with_id(ping(), 2), empty_query(legacy_call()).message()])).gets(json!([done(), with_id(pong(), 2)]))];
         fires on_http_sse [http_sse(steps![posted(request("tools/list", json!({}))), result(json!({"tools": [search()]})),
@@ -115,6 +115,7 @@ cases! {
     }
     tool_error_without_message {
         fires no_content [call().gets(complete(json!({"isError": true, "content": []})))];
+        fires of_an_unknown_tool [known(), other_tool().gets(failed(""))].also("unknown-tool-wrong-channel");
         fires blank [call().gets(failed(" "))];
         fires says_nothing [call().gets(failed("Error: [object Object]"))];
         passes short [call().gets(failed("超时"))];

@@ -40,8 +40,8 @@ fn status_wrong(cx: &Cx, answer: &Answer) -> Verdict {
 pub static CODE_WRONG: Rule = Rule {
     id: "error-code-wrong",
     severity: Error,
-    also: Some(Warning),
-    fires: "Modern: a header mismatch is refused without -32020, -32022 lacks `data.supported`, or a code is retired or unassigned (-32002, -32042, -32023 to -32099). Any revision, as a warning: the probe's invented method is refused without -32601.",
+    also: Some(Info),
+    fires: "Modern: a header mismatch is refused without -32020, -32022 lacks `data.supported`, or a code is retired or unassigned (-32002, -32042, -32023 to -32099). Any revision, as info: the probe's invented method is refused without -32601.",
     symptom: "Clients that act on the code take the wrong step: no retry, no fallback, or a misleading message.",
     expected: "The error code that the specification assigns",
     fix: "Use the assigned code, and take codes of your own from outside -32768 to -32000.",
@@ -61,7 +61,7 @@ fn code_wrong(cx: &Cx, answer: &Answer) -> Verdict {
     let is_invented = call.method_name() == INVENTED_METHOD;
     if is_invented && answer.is_own_failure(cx) {
         return Finding::new(format!("An unknown method was refused with error {code}; expected -32601"))
-            .severity(Warning)
+            .severity(Info)
             .fix("Answer every method that the server does not have with -32601.")
             .evidence(quoted(&failure.message()))
             .into();

@@ -1,6 +1,7 @@
 //! How failures are told.
 
 mod arguments;
+mod by_list;
 #[cfg(test)]
 pub mod cases;
 mod codes;

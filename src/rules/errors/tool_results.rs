@@ -1,7 +1,7 @@
 //! How a tool's success or failure reaches the model.
 
-use super::CHECK;
-use crate::audit::{Listed, tools::Validity};
+use super::{CHECK, by_list::by_list};
+use crate::audit::{Listed, RivalTool, tools::Validity};
 use crate::rules::prelude::*;
 
 const SPEC: Option<&str> = Some("2026-07-28/server/tools#error-handling");
@@ -12,6 +12,7 @@ const EMPTY_WORDS: [&str; 9] =
 
 pub static UNKNOWN_TOOL: Rule = Rule {
     id: "unknown-tool-wrong-channel",
+    severity: Info,
     fires: "A tool that is absent from the caller's complete, current list gets `isError` instead of a protocol error.",
     symptom: "The client does not refresh its list, and the model retries a tool that does not exist.",
     expected: "A protocol error for an unknown tool",
@@ -23,17 +24,17 @@ pub static UNKNOWN_TOOL: Rule = Rule {
 };
 
 fn unknown_tool(cx: &Cx, answer: &Answer) -> Verdict {
-    let Listed::Absent { list_age } = answer.call.listed else { return NotChecked };
+    let Listed::Absent = answer.call.listed else { return NotChecked };
     if answer.outcome != Outcome::ToolError {
         return if answer.is_own_failure(cx) { Pass } else { NotChecked };
     }
     let said = answer.texts.all().next().unwrap_or_default();
-    if list_age >= FRESH_LIST && !refusal::calls_tool_unknown(said.as_bytes()) {
+    if answer.call.list.age >= FRESH_LIST && !refusal::calls_tool_unknown(said.as_bytes()) {
         return NotChecked;
     }
-    Finding::new("A tool that is not in the list got a result with isError; expected protocol error -32602")
-        .evidence(quoted(said))
-        .into()
+    let finding =
+        Finding::new("A tool that is not in the list got a result with isError; expected protocol error -32602");
+    by_list(answer.call, finding.evidence(quoted(said)))
 }
 
 pub static AS_PROTOCOL_ERROR: Rule = Rule {
@@ -49,7 +50,7 @@ pub static AS_PROTOCOL_ERROR: Rule = Rule {
 };
 
 fn as_protocol_error(cx: &Cx, answer: &Answer) -> Verdict {
-    if !matches!(answer.call.arguments.validity(), Validity::Valid) {
+    if !matches!(answer.call.validity(), Validity::Valid) || answer.call.list.is_missing_elsewhere {
         return NotChecked;
     }
     let Err(failure) = answer.body else {
@@ -58,9 +59,8 @@ fn as_protocol_error(cx: &Cx, answer: &Answer) -> Verdict {
     if failure.code != jsonrpc::INTERNAL_ERROR || !answer.is_own_failure(cx) {
         return NotChecked;
     }
-    Finding::new("A valid call failed with protocol error -32603; expected a result with isError")
-        .evidence(quoted(&failure.message()))
-        .into()
+    let finding = Finding::new("A valid call failed with protocol error -32603; expected a result with isError");
+    by_list(answer.call, finding.evidence(quoted(&failure.message())))
 }
 
 pub static WITHOUT_MESSAGE: Rule = Rule {
@@ -71,7 +71,7 @@ pub static WITHOUT_MESSAGE: Rule = Rule {
     fix: "Add a text block that says what failed and what to try instead.",
     needs: "a result with isError",
     spec: SPEC,
-    explained_by: &["message-shape-invalid", "unknown-tool-wrong-channel"],
+    explained_by: &["message-shape-invalid"],
     hooks: &[Hook::Answer(without_message)],
     ..Rule::of(&CHECK)
 };
@@ -111,15 +111,32 @@ fn output_schema(_: &Cx, answer: &Answer) -> Verdict {
     }
     let Ok(result) = answer.body else { return NotChecked };
     let content = result.get("structuredContent");
-    if !content.exists() {
-        return Finding::new("The tool lists an outputSchema, but its result has no structuredContent").into();
-    }
-    let Some(schemas) = answer.call.arguments.schemas() else { return NotChecked };
-    match schemas.check_output(content, answer.size) {
-        Validity::Unknown => NotChecked,
-        Validity::Valid => Pass,
-        Validity::Invalid { problem, .. } => {
-            Finding::new(format!("The result's structuredContent breaks the outputSchema: {problem}")).into()
+    let message = if content.exists() {
+        let Some(schemas) = answer.call.arguments.schemas() else { return NotChecked };
+        match schemas.check_output(content, answer.size) {
+            Validity::Unknown => return NotChecked,
+            Validity::Valid => return Pass,
+            Validity::Invalid { problem, .. } => {
+                format!("The result's structuredContent breaks the outputSchema: {problem}")
+            }
         }
+    } else {
+        "The tool lists an outputSchema, but its result has no structuredContent".into()
+    };
+    if answer.call.list.rivals.iter().any(|rival| may_allow(rival, content, answer.size)) {
+        return NotChecked;
     }
+    by_list(answer.call, Finding::new(message))
+}
+
+/// Whether a replica that defines the tool this way may be right to give such content.
+fn may_allow(rival: &RivalTool, content: Json, size: usize) -> bool {
+    if !rival.tool.has_output_schema {
+        return !rival.tool.predates_output_schemas();
+    }
+    if !content.exists() {
+        return false;
+    }
+    let validity = rival.arguments.schemas().map(|schemas| schemas.check_output(content, size));
+    !matches!(validity, Some(Validity::Invalid { .. }))
 }

@@ -1,6 +1,7 @@
 //! How a server hands out and takes cursors.
 
-use super::CHECK;
+use super::{CHECK, PAGING};
+use crate::audit::{Key, memory::Weigh};
 use crate::rules::prelude::*;
 
 pub static LOOP: Rule = Rule {
@@ -55,24 +56,42 @@ fn scope(_: &Cx, page: &Paged) -> Verdict {
 
 pub static MISHANDLED: Rule = Rule {
     id: "invalid-cursor-mishandled",
-    fires: "A cursor is refused with a code other than -32602, or the probe's invented cursor is served.",
+    also: Some(Info),
+    fires: "A cursor is refused with a code other than -32602, or the probe's invented cursor is served. Only info for that cursor, unless the list has pages.",
     symptom: "A client with a stale cursor gets the first page again, or an error that does not tell it to start over.",
     expected: "-32602 for an invalid cursor",
     fix: "Answer a cursor that the server did not issue with error -32602.",
     needs: "a request with an invalid cursor, such as `mcp-lookout probe` sends",
     spec: Some("2026-07-28/server/utilities/pagination#error-handling"),
-    hooks: &[Hook::Answer(mishandled)],
+    state: PAGING,
+    hooks: &[Hook::Page(note_pages), Hook::Answer(mishandled)],
     ..Rule::of(&CHECK)
 };
 
+/// Kept for each list method that has handed out a cursor.
+#[derive(Default)]
+struct HasPages;
+
+impl Weigh for HasPages {}
+
+fn note_pages(cx: &Cx, page: &Paged) -> Verdict {
+    if page.next.is_some() {
+        cx.state(Key::default().with(page.call.method), |HasPages| ());
+    }
+    NotChecked
+}
+
 fn mishandled(cx: &Cx, answer: &Answer) -> Verdict {
     let Some(cursor) = &answer.call.cursor else { return NotChecked };
-    let method = answer.call.method.name();
+    // No real client has a cursor for a list that always comes whole.
+    let has_pages = || cx.existing_state(Key::default().with(answer.call.method), |HasPages| ()).is_some();
+    let severity = if cursor.is_invented && !has_pages() { Info } else { Warning };
     let Err(failure) = answer.body else {
         if !cursor.is_invented {
             return NotChecked;
         }
-        return Finding::new(format!("{method} served a cursor that the server never issued; expected error -32602"))
+        return Finding::new("A cursor that the server never issued was served; expected error -32602")
+            .severity(severity)
             .into();
     };
     if !answer.is_own_failure(cx) {
@@ -83,7 +102,8 @@ fn mishandled(cx: &Cx, answer: &Answer) -> Verdict {
         return NotChecked;
     }
     require(failure.code == jsonrpc::INVALID_PARAMS, || {
-        Finding::new(format!("{method} refused a cursor with error {}; expected -32602", failure.code))
+        Finding::new(format!("A cursor was refused with error {}; expected -32602", failure.code))
+            .severity(severity)
             .evidence(quoted(&failure.message()))
     })
 }

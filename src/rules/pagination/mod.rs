@@ -5,7 +5,12 @@ mod abandoned;
 pub mod cases;
 mod cursors;
 
-use crate::audit::rule::{Check, Need};
+use crate::audit::{
+    memory::Caps,
+    rule::{Check, Need},
+};
+
+const PAGING: Option<Caps> = Some(Caps::new("paging", 50_000, 5, 7 * 24 * 60));
 
 pub static CHECK: Check = Check {
     name: "pagination",

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::{audit::Certificate, testing::scenario::*};
+use crate::{audit::Certificate, protocol::probing, testing::scenario::*};
 
 fn certificate(which: Certificate, days_left: u64) -> Step {
     act(move |player| {
@@ -10,6 +10,10 @@ fn certificate(which: Certificate, days_left: u64) -> Step {
 
 fn moved(location: &str) -> Reply {
     status(307).header("location", location)
+}
+
+fn other_spelling() -> Request {
+    get().at("/mcp/").header(probing::DELIBERATE.as_str(), probing::OTHER_SPELLING)
 }
 
 fn over_tls() -> Request {
@@ -39,12 +43,15 @@ cases! {
         fires drops_a_slash [call().at("/mcp/").gets(moved("http://mcp.example.test:80/mcp").status(308))];
         fires to_https [call().gets(moved("https://mcp.example.test/mcp").status(301))];
         fires stream [get().gets(moved("mcp/"))];
+        fires the_probes_other_spelling [other_spelling().gets(moved("/mcp"))].severity(Info).says("final slash added");
+        fires the_probes_own_url [get().deliberate().gets(moved("/mcp/"))];
         passes served [call().at("/mcp/").gets(found())];
         skips browser [get().header("accept", "text/html").gets(moved("/docs"))];
         skips other_path [get().at("/old").gets(moved("/new"))];
     }
     redirect_unsafe {
         fires other_host [call().gets(moved("http://login.example.test/"))].says("another origin");
+        fires the_probes_other_spelling [other_spelling().gets(moved("http://other.example.test/mcp"))];
         fires other_port [call().gets(moved("//mcp.example.test:8000/mcp/"))];
         fires to_plain_http [over_tls().gets(moved("http://mcp.example.test/mcp/"))].says("plain http");
         fires to_plain_http_by_the_public_url [call().gets(moved("http://mcp.example.test/mcp/"))].public();

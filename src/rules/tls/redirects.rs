@@ -1,12 +1,14 @@
 //! An endpoint that sends its clients elsewhere.
 
 use super::CHECK;
+use crate::protocol::probing;
 use crate::rules::prelude::*;
 use url::Url;
 
 pub static REDIRECTS: Rule = Rule {
     id: "endpoint-redirects",
-    fires: "The endpoint answers 3xx within its origin, such as to add a slash, or from http to https.",
+    also: Some(Info),
+    fires: "The endpoint answers 3xx within its origin, such as to add a slash, or from http to https. Only info where the probe's other spelling of a working URL does.",
     symptom: "Some clients fail to connect or turn the POST into a GET; the others pay a second round trip for every request.",
     expected: "The endpoint answers at its own URL",
     fix: "Serve the endpoint with and without a final slash, or give clients the URL that it redirects to.",
@@ -55,15 +57,18 @@ fn judge(cx: &Cx, reply: &Reply, is_about_safe: bool) -> Verdict {
     if is_safe != is_about_safe {
         return NotChecked;
     }
+    let is_other_spelling = cx.facts.header(probing::DELIBERATE).is_some_and(|why| why == probing::OTHER_SPELLING);
+    let subject = match (is_other_spelling, asked.path().ends_with('/')) {
+        (false, _) => "The endpoint",
+        (true, true) => "With a final slash added, the URL",
+        (true, false) => "Without its final slash, the URL",
+    };
     let harm = match (is_safe, is_downgrade) {
         (true, _) => "instead of serving the request",
         (false, true) => "and so from https to plain http",
         (false, false) => "which is another origin",
     };
-    Finding::new(format!(
-        "The endpoint answered {} with a redirect to {}, {harm}",
-        reply.status.as_u16(),
-        quoted(&location)
-    ))
-    .into()
+    let status = reply.status.as_u16();
+    let finding = Finding::new(format!("{subject} answered {status} with a redirect to {}, {harm}", quoted(&location)));
+    if is_safe && is_other_spelling { finding.severity(Info).into() } else { finding.into() }
 }

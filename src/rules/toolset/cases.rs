@@ -33,6 +33,7 @@ fn pinned(settings: &mut Settings) {
 cases! {
     toolset_changed {
         fires parameter_retyped [changed(&[retyped()])].says("breaks callers").says("retyped parameter \"query\"");
+        fires with_the_age [listing(&[search()]), pause(40.0), listing(&[])].says("the previous list was 40 s old");
         fires tool_added [changed(&[search(), named("lend")])].says("breaks no caller").says("lend");
         fires tool_removed [changed(&[])].says("breaks callers").says("removed");
         fires tool_renamed [changed(&[named("find")])].says("renamed to \"find\"");

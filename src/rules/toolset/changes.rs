@@ -1,7 +1,7 @@
 //! One caller's list against its earlier ones, and against the pin.
 
 use super::CHECK;
-use crate::audit::tools::Difference;
+use crate::audit::{memory::Relisting, tools::Difference};
 use crate::rules::prelude::*;
 
 const SPEC: Option<&str> = Some("2026-07-28/server/tools#capabilities");
@@ -25,7 +25,7 @@ fn changed(_: &Cx, listing: &Listing) -> Verdict {
     let Some(relisting) = listing.relisting else { return NotChecked };
     require(!relisting.is_changed, || {
         let lead = if listing.is_announced { "The tool list changed, as announced" } else { "The tool list changed" };
-        describe(lead, listing, listing.differences)
+        with_age(describe(lead, listing, listing.differences), relisting)
     })
 }
 
@@ -45,7 +45,8 @@ pub static FLAPPING: Rule = Rule {
 fn flapping(cx: &Cx, listing: &Listing) -> Verdict {
     let Some(relisting) = listing.relisting else { return NotChecked };
     require((relisting.returns as usize) < cx.limits.count, || {
-        describe("The tool list goes back and forth, so replicas disagree", listing, listing.differences).about(0)
+        let lead = "The tool list goes back and forth, so replicas disagree";
+        with_age(describe(lead, listing, listing.differences), relisting).about(0)
     })
 }
 
@@ -83,7 +84,13 @@ pub static ORDER_UNSTABLE: Rule = Rule {
 
 fn order_unstable(_: &Cx, listing: &Listing) -> Verdict {
     let Some(relisting) = listing.relisting else { return NotChecked };
-    require(!relisting.is_reordered, || Finding::new("The same tools came in another order"))
+    require(!relisting.is_reordered, || with_age(Finding::new("The same tools came in another order"), relisting))
+}
+
+/// The change happened within that time.
+fn with_age(finding: Finding, relisting: &Relisting) -> Finding {
+    let age = duration(relisting.previous_age);
+    Finding { message: format!("{} (the previous list was {age} old)", finding.message), ..finding }
 }
 
 fn describe(lead: &str, listing: &Listing, differences: &[Difference]) -> Finding {

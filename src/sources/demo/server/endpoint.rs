@@ -105,7 +105,7 @@ impl Call<'_> {
         if request.id.is_none() {
             return self.serve(request);
         }
-        if let Some(mismatch) = mirror::mismatch(sent, request, &[]) {
+        if let Some(mismatch) = mirror::mismatch(sent, request) {
             return self.error(StatusCode::BAD_REQUEST, jsonrpc::HEADER_MISMATCH, &mismatch);
         }
         let meta = &self.params["_meta"];
