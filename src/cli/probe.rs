@@ -14,7 +14,9 @@ use crate::views::report::ReportFlags;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-It runs no tool that you do not name. A bearer token is read from MCP_LOOKOUT_TOKEN.
+It calls no real tool that you do not name, but it calls one that does not exist. A server that prepares for any call may
+act on that, and one launched a browser: --skip-invented-tool leaves the call out.
+A bearer token is read from MCP_LOOKOUT_TOKEN.
 Exits with 0, with 1 when something at or above --fail-on was found, and with 2 when it could not run or finish.
 
 Examples:
@@ -29,6 +31,9 @@ pub struct Args {
     /// TOML table of the expected tool names, and of calls with their expected outcomes
     #[arg(long, value_name = "FILE")]
     cases: Option<PathBuf>,
+    /// Do not call a tool that does not exist, for a server that starts something on any call
+    #[arg(long)]
+    skip_invented_tool: bool,
     /// End with 30 quick requests, to see whether they are throttled
     #[arg(long, conflicts_with = "command")]
     burst: bool,
@@ -51,6 +56,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         calls: args.call.iter().map(|text| ToolCall::parse(text)).collect::<Result<_>>().context("--call")?,
         cases: args.cases.as_deref().map(Cases::read).transpose().context("--cases")?,
         burst: args.burst,
+        skips_invented_tool: args.skip_invented_tool,
         server_logs: args.server_log,
     };
     let origins = args.metadata_origin.iter().map(|text| parse::url(text)).collect::<Result<_>>();

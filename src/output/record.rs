@@ -51,6 +51,15 @@ pub struct Record {
     pub session: Option<Redacted>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trace_id: Option<Redacted>,
+    /// From `probe`: the URL that was asked, without its query.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<Redacted>,
+    /// From `probe`: `legacy`, `modern` or both.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub eras: Vec<Redacted>,
+    /// From `probe`, where several methods showed the same fault.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub methods: Vec<Redacted>,
     #[serde(default)]
     pub suppressed: u64,
 }

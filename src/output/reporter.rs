@@ -139,6 +139,9 @@ impl Reporter {
             client: violation.client.as_ref().map(|client| name(client.name_and_version())),
             session: violation.session.map(|session| Redacted::own(&session.to_string())),
             trace_id: violation.trace_id.as_deref().map(id),
+            url: None,
+            eras: Vec::new(),
+            methods: Vec::new(),
             suppressed,
         }
     }

@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from fnmatch import fnmatchcase
+from typing import Any
 
 import pytest
 
@@ -51,18 +52,28 @@ def probe(processes, *arguments):
     return status, json.loads(process.stdout)
 
 
+def entries(server: str) -> list[dict[str, Any]]:
+    return [fault for fault in FAULTS if any(fnmatchcase(server, pattern) for pattern in fault["servers"])]
+
+
 def real_faults(server):
-    return {fault["rule"] for fault in FAULTS if any(fnmatchcase(server, pattern) for pattern in fault["servers"])}
+    return {fault["rule"] for fault in entries(server)}
 
 
 @pytest.mark.parametrize("server", [*SERVERS, *STDIO])
 def test_finds_the_real_faults_and_nothing_else(processes, server, target):
     calls = EVERYTHING_CALLS if server.startswith("everything") else CALC_CALLS
     pin = processes.file("tools.pin.json", processes.start("pin", [binary(), "pin", *target]).output())
-    status, report = probe(processes, *calls, "--pin", pin, *target)
+    status, report = probe(processes, *calls, "--pin", pin, "--fail-on", "warning", *target)
     assert fired(report) == real_faults(server)
     assert [case for case in report["cases"] if not case["passed"]] == []
-    assert status == any(check["state"] == "failed" for check in report["checks"])
+    harmful = {fault["rule"] for fault in entries(server) if not fault.get("info")}
+    assert {name for name in fired(report) if rules(report)[name]["severity"] != "info"} == harmful
+    assert status == bool(harmful)
+    for name in fired(report):
+        examples = rules(report)[name]["examples"]
+        assert len({example["message"] for example in examples}) == rules(report)[name]["violations"]
+        assert all(example["eras"] and ("url" in example) == (server not in STDIO) for example in examples), name
     assert report["skipped"] == 0
     assert rules(report)["toolset-differs-from-pin"]["state"] == "passed"
 

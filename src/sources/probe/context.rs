@@ -12,7 +12,7 @@ use super::request::Request;
 use super::status_line::StatusLine;
 use crate::audit::{Ending, Engine, Event, Exchange, RequestHead, Secrets};
 use crate::live::{self, Heartbeat};
-use crate::output::{Record, Redacted};
+use crate::output::Redacted;
 
 const LONGEST_SENTENCE: usize = 600;
 
@@ -68,10 +68,9 @@ impl ProbeContext {
     }
 
     /// The request that led to a violation.
-    pub fn cause_of(&self, record: &Record) -> Option<Request> {
-        let in_exchange = |exchange| Some(exchange) == record.exchange;
-        let has_id =
-            |request: &Request| request.id().map(ToString::to_string).as_deref() == record.request_id.as_deref();
+    pub fn cause_of(&self, exchange: Option<u64>, request_id: Option<&str>) -> Option<Request> {
+        let in_exchange = |sent_in| Some(sent_in) == exchange;
+        let has_id = |request: &Request| request.id().map(ToString::to_string).as_deref() == request_id;
         self.find(|exchange, request| in_exchange(exchange) && has_id(request))
             .or_else(|| self.find(|exchange, _| in_exchange(exchange)))
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use http::StatusCode;
 use serde_json::{Value, json};
 
+use super::Era;
 use super::answer::{Answer, NoAnswer};
 use super::context::ProbeContext;
 use super::request::{CredentialChoice, Request, SessionState};
@@ -82,14 +83,18 @@ impl Conversation {
         self.capabilities.get(name).filter(|capability| !capability.is_null())
     }
 
+    fn era(&self) -> Era {
+        if self.is_modern { Era::Modern } else { Era::Legacy }
+    }
+
     pub fn step(&self, what: &str) {
-        let era = if self.is_modern { "modern" } else { "legacy" };
-        self.context().status_line.step(&format!("{what} ({era})"));
+        self.context().status_line.step(&format!("{what} ({})", self.era().name()));
     }
 
     /// Puts any request into this conversation.
     pub fn own(&self, request: Request) -> Request {
-        Request { session: self.session.clone(), ..request.with(headers::VERSION, &self.version).by(self.credential) }
+        let request = request.with(headers::VERSION, &self.version).by(self.credential);
+        Request { session: self.session.clone(), era: Some(self.era()), ..request }
     }
 
     pub fn request(&self, method: &str, mut params: Value) -> Request {

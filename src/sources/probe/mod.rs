@@ -4,6 +4,7 @@ mod answer;
 mod cases;
 mod context;
 mod conversation;
+mod findings;
 mod report;
 mod reproduce;
 mod request;
@@ -27,6 +28,7 @@ use crate::output::{Output, Redacted, Report};
 use crate::protocol::method::Method;
 pub use cases::{Cases, ToolCall};
 use context::ProbeContext;
+use findings::DistinctFindings;
 use request::CredentialChoice;
 use server::ProbedServer;
 use server_log::ServerLog;
@@ -34,7 +36,7 @@ use status_line::StatusLine;
 use steps::lists;
 pub use target::{Target, TargetFlags};
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Era {
     /// 2024-11-05 to 2025-11-25
     Legacy,
@@ -42,11 +44,21 @@ pub enum Era {
     Modern,
 }
 
-/// What the user asked for beyond the requests that are always sent.
+impl Era {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Legacy => "legacy",
+            Self::Modern => "modern",
+        }
+    }
+}
+
+/// What the user asked for beyond the usual requests, or in place of them.
 pub struct Plan {
     pub calls: Vec<ToolCall>,
     pub cases: Option<Cases>,
     pub burst: bool,
+    pub skips_invented_tool: bool,
     pub server_logs: Vec<PathBuf>,
 }
 
@@ -59,18 +71,18 @@ pub struct Probed {
 /// Fails when there is nothing to report on.
 pub async fn probe(target: Target, plan: &Plan, audit: AuditConfig, process: &ProcessConfig) -> Result<Probed> {
     let logs: Vec<_> = plan.server_logs.iter().map(|path| ServerLog::open(path)).collect::<Result<_>>()?;
-    let (mut server, output) = start(target, audit, process)?;
+    let (mut server, output, findings) = start(target, audit, process)?;
     let results = walk::walk(&mut server, plan).await?;
     server_log::search(logs, &server.context).await?;
     server.context.engine.tick(live::now());
 
-    let report = report::complete(output.report(live::now()), results, &server);
+    let report = report::complete(output.report(live::now()), results, &server, plan, &findings);
     Ok(Probed { report, shortfalls: server.context.shortfalls() })
 }
 
 /// The text of a pin file for the server's complete tool list.
 pub async fn snapshot(target: Target, audit: AuditConfig, process: &ProcessConfig) -> Result<String> {
-    let (mut server, _output) = start(target, audit, process)?;
+    let (mut server, _output, _) = start(target, audit, process)?;
     let mut obstacle = None;
     for revision in server.revisions() {
         let (answer, conversation) = server.open(*revision, CredentialChoice::Given).await?;
@@ -93,14 +105,19 @@ pub async fn snapshot(target: Target, audit: AuditConfig, process: &ProcessConfi
     Err(obstacle.map_or_else(|| anyhow!("no revision was tried"), anyhow::Error::msg))
 }
 
-fn start(target: Target, mut audit: AuditConfig, process: &ProcessConfig) -> Result<(ProbedServer, Arc<Output>)> {
+fn start(
+    target: Target,
+    mut audit: AuditConfig,
+    process: &ProcessConfig,
+) -> Result<(ProbedServer, Arc<Output>, Arc<DistinctFindings>)> {
     target.describe(&mut audit.settings)?;
     let output = process.output(std::io::sink(), false)?;
-    let reporter = output.reporter(&target.name(), audit.policy)?;
+    let findings = Arc::new(DistinctFindings::new(output.reporter(&target.name(), audit.policy)?));
+    let sink = findings.clone();
     let engine =
-        Engine::new(&crate::rules::CATALOGUE, audit.settings.clone(), process.hash_key(), process.budget(), reporter);
+        Engine::new(&crate::rules::CATALOGUE, audit.settings.clone(), process.hash_key(), process.budget(), sink);
     let status_line = StatusLine::new(process.log_level);
     let context =
         ProbeContext::new(engine, status_line, target.timeout, audit.settings.audit_limit, target.credentials);
-    Ok((ProbedServer::new(Arc::new(context), target.destination, target.era, audit.settings), output))
+    Ok((ProbedServer::new(Arc::new(context), target.destination, target.era, audit.settings), output, findings))
 }

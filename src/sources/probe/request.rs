@@ -5,6 +5,7 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use serde_json::Value;
 use url::Url;
 
+use super::Era;
 use crate::protocol::{headers, probing};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -33,6 +34,8 @@ pub struct Request {
     pub body: Option<Value>,
     pub credential: CredentialChoice,
     pub session: SessionState,
+    /// That of its conversation. A request for OAuth metadata has none.
+    pub era: Option<Era>,
 }
 
 impl Request {

@@ -152,7 +152,8 @@ impl ProbedServer {
         revision: Revision,
         credential: CredentialChoice,
     ) -> Result<Opening, Answer> {
-        let mut stream = endpoint.start(&self.context, &Request::get(headers::SSE).by(credential));
+        let request = Request { era: Some(Era::Legacy), ..Request::get(headers::SSE).by(credential) };
+        let mut stream = endpoint.start(&self.context, &request);
         stream.wait_for_head(self.context.deadline()).await.map_err(Answer::missing)?;
         let head = stream.head.clone();
         let is_stream =

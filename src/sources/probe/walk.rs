@@ -91,7 +91,10 @@ async fn walk_era(
         cases.push(calls::exercise(server, conversation, call, &tools).await);
     }
     lists::invent_cursors(conversation).await;
-    faults::provoke(conversation, &tools).await;
+    if !plan.skips_invented_tool {
+        faults::invent_tool(conversation, &tools).await;
+    }
+    faults::provoke(conversation).await;
     transport::check(conversation, &server.settings.allowed_origins, is_first).await;
     cases
 }

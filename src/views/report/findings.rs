@@ -70,6 +70,7 @@ pub fn rule_lines(rule: &RuleReport, examples: &[Record]) -> Vec<Line> {
     for example in examples {
         lines.push(Line::new("observed", Kind::Verbatim, observed(example)));
         lines.extend(example.evidence.iter().map(|evidence| Line::new("evidence", Kind::Verbatim, evidence)));
+        lines.extend(asked(example).map(|asked| Line::new("asked", Kind::Verbatim, asked)));
     }
     let parties = examples.iter().map(|example| example.party.name()).unique().join(" and the ");
     if !parties.is_empty() {
@@ -124,6 +125,20 @@ fn observed(example: &Record) -> String {
     } else {
         format!("{} [{}]", example.message, subject.join(" "))
     }
+}
+
+/// Where the probe met it.
+fn asked(example: &Record) -> Option<String> {
+    let mut parts = Vec::from_iter(example.url.as_deref().map(str::to_owned));
+    match &example.eras[..] {
+        [] => {}
+        [era] => parts.push(format!("in the {era} era")),
+        eras => parts.push(format!("in the {} eras", eras.iter().join(" and "))),
+    }
+    if !example.methods.is_empty() {
+        parts.push(format!("with {}", example.methods.iter().join(", ")));
+    }
+    if parts.is_empty() { None } else { Some(parts.join(" ")) }
 }
 
 fn counted(count: u64, noun: &str) -> String {

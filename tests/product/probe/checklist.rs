@@ -70,7 +70,8 @@ async fn each_fault_is_found_alone_with_a_command_that_shows_it() {
     for (rule, in_command, quirk) in table {
         let server = Server::with(quirk).await;
         let probed = probe(&[&server.url, "--fail-on", "warning"]).await;
-        assert_eq!((probed.code, probed.fired()), (1, vec![rule]));
+        let is_harmless = ["unknown-tool-wrong-channel", "error-code-wrong", "endpoint-redirects"].contains(&rule);
+        assert_eq!((probed.code, probed.fired()), (i32::from(!is_harmless), vec![rule]));
         assert_has(text(&probed.rule(rule)["reproduce"]), in_command);
     }
 }
@@ -196,6 +197,10 @@ async fn a_redirect_is_followed_only_within_the_origin() {
     let probed = probe(&[&format!("{}/old", near.origin)]).await;
     assert_eq!((probed.code, probed.fired()), (0, vec!["endpoint-redirects"]));
     probed.assert_passed(&["origin-not-rejected"]);
+    let redirects = probed.rule("endpoint-redirects");
+    assert_eq!(redirects["severity"], "warning");
+    assert_eq!(redirects["examples"][0]["url"], format!("{}/old", near.origin));
+    assert_has(text(&redirects["reproduce"]), "/old ");
 
     let other = Server::healthy().await;
     let location = other.url.clone();

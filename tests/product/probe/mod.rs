@@ -3,6 +3,7 @@
 mod auth;
 mod calls;
 mod checklist;
+mod findings;
 mod pin;
 mod server;
 mod stdio;

@@ -11,12 +11,19 @@ const INVENTED_TOOL: &str = "mcp-lookout-invented-tool";
 const FUTURE_VERSION: &str = "2999-01-01";
 const MALFORMED_VERSION: &str = "not-a-version";
 
-pub async fn provoke(conversation: &mut Conversation, tools: &List) {
+/// The only `tools/call` that the user has not named. Some servers start their backend on any call, before they
+/// look at the name.
+pub async fn invent_tool(conversation: &mut Conversation, tools: &List) {
+    if conversation.capability("tools").is_none() || tools.names().any(|name| name == INVENTED_TOOL) {
+        return;
+    }
+    conversation.step("an invented tool");
+    conversation.ask(&conversation.call(INVENTED_TOOL, &json!({}), &json!(null)).deliberate()).await;
+}
+
+pub async fn provoke(conversation: &mut Conversation) {
     conversation.step("requests that must be refused");
     let mut requests = vec![conversation.request(probing::INVENTED_METHOD, json!({}))];
-    if conversation.capability("tools").is_some() && tools.names().all(|name| name != INVENTED_TOOL) {
-        requests.push(conversation.call(INVENTED_TOOL, &json!({}), &json!(null)));
-    }
     let harmless = || conversation.harmless();
     if conversation.streamable().is_some() {
         requests.push(harmless().without(headers::VERSION));

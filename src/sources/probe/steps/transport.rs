@@ -57,7 +57,8 @@ async fn other_spelling(conversation: &Conversation, endpoint: &Endpoint) {
         return;
     }
     url.set_path(&path);
-    let request = conversation.own(Request::get(headers::SSE)).without_session().at(url).deliberate();
+    let request = conversation.own(Request::get(headers::SSE)).without_session().at(url);
+    let request = request.with(probing::DELIBERATE, probing::OTHER_SPELLING);
     if endpoint.peek(conversation.context(), &request).await.is_ok_and(|head| head.status.is_redirection()) {
         open_and_close(conversation, endpoint, &request).await;
     }
@@ -96,7 +97,7 @@ fn preflight(request: &Request, origin: &str) -> Request {
     let session = request.session.id.as_ref().map(|_| headers::SESSION);
     let names = request.headers.keys().chain(&session).map(|name| name.as_str());
     let names: Vec<_> = names.filter(|name| name.starts_with("mcp-") && *name != probing::DELIBERATE).collect();
-    Request { method: http::Method::OPTIONS, ..Request::default() }
+    Request { method: http::Method::OPTIONS, era: request.era, ..Request::default() }
         .by(CredentialChoice::Absent)
         .with(ORIGIN, origin)
         .with(header::ACCESS_CONTROL_REQUEST_METHOD, "POST")

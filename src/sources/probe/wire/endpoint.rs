@@ -113,7 +113,8 @@ impl Endpoint {
     pub fn start(&self, context: &Arc<ProbeContext>, request: &Request) -> HttpExchange {
         let (head, body, sending) = self.prepare(request);
         let mut audited = context.audited(head);
-        context.remember(&audited, request);
+        // A redirect may yet move the endpoint.
+        context.remember(&audited, &request.clone().at(self.url_of(request)));
         if !body.is_empty() {
             audited.feed(Event::RequestData(body));
         }
