@@ -106,6 +106,18 @@ fn healthy_traffic_passes_what_it_shows() {
 }
 
 #[test]
+fn clients_does_not_pass_while_a_rule_of_another_check_stops_one() {
+    let mut player = after(steps![call().gets(found())]);
+    assert_eq!(check(&player, "clients").state, State::Passed);
+    player.play(&times(3, |id| post(hello(LEGACY)).id(id).gets(page(421, "Invalid Host header"))));
+    let clients = check(&player, "clients");
+    assert_eq!((clients.state, player.rule("client-stuck").violations), (player.rule("host-rejected").state, 0));
+    assert_eq!(clients.reason.as_deref(), Some("Clients are stopped by `host-rejected`."));
+    player.play_all(&steps![pause(3700.0), call().gets(found())]);
+    assert_eq!(check(&player, "clients").state, State::Passed);
+}
+
+#[test]
 fn tls_needs_a_certificate_and_a_response() {
     let certificate = || {
         act(|player| {

@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::{CheckReport, Redacted, Reporter, RuleReport, State, journal::SILENCED};
+use itertools::Itertools;
+
+use super::{CheckReport, ClientReport, Redacted, Reporter, RuleReport, State, StepState, journal::SILENCED};
 use crate::{
     audit::Time,
     audit::rule::{Check, Need, Rule, Severity},
@@ -11,6 +13,7 @@ use crate::{
 
 const MAX_EXAMPLES: usize = 10;
 const MAX_CLIENTS: usize = 20;
+const CLIENTS_CHECK: &str = "clients";
 
 impl Reporter {
     pub(super) fn checklist(&self, now: Time) -> Vec<CheckReport> {
@@ -36,7 +39,9 @@ impl Reporter {
                 rules,
             }
         };
-        rules::CHECKS.iter().map(report).collect()
+        let mut checks: Vec<_> = rules::CHECKS.iter().map(report).collect();
+        follow_causes(&mut checks, &self.client_reports(now));
+        checks
     }
 
     fn rule_report(
@@ -106,4 +111,18 @@ fn conclude(check: &Check, rules: &[RuleReport], obstacles: &[Option<&str>]) -> 
         }
     }
     (State::NotChecked, Some(format!("{} {}", Need::describe(&unmet), check.advice)))
+}
+
+/// A rule of another check explains `client-stuck` away, but `clients` must not pass while that rule stops a client.
+fn follow_causes(checks: &mut [CheckReport], clients: &[ClientReport]) {
+    let stopped = clients.iter().flat_map(|client| &client.steps).filter(|step| step.state >= StepState::Failing);
+    let ids: BTreeSet<_> = stopped.filter_map(|step| step.stop.as_ref()?.rule.as_ref()).collect();
+    let others = checks.iter().filter(|check| *check.check != *CLIENTS_CHECK).flat_map(|check| &check.rules);
+    let causes: Vec<_> = others.filter(|rule| rule.state > State::Passed && ids.contains(&rule.rule)).collect();
+    let Some(worst) = causes.iter().map(|rule| rule.state).max() else { return };
+    let reason = format!("Clients are stopped by {}.", causes.iter().map(|rule| format!("`{}`", rule.rule)).join(", "));
+    if let Some(check) = checks.iter_mut().find(|check| *check.check == *CLIENTS_CHECK) {
+        check.state = check.state.max(worst);
+        check.reason = Some(Redacted::own(&reason));
+    }
 }

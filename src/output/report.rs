@@ -62,7 +62,7 @@ pub struct CheckReport {
     pub check: Redacted,
     pub upstream: Redacted,
     pub state: State,
-    /// When not checked: why, and how to get it checked.
+    /// When not checked: why, and how to get it checked. On `clients`, also the rules of other checks that stop a client.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Redacted>,
     /// On `toolset`: that of the list seen last.

@@ -4,12 +4,15 @@ import json
 import re
 import shutil
 import threading
+from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
 from urllib.request import Request
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Locator, Page, expect, sync_playwright
 
 from common import web
 from common.processes import Processes, free_port
@@ -36,6 +39,30 @@ class HostileServer(BaseHTTPRequestHandler):
         self.wfile.write(body.encode())
 
 
+class ShopServer(BaseHTTPRequestHandler):
+    """Locks one client out. Its tool `stock` always crashes, and the others only find no unicorn."""
+
+    version = "1.9"
+
+    def do_POST(self) -> None:
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        is_locked_out = self.headers["User-Agent"] == "locked-out"
+        answer = json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": self.result(request["params"])})
+        self.send_response(403 if is_locked_out else 200)
+        self.send_header("Content-Type", "text/plain" if is_locked_out else "application/json")
+        self.end_headers()
+        self.wfile.write((f"Plan expired {HOSTILE}" if is_locked_out else answer).encode())
+
+    def result(self, params: dict[str, Any]) -> dict[str, Any]:
+        if "clientInfo" in params:
+            server = {"name": "store", "version": self.version}
+            return {"protocolVersion": params["protocolVersion"], "capabilities": {"tools": {}}, "serverInfo": server}
+        if params["name"] == "stock":
+            return {"content": [{"type": "text", "text": f"KeyError: {HOSTILE}"}], "isError": True}
+        is_missing = params["arguments"]["query"] == "unicorn"
+        return {"content": [{"type": "text", "text": "No match" if is_missing else "3 books"}], "isError": is_missing}
+
+
 class Proxy:
     def __init__(self, upstream, folder):
         self.upstream, self.folder = upstream, folder
@@ -49,17 +76,45 @@ class Proxy:
             lookout(processes, self.admin_port, "proxy", *addresses, *flags)
             yield
 
-    def send(self, method, params=None, accept="application/json, text/event-stream"):
+    def send(self, method, params=None, accept="application/json, text/event-stream", client=HOSTILE):
         message = {"id": 1, "method": method, "params": params or {}}
-        web.post(f"http://{self.listen}/mcp", message, {"Accept": accept, "User-Agent": HOSTILE})
+        web.post(f"http://{self.listen}/mcp", message, {"Accept": accept, "User-Agent": client})
+
+    def greet(self, client: str) -> None:
+        params = {"protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": {"name": client, "version": "1"}}
+        self.send("initialize", params, client=client)
+
+    def call(self, client: str, tool: str, query: str = "rust") -> None:
+        self.send("tools/call", {"name": tool, "arguments": {"query": query}}, client=client)
+
+
+@contextmanager
+def serving(handler: type[BaseHTTPRequestHandler]) -> Iterator[str]:
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/mcp"
+        server.shutdown()
 
 
 @pytest.fixture
 def proxy(tmp_path):
-    with ThreadingHTTPServer(("127.0.0.1", 0), HostileServer) as server:
-        threading.Thread(target=server.serve_forever).start()
-        yield Proxy(f"http://127.0.0.1:{server.server_port}/mcp", tmp_path)
-        server.shutdown()
+    with serving(HostileServer) as upstream:
+        yield Proxy(upstream, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Proxy]:
+    """A proxy that has seen a release, a locked-out client and a broken tool."""
+    with serving(ShopServer) as upstream, (proxy := Proxy(upstream, tmp_path_factory.mktemp("shop"))).running():
+        proxy.greet("reader")
+        ShopServer.version = "2.0"
+        proxy.greet("reader")
+        for number in range(10):
+            proxy.call("reader", "search", "unicorn" if number == 5 else "rust")
+            proxy.call("reader", "stock", f"item {number}")
+        for _ in range(4):
+            proxy.greet("locked-out")
+        yield proxy
 
 
 @pytest.fixture(scope="module")
@@ -107,7 +162,7 @@ def test_shows_the_demos_checklist_findings_and_tools(visit, demo, scheme, width
         expect(page.locator(".tile.passed", has_text="origin")).to_be_visible()
         expect(page.locator("#findings .badge").first).to_have_text("error")
         expect(page.locator("#toolsets")).to_contain_text(re.compile(r"breaking change.*[0-9a-f]{64}.*search_products"))
-        expect(page).to_have_title(re.compile(r"\d checks failed, \d at risk · demo"))
+        expect(page).to_have_title(re.compile(r"\d checks failed.* · demo"))
         assert fits_its_width(page)
         red = page.locator("body").evaluate("body => parseInt(getComputedStyle(body).backgroundColor.slice(4))")
         assert (red < 128) == (scheme == "dark")
@@ -133,7 +188,7 @@ def test_filters_narrow_both_columns_and_survive_a_reload(visit, demo):
 def test_violations_arrive_live_and_leave_the_reader_undisturbed(visit, proxy):
     with proxy.running(), visit(proxy.page) as page:
         expect(page.get_by_role("status")).to_have_text("Live")
-        expect(page.locator("h1")).to_have_text("Waiting for traffic")
+        expect(page.locator("h1")).to_have_text("Nothing checked")
         proxy.send("ping")
         entry = page.locator(".entry", has_text="empty-error-body")
         entry.locator("summary").click()
@@ -199,6 +254,56 @@ def test_each_upstream_has_a_tab_that_shows_its_state(visit, proxy, tmp_path):
         proxy.send("ping")
         expect(page.locator(".entry")).to_have_count(1)
         page.locator("#upstreams .not_checked", has_text="wiki").click()
-        expect(page.locator("h1")).to_have_text("Waiting for traffic")
+        expect(page.locator("#upstream")).to_contain_text("wiki")
+        expect(page.locator("h1")).to_contain_text("1 check at risk")
+        expect(page.locator("#verdict")).to_contain_text("on 2 upstreams")
         expect(page.locator(".entry")).to_have_count(0)
         expect(page.locator("#upstreams .risk")).to_have_text("shop")
+
+
+def row(page: Page, table: str, name: str) -> Locator:
+    return page.locator(f"#{table} tbody", has=page.get_by_role("rowheader", name=name))
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+@pytest.mark.parametrize("width", [1280, 360])
+def test_an_incident_is_readable_without_a_click(visit, shop: Proxy, scheme: str, width: int) -> None:
+    with visit(shop.page, color_scheme=scheme, viewport={"width": width, "height": 900}) as page:
+        expect(page.locator("h1")).to_contain_text("1 client stuck, 1 tool failing")
+        expect(page.locator("#verdict")).to_contain_text("2 seen, 1 stuck")
+        expect(page.locator("#server")).to_contain_text(re.compile(r"store 2\.0 changed from store 1\.9"))
+        locked_out = row(page, "clients", "locked-out")
+        expect(locked_out.locator(".step.failed")).to_have_text("stuck 4 stopped")
+        expect(locked_out.get_by_text(HOSTILE[:18])).to_be_visible()
+        expect(row(page, "clients", "reader").locator(".step").last).to_contain_text("passed")
+        expect(row(page, "tools", "stock")).to_contain_text(re.compile(r"tool-never-works.*100%.*KeyError"))
+        # No rule fires for this tool.
+        expect(row(page, "tools", "search")).to_contain_text(re.compile(r"10%.*No match"))
+        expect(row(page, "tools", "search").locator(".badge")).to_have_count(0)
+        expect(page.locator("#findings .card h3").first).to_have_text("client-stuck")
+        assert page.locator("img, #injected, body script").count() == 0
+        assert fits_its_width(page)
+        assert page.locator("table").evaluate_all(
+            "all => all.every(one => one.offsetWidth <= one.parentNode.clientWidth)"
+        )
+        page.screenshot(path=ROOT / f"target/monitoring/screenshots/incident-{scheme}-{width}.png", full_page=True)
+
+        locked_out.get_by_role("link", name="client-stuck").click()
+        expect(page.locator("#findings .card h3")).to_have_text(["client-stuck"])
+        expect(card(page, "client-stuck")).to_be_in_viewport()
+
+
+def test_a_long_table_is_cut_until_the_reader_asks(visit, tmp_path: Path) -> None:
+    with serving(ShopServer) as upstream, (proxy := Proxy(upstream, tmp_path)).running(), visit(proxy.page) as page:
+        proxy.greet("reader")
+        for number in range(30):
+            proxy.call("reader", f"tool{number}")
+        button = page.locator("#tools button")
+        expect(button).to_have_text("Show all 30 tools")
+        expect(page.locator("#tools tbody")).to_have_count(6)
+        button.press("Enter")
+        proxy.call("reader", "late")
+        expect(page.locator("#tools tbody")).to_have_count(31)
+        expect(button).to_be_focused()
+        button.press("Enter")
+        expect(page.locator("#tools tbody")).to_have_count(6)

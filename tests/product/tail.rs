@@ -235,6 +235,29 @@ async fn the_summary_counts_repeats_and_puts_the_worst_first() {
 }
 
 #[tokio::test]
+async fn the_summary_names_each_stuck_client_and_failing_tool_with_its_cause() {
+    let stuck =
+        |client: &str| json!({"rule": "client-stuck", "check": "clients", "upstream": "shop", "client": client});
+    let failing = json!({"rule": "tool-failing", "check": "tool-health", "upstream": "shop", "tool": "stock"});
+    let log = [
+        line("noise", json!({"suppressed": 99})),
+        line("got 403", stuck("cursor 1.0")),
+        line("got 400", stuck("reader 2.0")),
+        line("got 403 again", stuck("cursor 1.0")),
+        line("KeyError", failing),
+    ]
+    .concat();
+    let shown = tail(&log, &["--summary"]).await.stdout;
+    let lines: Vec<_> = shown.lines().map(str::trim).collect();
+    assert_eq!(lines[2..4], ["cursor 1.0 on shop (2): got 403 again", "reader 2.0 on shop (1): got 400"], "{shown}");
+    assert_eq!((lines[5], lines.len()), ("stock on shop (1): KeyError", 7), "{shown}");
+
+    let crowd: String = (0..25).map(|number| line("got 403", stuck(&format!("agent{number}")))).collect();
+    let shown = tail(&crowd, &["--summary"]).await.stdout;
+    assert!(shown.lines().count() == 13 && shown.contains("agent24") && shown.contains("others (15)"), "{shown}");
+}
+
+#[tokio::test]
 async fn a_file_is_followed_through_rotation_and_truncation() {
     let folder = Folder::new();
     let file = folder.write("log", plain("old"));

@@ -101,6 +101,7 @@ fn why_unchecked(check: &Check, rows: &[RuleReport], results: &WalkResults, serv
     let is_plain_http = server.endpoint().is_some_and(|endpoint| endpoint.url().scheme() == "http");
     let advice = match check.name {
         "tls" if is_plain_http => return Some("The URL is plain HTTP. Probe the https URL that agents use.".into()),
+        "clients" => return Some("It judges agents, which only their own traffic through the proxy shows.".into()),
         _ if !results.has_conversed => {
             return Some("No handshake succeeded; the probe's error message says why.".into());
         }

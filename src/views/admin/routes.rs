@@ -54,7 +54,7 @@ fn guarded(state: &AdminState, slot: &Slot, request: &Request<Incoming>) -> Resp
     };
     match request.uri().path() {
         "/" => super::page::respond(),
-        "/api/report" => json(&state.output.report(live::now())),
+        "/api/report" => json(&crate::views::report::document(&state.output.report(live::now()))),
         "/api/violations" if wants_stream() => stream(state, slot, request),
         "/api/violations" => json(&state.output.recent()),
         _ => plain(

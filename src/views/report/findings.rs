@@ -23,7 +23,7 @@ pub struct Line {
 }
 
 impl Line {
-    fn new(label: &'static str, kind: Kind, text: impl ToString) -> Self {
+    pub fn new(label: &'static str, kind: Kind, text: impl ToString) -> Self {
         Self { label, kind, text: text.to_string() }
     }
 }
@@ -54,7 +54,10 @@ pub fn verdict(check: &CheckReport) -> String {
     let mut parts = vec![match check.state {
         State::NotChecked => check.reason.as_deref().unwrap_or_default().to_owned(),
         State::Passed => format!("{checked} of {} checked", counted(check.rules.len() as u64, "rule")),
-        State::Risk | State::Failed => ids(|rule| rule.state > State::Passed),
+        State::Risk | State::Failed => {
+            let own = ids(|rule| rule.state > State::Passed);
+            [&*own, check.reason.as_deref().unwrap_or_default()].iter().filter(|part| !part.is_empty()).join("; ")
+        }
     }];
     let asides = [
         ("info", ids(|rule| rule.violations > 0 && rule.severity == Severity::Info)),
@@ -141,6 +144,6 @@ fn asked(example: &Record) -> Option<String> {
     if parts.is_empty() { None } else { Some(parts.join(" ")) }
 }
 
-fn counted(count: u64, noun: &str) -> String {
+pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

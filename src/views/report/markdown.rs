@@ -3,18 +3,34 @@
 //! Whatever quotes the traffic goes into a code span: only there do forges leave links, mentions and emoji alone.
 
 use super::findings::{self, Kind, Line};
+use super::outcomes::{self, Cell, Note, Row, Table};
+use super::summary::ReportSummary;
+use super::urgency::{self, Ranked};
 use crate::output::{CheckReport, Report, State};
 
 pub fn render(report: &Report) -> String {
-    let mut blocks = vec!["# MCP checklist".to_owned()];
+    let summary = ReportSummary::of(report);
+    let counts =
+        Vec::from_iter(summary.details.iter().map(|detail| Line::new(detail.label, Kind::Prose, &detail.text)));
+    let mut blocks = vec!["# MCP checklist".to_owned(), format!("**{}**", summary.headline), list(&counts)];
     blocks.extend(findings::skipped(report));
+    let ranked = urgency::ranked(report);
+    if !ranked.is_empty() {
+        blocks.push("## Findings".to_owned());
+    }
+    for Ranked { check, rule, lines } in ranked {
+        let place = format!("{}, {}", prose(&check.check), code(&check.upstream));
+        blocks.extend([format!("### {}: {} ({place})", rule.severity.name(), code(&rule.rule)), list(&lines)]);
+    }
     for (upstream, checks) in findings::upstreams(report) {
-        blocks.extend([format!("## {}", code(upstream)), checklist(checks)]);
-        blocks.extend(findings::fingerprint(checks).map(|hash| format!("Tool fingerprint: {}", code(hash))));
-        for (check, rule) in findings::fired(checks) {
-            blocks.push(format!("### {}: {} ({})", rule.severity.name(), code(&rule.rule), prose(&check.check)));
-            blocks.push(list(&findings::rule_lines(rule, &rule.examples)));
+        blocks.push(format!("## {}", code(upstream)));
+        let server = outcomes::server_lines(report, upstream);
+        if !server.is_empty() {
+            blocks.push(list(&server));
         }
+        blocks.extend(outcomes::tables(report, upstream).flat_map(|table| outcome_table(&table)));
+        blocks.extend(["### Checks".to_owned(), checklist(checks)]);
+        blocks.extend(findings::fingerprint(checks).map(|hash| format!("Tool fingerprint: {}", code(hash))));
     }
     if !report.cases.is_empty() {
         let rows = report.cases.iter().map(|case| [code(&case.name), state(findings::case_state(case))]);
@@ -29,6 +45,26 @@ pub fn render(report: &Report) -> String {
         blocks.extend(["## Revisions".to_owned(), table(["Revision", "Outcome", "Answer"], rows)]);
     }
     blocks.join("\n\n") + "\n"
+}
+
+fn outcome_table(outcomes: &Table) -> Vec<String> {
+    let mut blocks = vec![format!("### {}", outcomes.title)];
+    blocks.extend(outcomes.legend.map(|legend| format!("The counts are {legend}.")));
+    blocks.push(table(outcomes.columns, outcomes.rows.iter().map(outcome_row)));
+    blocks.extend(outcomes.cut.as_deref().map(prose));
+    blocks
+}
+
+fn outcome_row(row: &Row) -> [String; 7] {
+    let cell = |Cell { text, tone }: &Cell| {
+        if *tone > Some(State::Passed) { format!("**{}**", escaped(text)) } else { escaped(text) }
+    };
+    let note = |Note { label, quote }: &Note| match quote {
+        Some(quote) => format!("{}: {}", escaped(label), code(quote)),
+        None => escaped(label),
+    };
+    let [first, second, third, fourth, fifth] = row.cells.each_ref().map(cell);
+    [code(&row.name), first, second, third, fourth, fifth, Vec::from_iter(row.notes.iter().map(note)).join("; ")]
 }
 
 fn checklist(checks: &[CheckReport]) -> String {

@@ -3,14 +3,20 @@
 mod findings;
 mod junit;
 mod markdown;
+#[cfg(test)]
+mod outcome_tests;
+mod outcomes;
 mod sarif;
+mod summary;
 #[cfg(test)]
 mod tests;
 mod text;
+mod urgency;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
+use summary::ReportSummary;
 pub use text::checklists;
 
 use crate::config::wants_colour;
@@ -67,11 +73,22 @@ impl ReportFlags {
 pub fn render(report: &Report, format: Format, colour: bool) -> String {
     match format {
         Format::Text => text::render(report, colour),
-        Format::Json => json(report),
+        Format::Json => json(&document(report)),
         Format::Markdown => markdown::render(report),
         Format::Junit => junit::render(report, FailOn::Error),
         Format::Sarif => json(&sarif::log(report)),
     }
+}
+
+/// The report as JSON holds it.
+pub fn document(report: &Report) -> impl serde::Serialize {
+    #[derive(serde::Serialize)]
+    struct Document<'a> {
+        #[serde(flatten)]
+        report: &'a Report,
+        summary: ReportSummary,
+    }
+    Document { report, summary: ReportSummary::of(report) }
 }
 
 fn json(value: &impl serde::Serialize) -> String {

@@ -2,9 +2,9 @@ use serde_json::{Value, json};
 
 use super::*;
 
-const MARKUP: &str = "<b>&\"``x`` | [a](http://b) @c {0}\u{ffff}";
+pub const MARKUP: &str = "<b>&\"``x`` | [a](http://b) @c {0}\u{ffff}";
 
-fn rule(id: &str, state: &str, severity: &str, message: Option<&str>) -> Value {
+pub fn rule(id: &str, state: &str, severity: &str, message: Option<&str>) -> Value {
     let examples = message.map(|message| {
         json!({
             "timestamp": "2026-08-01T10:00:00Z", "level": "error", "event": "violation", "rule": id, "check": "errors",
@@ -45,6 +45,10 @@ fn report(observed: &str) -> Report {
 #[test]
 fn text_gives_the_worst_first_and_the_checklist_last() {
     let expected = "\
+1 case failed, 1 check failed, 1 check at risk
+  checks     1 failed, 1 at risk, 1 passed, 1 not checked
+  silenced   4 violations
+
 error: broken (errors, db:80)
   expected   An answer.
   observed   it broke [tools/call add]
@@ -81,6 +85,8 @@ Checklist for db:80
   fingerprint  abc123
 
 1 message could not be audited, so this report may miss violations.
+
+1 case failed, 1 check failed, 1 check at risk
 ";
     assert_eq!(render(&report("it broke"), Format::Text, false), expected);
     assert!(render(&report("it broke"), Format::Text, true).contains("\x1b[32mpassed"));

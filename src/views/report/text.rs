@@ -1,22 +1,28 @@
-//! For a terminal: the details first, so that the checklist is what stays on the screen.
+//! For a terminal: the most urgent first. The headline comes again at the end, which is what stays on the screen.
 
 use anstyle::{AnsiColor, Style};
 
 use super::findings::{self, Line};
+use super::outcomes::{self, Table};
+use super::summary::ReportSummary;
+use super::urgency::{self, Ranked};
 use crate::audit::rule::Severity;
 use crate::output::{CheckReport, Report, State, TextStyle, severity_style};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
+/// A longer name pushes its own row out of line, and not the whole table off the screen.
+const WIDEST_COLUMN: usize = 40;
 
 pub fn render(report: &Report, colour: bool) -> String {
     let look = TextStyle { colour, full: true };
-    let mut blocks = Vec::new();
-    for (upstream, checks) in findings::upstreams(report) {
-        for (check, rule) in findings::fired(checks) {
-            let title = format!("{} ({}, {upstream})", look.paint(BOLD, &rule.rule), check.check);
-            blocks.push(finding(look, rule.severity, &title, &findings::rule_lines(rule, &rule.examples)));
-        }
+    let summary = ReportSummary::of(report);
+    let headline = look.paint(state_style(summary.state).effects(BOLD.get_effects()), &summary.headline) + "\n";
+    let counts = summary.details.iter().map(|detail| format!("  {}\n", labelled(look, detail.label, &detail.text)));
+    let mut blocks = vec![headline.clone() + &counts.collect::<String>()];
+    for Ranked { check, rule, lines } in urgency::ranked(report) {
+        let title = format!("{} ({}, {})", look.paint(BOLD, &rule.rule), check.check, check.upstream);
+        blocks.push(finding(look, rule.severity, &title, &lines));
     }
     for case in report.cases.iter().filter(|case| !case.passed) {
         let title = format!("{} (case)", look.paint(BOLD, &case.name));
@@ -28,8 +34,15 @@ pub fn render(report: &Report, colour: bool) -> String {
     blocks.extend(section(look, "Revisions", revisions));
     let cases = report.cases.iter().map(|case| format!("{} {}", state(look, findings::case_state(case)), case.name));
     blocks.extend(section(look, "Cases", cases));
-    blocks.push(checklists(report, colour));
+    for (upstream, checks) in findings::upstreams(report) {
+        let server = outcomes::server_lines(report, upstream);
+        let server = server.iter().map(|line| labelled(look, line.label, &line.text));
+        blocks.extend(section(look, &format!("Server of {upstream}"), server));
+        blocks.extend(outcomes::tables(report, upstream).filter_map(|outcomes| table(look, upstream, &outcomes)));
+        blocks.extend(checklist(look, upstream, checks));
+    }
     blocks.extend(findings::skipped(report).map(|note| note + "\n"));
+    blocks.push(headline);
     blocks.join("\n")
 }
 
@@ -41,12 +54,48 @@ pub fn checklists(report: &Report, colour: bool) -> String {
 }
 
 fn finding(look: TextStyle, severity: Severity, title: &str, lines: &[Line]) -> String {
-    let lines = lines.iter().map(|line| format!("  {} {}\n", look.paint(DIM, format!("{:10}", line.label)), line.text));
+    let lines = lines.iter().map(|line| format!("  {}\n", labelled(look, line.label, &line.text)));
     format!("{}: {title}\n{}", look.paint(severity_style(severity), severity.name()), lines.collect::<String>())
 }
 
+fn labelled(look: TextStyle, label: &str, text: &str) -> String {
+    format!("{} {text}", look.paint(DIM, format!("{label:10}")))
+}
+
+/// Aligned columns, with each row's notes under it.
+fn table(look: TextStyle, upstream: &str, table: &Table) -> Option<String> {
+    let [titles @ .., _] = table.columns;
+    let mut widths = titles.map(str::len);
+    for row in &table.rows {
+        let texts = [&row.name].into_iter().chain(row.cells.iter().map(|cell| &cell.text));
+        for (width, text) in widths.iter_mut().zip(texts) {
+            *width = text.chars().count().clamp(*width, WIDEST_COLUMN);
+        }
+    }
+    let aligned = |cells: Vec<(&str, Style)>| {
+        let padded = cells.into_iter().zip(widths).map(|((text, style), width)| {
+            look.paint(style, text) + &" ".repeat(width.saturating_sub(text.chars().count()) + 2)
+        });
+        padded.collect::<String>().trim_end().to_owned()
+    };
+    let mut lines = vec![aligned(titles.iter().map(|title| (*title, DIM)).collect())];
+    for row in &table.rows {
+        let cells = row.cells.iter().map(|cell| (&*cell.text, cell.tone.map(state_style).unwrap_or_default()));
+        lines.push(aligned([(&*row.name, Style::new())].into_iter().chain(cells).collect()));
+        for note in &row.notes {
+            lines.push(match &note.quote {
+                Some(quote) => format!("  {} {quote}", look.paint(DIM, format!("{}:", note.label))),
+                None => format!("  {}", look.paint(DIM, &note.label)),
+            });
+        }
+    }
+    lines.extend(table.cut.clone());
+    let legend = table.legend.map(|legend| format!(" ({legend})")).unwrap_or_default();
+    section(look, &format!("{} of {upstream}{legend}", table.title), lines.into_iter())
+}
+
 fn checklist(look: TextStyle, upstream: &str, checks: &[CheckReport]) -> Option<String> {
-    let width = checks.iter().map(|check| check.check.len()).max()?.min(40);
+    let width = checks.iter().map(|check| check.check.len()).max()?.min(WIDEST_COLUMN);
     let rows = checks.iter().map(|check| {
         let style = if check.state > State::Passed { Style::new() } else { DIM };
         format!("{} {:width$}  {}", state(look, check.state), check.check, look.paint(style, findings::verdict(check)))
@@ -62,11 +111,14 @@ fn section(look: TextStyle, title: &str, rows: impl Iterator<Item = String>) -> 
 }
 
 fn state(look: TextStyle, state: State) -> String {
-    let style = match state {
+    look.paint(state_style(state), format!("{:12}", findings::state_label(state)))
+}
+
+fn state_style(state: State) -> Style {
+    match state {
         State::NotChecked => DIM,
         State::Passed => AnsiColor::Green.on_default(),
         State::Risk => severity_style(Severity::Warning),
         State::Failed => severity_style(Severity::Error),
-    };
-    look.paint(style, format!("{:12}", findings::state_label(state)))
+    }
 }

@@ -1,5 +1,6 @@
 //! Reads the violation log back, from a proxy or from lines of text.
 
+mod affected;
 mod feed;
 mod filter;
 mod line;

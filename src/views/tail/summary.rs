@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anstyle::Style;
 use serde::Serialize;
 
+use super::affected::Affected;
 use crate::audit::Time;
 use crate::audit::rule::Severity;
 use crate::output::{Record, RecordKind, Redacted, TextStyle, severity_style};
@@ -31,6 +32,8 @@ pub struct Row {
     tools: Names,
     clients: Names,
     latest: Record,
+    #[serde(flatten)]
+    affected: Affected,
 }
 
 /// The first few, then an ellipsis.
@@ -64,9 +67,12 @@ impl Summary {
             tools: Names::default(),
             clients: Names::default(),
             latest: record.clone(),
+            affected: Affected::default(),
         });
         let own = u64::from(record.event == RecordKind::Violation);
-        row.count = row.count.saturating_add(record.suppressed).saturating_add(own);
+        let count = record.suppressed.saturating_add(own);
+        row.count = row.count.saturating_add(count);
+        row.affected.add(&record, count);
         row.severity = row.severity.max(record.severity);
         row.first_seen = row.first_seen.min(record.timestamp);
         row.parties.insert(record.party.name());
@@ -79,10 +85,10 @@ impl Summary {
         }
     }
 
-    /// The worst first, then the most frequent.
+    /// The worst first. Within a severity, failing clients and tools, and then the most frequent.
     pub fn rows(&self) -> Vec<&Row> {
         let mut rows: Vec<_> = self.0.values().collect();
-        rows.sort_by_key(|row| Reverse((row.severity, row.count)));
+        rows.sort_by_key(|row| Reverse((row.severity, !row.affected.is_empty(), row.count)));
         rows
     }
 
@@ -112,6 +118,7 @@ impl Row {
             second(self.first_seen),
             second(self.last_seen),
         );
+        text += &self.affected.text(look);
         if look.full {
             let listed = |names: &Names| Vec::from_iter(names.0.iter().map(|name| &**name)).join(", ");
             let details = [

@@ -1,4 +1,4 @@
-// What the page reads of src/output/report.rs and record.rs.
+// What the page reads of the report and of the log's records.
 
 type State = "failed" | "risk" | "passed" | "not_checked";
 type Severity = "error" | "warning" | "info";
@@ -62,8 +62,55 @@ interface Toolset {
   change?: { at: string; breaking: boolean; differences: string[] };
 }
 
+type Step = "reach" | "sign_in" | "version" | "list" | "call";
+type StepState = "stuck" | "failing" | "waiting" | "passed" | "not_seen";
+
+interface StepReport {
+  step: Step;
+  state: StepState;
+  passed: number;
+  stopped: number;
+  stop?: { at: string; message: string; rule?: string };
+}
+
+interface ClientReport {
+  upstream: string;
+  client: string;
+  version?: string;
+  steps: StepReport[];
+}
+
+interface ErrorGroup {
+  pattern: string;
+  example: string;
+  count: number;
+  last_seen: string;
+}
+
+interface ToolReport {
+  upstream: string;
+  tool: string;
+  calls: number;
+  failures: number;
+  median_ms?: number;
+  p95_ms?: number;
+  errors?: ErrorGroup[];
+  rules?: string[];
+}
+
+interface ServerReport {
+  upstream: string;
+  name: string;
+  version: string;
+  last_seen: string;
+}
+
 interface Checklist {
   generated: string;
+  summary: { headline: string; state: State; details: { label: string; text: string }[] };
+  clients?: ClientReport[];
+  tools?: ToolReport[];
+  servers?: ServerReport[];
   checks: CheckReport[];
   toolsets: Toolset[];
   skipped: number;

@@ -1,5 +1,6 @@
 // Follows the API, and lays out what passes the filters. Those live in the address, so a view can be shared.
 /* global el, byId, show, STATES, SEVERITIES, verdict, checkTile, finding, quietRule, feedItem, toolset */
+/* global prose, clientTable, toolTable, serverLine */
 /* exported proxyNow */
 
 const POLL_MS = 2000;
@@ -15,6 +16,10 @@ let latestReport;
 const records = new Map();
 /** @type {EventSource | undefined} */
 let stream;
+/** Shown unless the address names another. It is chosen once, so that the page does not switch under its reader. */
+let firstUpstream = "";
+/** The tables that the reader has asked to see whole. @type {Set<string>} */
+const wholeTables = new Set();
 let trouble = "";
 let isPaused = false;
 let isRenderDue = false;
@@ -53,11 +58,19 @@ function passes(record) {
   return isWanted && words.every((word) => text.includes(word));
 }
 
-/** @param {CheckReport[]} checks */
-function findings(checks) {
+/** @param {CheckReport[]} checks @param {ClientReport[]} clients @param {ToolReport[]} tools */
+function findings(checks, clients, tools) {
   const chosen = checks.find((check) => check.check === filters().get("check"));
   const hasFired = (/** @type {RuleReport} */ rule) => rule.violations + rule.silenced > 0;
-  const rank = (/** @type {RuleReport} */ rule) => (rule.violations ? SEVERITIES.indexOf(rule.severity) : Infinity);
+  const steps = clients.flatMap((client) => client.steps);
+  const leaves = (/** @type {RuleReport} */ { rule }, /** @type {StepState} */ state) =>
+    steps.some((step) => step.state === state && step.stop?.rule === rule);
+  // As in the other reports: what leaves a client stuck, then by severity, first what a client or tool suffers from.
+  const rank = (/** @type {RuleReport} */ rule) => {
+    if (!rule.violations) return SEVERITIES.length;
+    const isFelt = leaves(rule, "failing") || tools.some((tool) => tool.rules?.includes(rule.rule));
+    return SEVERITIES.indexOf(rule.severity) - (isFelt ? 0.5 : 0) - (leaves(rule, "stuck") ? SEVERITIES.length : 0);
+  };
   const fired = checks.flatMap(({ check, rules }) =>
     rules.filter((rule) => {
       const own = { check, rule: rule.rule, severity: rule.severity, client: rule.clients?.join(" ") };
@@ -67,7 +80,7 @@ function findings(checks) {
   const quiet = chosen?.rules.filter((rule) => !hasFired(rule)) ?? [];
   return [
     el("h2", chosen ? `Rules of ${chosen.check}` : "What to fix"),
-    chosen?.reason && el("p.empty", chosen.reason),
+    chosen?.reason && el("p.empty", prose(chosen.reason)),
     el("div.cards", fired.sort((a, b) => rank(a) - rank(b)).map(finding), { "data-key": "fired" }),
     quiet.length > 0 && el("ul.list", quiet.map(quietRule)),
     !chosen && !fired.length && el("p.empty", "Nothing to show. Choose a check to see which of its rules had evidence."),
@@ -87,23 +100,32 @@ function feed(upstream) {
 /** @param {Checklist} report */
 function renderReport(report) {
   const names = [...new Set(report.checks.map((check) => check.upstream))];
-  const upstream = names.find((name) => name === filters().get("upstream")) ?? names[0];
   const order = Object.keys(STATES);
   const worstFirst = [...report.checks].sort((a, b) => order.indexOf(a.state) - order.indexOf(b.state));
+  if (!names.includes(firstUpstream)) {
+    const stuck = report.clients?.find((client) => client.steps.some((step) => step.state === "stuck"));
+    firstUpstream = (stuck ?? worstFirst[0]).upstream;
+  }
+  const upstream = names.find((name) => name === filters().get("upstream")) ?? firstUpstream;
   const tab = (/** @type {string} */ name) =>
     el(`a.${worstFirst.find((check) => check.upstream === name)?.state}`, name, {
       href: filteredBy("upstream", name),
       "aria-current": name === upstream && "true",
     });
-  const checks = report.checks.filter((check) => check.upstream === upstream);
-  const lists = report.toolsets.filter((list) => list.upstream === upstream);
-  const { headline, content } = verdict(checks, report.skipped);
+  /** @template {{upstream: string}} T @param {T[]} rows */
+  const own = (rows = []) => rows.filter((row) => row.upstream === upstream);
+  const [checks, clients, tools] = [own(report.checks), own(report.clients), own(report.tools)];
+  const lists = own(report.toolsets);
   const facet = (/** @type {string} */ name, /** @type {string[]} */ values) =>
     el("span.group", values.map((value) => el("a", value, filterLink(name, value))));
 
-  document.title = `${trouble ? "Not connected" : headline} · ${upstream} · mcp-lookout`;
+  document.title = `${trouble ? "Not connected" : report.summary.headline} · ${names.length > 1 ? "all upstreams" : upstream} · mcp-lookout`;
   show("upstreams", names.map(tab));
-  show("verdict", content);
+  show("verdict", verdict(report));
+  show("upstream", `Clients and tools of ${upstream}`);
+  show("server", serverLine(own(report.servers)));
+  show("clients", clientTable(clients, wholeTables.has("client")));
+  show("tools", toolTable(tools, wholeTables.has("tool")));
   show("checks", checks.map(checkTile));
   show("facets", [
     facet("severity", SEVERITIES),
@@ -111,7 +133,7 @@ function renderReport(report) {
     [...filters().keys()].some((name) => name !== "upstream") &&
       el("a", "Clear", { href: `#${new URLSearchParams({ upstream })}` }),
   ]);
-  show("findings", findings(checks));
+  show("findings", findings(checks, clients, tools));
   show("feed", feed(upstream));
   show("toolsets", [
     el("h2", "Tool lists"),
@@ -186,6 +208,16 @@ search.addEventListener("input", () => {
 });
 byId("pause").addEventListener("click", () => {
   isPaused = !isPaused;
+  render();
+});
+byId("outcomes").addEventListener("click", ({ target }) => {
+  if (!(target instanceof HTMLElement)) return;
+  // A cause's link narrows the findings, which may be below the screen.
+  if (target.matches(".chip")) search.scrollIntoView();
+  const { table } = target.dataset;
+  if (!table) return;
+  if (wholeTables.has(table)) wholeTables.delete(table);
+  else wholeTables.add(table);
   render();
 });
 addEventListener("hashchange", adoptFilters);

@@ -1,6 +1,6 @@
 // How each part of the API's data looks.
 /* global el, filterLink, proxyNow */
-/* exported STATES, SEVERITIES, verdict, checkTile, finding, quietRule, feedItem, toolset */
+/* exported STATES, SEVERITIES, count, ago, prose, chip, verdict, checkTile, finding, quietRule, feedItem, toolset */
 
 /** Worst first. @type {Record<State, string>} */
 const STATES = { failed: "failed", risk: "at risk", passed: "passed", not_checked: "not checked" };
@@ -29,21 +29,16 @@ function prose(text) {
   return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? el("code", part) : part));
 }
 
-/** @param {CheckReport[]} checks @param {number} skipped */
-function verdict(checks, skipped) {
-  const tally = (/** @type {string} */ state) => checks.filter((check) => check.state === state).length;
-  const [failed, risk] = [tally("failed"), tally("risk")];
-  const headline =
-    (failed && `${count(failed, "check")} failed${risk ? `, ${risk} at risk` : ""}`) ||
-    (risk && `${count(risk, "check")} at risk`) ||
-    (tally("passed") ? "Nothing wrong in the traffic seen" : "Waiting for traffic");
-  const detail = [
-    `In the last ${span(checks[0]?.window_seconds ?? 0)}`,
-    `${tally("passed")} passed`,
-    `${tally("not_checked")} not checked`,
-    skipped ? `${count(skipped, "message")} forwarded without audit since the start` : "",
+/** Over all upstreams. @param {Checklist} report */
+function verdict({ summary, checks, skipped }) {
+  const details = [
+    { label: "window", text: `the last ${span(checks[0]?.window_seconds ?? 0)}` },
+    ...summary.details,
+    ...(skipped ? [{ label: "not audited", text: `${count(skipped, "message")} since the start` }] : []),
   ];
-  return { headline, content: [el("h1", headline), el("p", detail.filter(Boolean).join(" · "))] };
+  const item = (/** @type {{label: string, text: string}} */ { label, text }) =>
+    el("li", [el("strong", label), " ", text], { "data-key": label });
+  return [el(`h1.${summary.state}`, summary.headline), el("ul", details.map(item))];
 }
 
 /** @param {CheckReport} check */
