@@ -9,6 +9,11 @@ store=$(realpath -m "${MCP_LOOKOUT_INTEROP_STORE:-$installed/store}")
 mkdir -p "$installed" "$store"
 export PATH="$installed/harness/bin:$installed/node/env/bin:$suite/node_modules/.bin:$PATH:/usr/sbin"
 export PYTHONPATH=$suite:$root/tests MYPYPATH=$root/tests PYTHONPYCACHEPREFIX=$installed/cache/python
+# With a cache prefix that it may not write to, every Python process would compile all of its imports again.
+unset PYTHONDONTWRITEBYTECODE
+# No peer sends telemetry or looks for updates.
+export FASTMCP_CHECK_FOR_UPDATES=off FASTMCP_TELEMETRY_MODE=off LANGSMITH_TRACING=false LANGCHAIN_TRACING_V2=false
+export OPENAI_AGENTS_DISABLE_TRACING=1
 
 fail() {
   echo "tests/interop: $*" >&2
@@ -61,7 +66,7 @@ need_npm_packages() {
 
 install_venv() {
   python3 -m venv "$PWD"
-  bin/pip install --quiet --requirement "$1"
+  bin/pip install --quiet --no-compile --requirement "$1"
 }
 
 need_venv() {

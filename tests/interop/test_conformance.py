@@ -6,6 +6,7 @@ import re
 import pytest
 
 from harness.lookout import Lookout
+from harness.peers import exhaustive
 
 
 def conformance(processes, url, revision):
@@ -25,10 +26,10 @@ def conformance(processes, url, revision):
     ("server", "revision"),
     [
         ("everything", "2025-11-25"),
-        ("ts1", "2025-11-25"),
-        ("py1", "2025-11-25"),
+        exhaustive("ts1", "2025-11-25"),
+        exhaustive("py1", "2025-11-25"),
         ("ts2", "2026-07-28"),
-        ("py2", "2026-07-28"),
+        exhaustive("py2", "2026-07-28"),
     ],
 )
 def test_every_scenario_has_the_same_result(processes, server_url, server, revision):

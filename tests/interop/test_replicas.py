@@ -11,7 +11,7 @@ from harness.faults import assert_reported
 from harness.gateways import Balancer
 from harness.lookout import Lookout
 from harness.paths import PEERS
-from harness.peers import CLIENTS, SERVERS
+from harness.peers import CLIENTS, SERVERS, exhaustive
 
 
 def replica(processes, upstream, key="the key that all replicas of this test share"):
@@ -23,7 +23,7 @@ def cluster(processes, upstream):
     return replicas, Balancer(processes, replicas)
 
 
-@pytest.mark.parametrize("server", ["everything", "ts1", "ts2", "py1", "py2"])
+@pytest.mark.parametrize("server", [exhaustive("everything"), "ts1", exhaustive("ts2"), exhaustive("py1"), "py2"])
 def test_no_false_alarm_and_totals_add_up(processes, server_url, server):
     replicas, balancer = cluster(processes, server_url(server))
     prometheus = Prometheus(processes, [each.admin_port for each in replicas])

@@ -36,6 +36,27 @@ def nginx(processes: Processes, upstream: str, directives: str) -> str:
     return f"http://127.0.0.1:{port}{target.path}"
 
 
+def round_robin(processes: Processes, upstreams: Sequence[str], directives: str = "") -> str:
+    """Returns the endpoint of an nginx that is set up for streaming, and hands each request to the next upstream."""
+    port = free_port()
+    servers = " ".join(f"server {urlsplit(upstream).netloc};" for upstream in upstreams)
+    http = f"""
+        upstream replicas {{ {servers} }}
+        server {{
+            listen 127.0.0.1:{port};
+            location / {{
+                proxy_pass http://replicas;
+                proxy_http_version 1.1;
+                proxy_buffering off;
+                proxy_set_header Host $http_host;
+                {directives}
+            }}
+        }}
+    """
+    start_nginx(processes, port, http)
+    return f"http://127.0.0.1:{port}{urlsplit(upstreams[0]).path}"
+
+
 class Balancer:
     """HAProxy, handing each request to the next replica whose `/readyz` succeeds."""
 

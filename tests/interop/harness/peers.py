@@ -1,6 +1,7 @@
 """The servers and clients in peers/, built on the official SDKs."""
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Flag, auto
 
@@ -100,8 +101,36 @@ TOURS = [
     (Client("tour-py2-legacy", Era.LEGACY, "tour_client_py2.py", "legacy"), TOUR_SERVER),
     (Client("tour-py2-auto", Era.BOTH, "tour_client_py2.py", "auto"), TOUR_SERVER),
 ]
+# Agent frameworks. Each connects a given number of times, lists every tool and calls `add`.
+AGENTS = [
+    Client("ai-sdk", Era.BOTH, "agent-ai-sdk.mjs"),
+    Client("mcp-remote", Era.LEGACY, "agent-mcp-remote.mjs"),
+    Client("langchain", Era.LEGACY, "agent_langchain_py1.py"),
+    Client("openai-agents", Era.BOTH, "agent_openai_py2.py"),
+]
+PAGED_SERVERS = {
+    server.name: server
+    for server in [
+        Server("paged", Era.BOTH, "paged_server_py2.py"),
+        Server("paged-stateless", Era.BOTH, "paged_server_py2.py", "stateless"),
+    ]
+}
+
 PAIRS = [(client, server) for server in SERVERS.values() for client in CLIENTS.values() if client.eras & server.eras]
 
 
-def each(pairs: list[tuple[Client, Server]]) -> pytest.MarkDecorator:
-    return pytest.mark.parametrize(("client", "server"), pairs, ids=[f"{c.name}-to-{s.name}" for c, s in pairs])
+def each(pairs: list[tuple[Client, Server]], sample: Collection[str] | None = None) -> pytest.MarkDecorator:
+    """Runs a test for each pair. Given a sample of their ids, the other pairs run only with `--all`."""
+    named = {f"{client.name}-to-{server.name}": (client, server) for client, server in pairs}
+    usual = named.keys() if sample is None else set(sample)
+    assert usual <= named.keys(), f"no such pairs: {usual - named.keys()}"
+    cases = [
+        pytest.param(*pair, id=name, marks=() if name in usual else pytest.mark.exhaustive)
+        for name, pair in named.items()
+    ]
+    return pytest.mark.parametrize(("client", "server"), cases)
+
+
+def exhaustive(*values: str) -> object:
+    """Parameters that a test gets only with `--all`."""
+    return pytest.param(*values, marks=pytest.mark.exhaustive)

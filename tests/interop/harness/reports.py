@@ -22,5 +22,10 @@ def rules(checklist: Any) -> dict[str, Any]:
     return {rule["rule"]: rule for check in checklist["checks"] for rule in check["rules"]}
 
 
+def steps(checklist: Any) -> dict[str, dict[str, str]]:
+    """The table of clients: the state of each step, by the client's name."""
+    return {row["client"]: {step["step"]: step["state"] for step in row["steps"]} for row in checklist["clients"]}
+
+
 def fired(checklist: Any) -> set[str]:
     return {name for name, rule in rules(checklist).items() if rule["violations"]}
