@@ -78,16 +78,15 @@ impl Http2Connection {
         let driver = Rc::new(RefCell::new(driver));
         let running = driver.clone();
         let ended = news.clone();
-        tokio::task::spawn_local(async move {
-            // Its errors reach the responses and their bodies.
-            let _ = poll_fn(|cx| Pin::new(&mut *running.borrow_mut()).poll(cx)).await;
+        let task = tokio::task::spawn_local(async move {
+            // After the handshake, its errors reach the responses and their bodies.
+            let outcome = poll_fn(|cx| Pin::new(&mut *running.borrow_mut()).poll(cx)).await;
             ended.notify_waiters();
+            outcome
         });
         while driver.borrow().current_max_send_streams() == 0 {
             if sender.is_closed() {
-                return Err(RequestError::Unreachable(
-                    "the HTTP/2 handshake failed; try --upstream-protocol http1".into(),
-                ));
+                return Err(handshake_failure(task.await.ok().and_then(Result::err)));
             }
             news.notified().await;
         }
@@ -189,4 +188,12 @@ pub fn was_rejected_by_us(error: &hyper::Error) -> bool {
 /// Whether the whole connection ended, rather than the stream alone.
 pub fn was_disconnected(error: &hyper::Error) -> bool {
     cause(error).is_none_or(h2::Error::is_io)
+}
+
+/// TLS 1.3 refuses a missing client certificate only after its own handshake, so that alert arrives here.
+fn handshake_failure(error: Option<hyper::Error>) -> RequestError {
+    match error.map(|error| RequestError::no_response(&error)) {
+        Some(alert) if alert.cause().contains("fatal alert") => alert,
+        _ => RequestError::Unreachable("the HTTP/2 handshake failed; try --upstream-protocol http1".into()),
+    }
 }
