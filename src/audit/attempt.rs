@@ -129,6 +129,10 @@ impl Attempt {
         if is_redirect(facts) {
             return Self::stopped(Step::Reach, Stop::Redirected);
         }
+        // No new handshake can mend a handshake that is refused for its session.
+        if facts.is_session_disowned && method == Method::Initialize {
+            return Self::stopped(Step::Version, Stop::Failed);
+        }
         if facts.is_session_disowned {
             return Self::stopped(Step::of(method).max(Step::Version), Stop::SessionEnded);
         }

@@ -241,6 +241,11 @@ impl Facts {
         self.caller.rights().with((is_anonymous, uri.path().trim_end_matches('/'), uri.query(), revision.is_legacy()))
     }
 
+    /// Whether its session has had a 404 before.
+    pub fn ignores_session_end(&self) -> bool {
+        self.session.refused.is_some_and(|(_, is_404)| is_404)
+    }
+
     /// A GET that continues an earlier stream.
     pub fn is_resumption(&self) -> bool {
         self.is_get() && self.request.headers.has(headers::LAST_EVENT_ID)

@@ -70,12 +70,27 @@ phrases! {
     );
     calls_scope_insufficient = r"(?:insufficient|missing(?: required)?|required|requires(?: the)?|lacks(?: the)?)[ _]scope";
     mentions_other_token = r"csrf|xsrf|progress[ _]?token|parse|syntax|\bat (?:line|position)";
+    mentions_timeout = r"time[d ]*out|deadline exceeded";
     mentions_expiry = r"expire";
     mentions_pkce = r"pkce|verifier|code[ _]challenge";
     mentions_redirect = r"redirect|callback";
     mentions_resource = r"resource|audience|invalid_target";
     names_origin = r"\borigin\b";
     mentions_origin = r"\borigin\b|\bcors\b";
+}
+
+/// Whether the text is about this very tool's absence. `Error calling tool 'find': order not found` is not.
+pub fn disowns_tool(text: &str, tool: &str) -> bool {
+    let plain = text.replace(['\'', '"', '`', ':'], "").to_lowercase();
+    let tool = tool.to_lowercase();
+    let before = ["unknown tool", "no such tool", "tool not found"].map(|words| format!("{words} {tool}"));
+    let after = ["not found", "does not exist"].map(|words| format!("tool {tool} {words}"));
+    let is_whole_name = |rest: &str| !rest.starts_with(|next: char| next.is_alphanumeric() || "_-".contains(next));
+    let says = |phrase: &String| plain.split_once(phrase).is_some_and(|(_, rest)| is_whole_name(rest));
+    // A framework puts "Error calling tool" before what the tool itself has said.
+    !plain.starts_with("error calling tool")
+        && !plain.starts_with("error executing tool")
+        && before.iter().chain(&after).any(says)
 }
 
 /// What a refusal's body says to a person. Of a web page that is its title and its first text, without the markup.

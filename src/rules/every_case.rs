@@ -3,6 +3,7 @@
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::*;
+use crate::audit::Source;
 use crate::testing::scenario::{Case, Claim, Wire};
 
 fn cases() -> Vec<Case> {
@@ -32,7 +33,8 @@ fn cases() -> Vec<Case> {
 
 fn findings(case: &Case, wire: Wire) -> Vec<String> {
     let mut player = case.player();
-    player.wire = wire;
+    // A recording does not say when a stream's events came, so there the form of a response matters.
+    player.wire = Wire { streams: wire.streams && case.settings.source != Source::Recording, ..wire };
     player.play_all(&case.steps);
     player.log().iter().map(|record| format!("{} {:?} {:?}", record.rule, record.party, record.severity)).collect()
 }

@@ -88,7 +88,8 @@ const PLACES: &[(&str, &str, u16, &str, &str)] = &[
     ("", r#""id":1,"method":"tools/call","params":{"name":"t","arguments":{"p":"x @"}}"#, 200, "", DONE),
     ("", LIST, 200, "", r#""id":1,"result":{"tools":[{"name":"t","title":"@","inputSchema":{"type":"object"}}]}"#),
     (
-        "",
+        // A client that has called a tool need not read every page.
+        "user-agent: pager",
         r#""id":1,"method":"tools/list","params":{"_meta":{"io.modelcontextprotocol/clientInfo":{"name":"@"}}}"#,
         200,
         "",

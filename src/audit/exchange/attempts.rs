@@ -36,8 +36,12 @@ pub fn judge(scope: &mut Scope, call: Option<&Call>, outcome: Outcome, error: Op
     if streak.is_some() {
         let client = scope.scene(Party::Server, call).client();
         let attempted = Attempted { attempt, streak, client, method: ended.method(), outcome, error };
-        // A client that is told again and again to sign in has been told what to do.
-        let from = if stop == Stop::Challenged { Party::Client } else { Party::Server };
+        // A client that is told again and again to sign in, or that its session has ended, has been told what to do.
+        let from = if stop == Stop::Challenged || (stop == Stop::SessionEnded && scope.facts.ignores_session_end()) {
+            Party::Client
+        } else {
+            Party::Server
+        };
         scope.judge(&scope.hooks().attempt, from, call, &attempted);
     }
     Some(attempt)

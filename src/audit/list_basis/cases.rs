@@ -88,7 +88,7 @@ cases! {
         fires next_deploy [back_and_forth(), listing(&[stricter(), named("lend")]), call().gets(found())].also("toolset-changed");
         fires announced_return [handshake(), legacy_listing(&[stricter()]), announced(search()), announced(stricter()), legacy_call().gets(done())]
             .also("toolset-changed");
-        skips another_version_answers [strict_list_of("2"), call().gets(from_version("1", found()))];
+        skips another_version_answers [strict_list_of("2"), call().gets(from_version("1", found()))].also("server-version-changed");
         fires the_same_version_answers [strict_list_of("2"), call().gets(from_version("2", found()))];
     }
     invalid_arguments_wrong_channel {

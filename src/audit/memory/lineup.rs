@@ -58,6 +58,12 @@ impl Lineup {
         self.0.store(Arc::new(std::iter::once(latest).chain(others).take(MAX_LISTS).collect()));
     }
 
+    /// Whether the list that was served last has this tool.
+    pub fn latest_has(&self, tool: &str) -> bool {
+        let latest = self.0.load().first().and_then(|served| served.toolset.upgrade());
+        latest.is_some_and(|toolset| toolset.get(tool).is_some())
+    }
+
     /// The other lists by which a replica may answer someone who holds this one.
     pub(in crate::audit) fn rivals_of(&self, held: &Toolset) -> Vec<Arc<Toolset>> {
         let all = self.0.load();

@@ -24,8 +24,8 @@ use std::sync::{
 
 pub use callers::{Identity, KnownCredential};
 pub use dialog::{Ask, Dialog, Standing};
-pub use server::Issuer;
 pub use lineup::Lineup;
+pub use server::Issuer;
 pub use session::Session;
 pub use sign_ins::{IssuedGrant, IssuedToken, Pkce, Scopes, Wish};
 pub use table::{Caps, Census, Table, Weigh};

@@ -202,7 +202,9 @@ impl Troubles {
                 return true;
             }
             let is_overcome = trouble.is_overcome_by(sender);
-            if trouble.requests > 0 && !trouble.is_outrun && (is_overcome || trouble.stop().is_some()) {
+            // A client that only ends its session has not gone on.
+            let has_gone_on = is_overcome || (trouble.stop().is_some() && sender.method.is_some());
+            if trouble.requests > 0 && !trouble.is_outrun && has_gone_on {
                 comebacks.push(trouble.comeback(user_agent));
             }
             if !is_overcome {

@@ -20,6 +20,18 @@ fn no_session() -> Reply {
     refusal(400, -32000, "No valid session ID provided")
 }
 
+fn no_such_session() -> Reply {
+    refusal(404, -32001, "Session not found")
+}
+
+fn declaring(capabilities: Value) -> Step {
+    discover().gets(discovered(capabilities))
+}
+
+fn no_method() -> Reply {
+    reply(error(-32601, "Method not found")).status(404)
+}
+
 fn not_found() -> Reply {
     page(404, "<pre>Cannot POST /</pre>")
 }
@@ -66,7 +78,7 @@ cases! {
         fires at_calls_alone [times(3, |n| steps![listed(), nth_call(n).gets(page(413, "Too large"))])].says("cannot get its calls answered");
         fires an_optional_list [times(3, |_| steps![listed(), modern("prompts/list", json!({})).gets(error(-32603, "Oops"))])].severity(Warning);
         fires one_client_among_others [times(3, |_| steps![named("old-desktop").gets(suspended()), listed()])].says("old-desktop");
-        fires one_key_among_others [times(3, |_| steps![list().bearer("a-wrong-key").gets(challenge()), list().bearer(TOKEN).gets(cacheable(json!({"tools": []})))])]
+        fires one_key_among_others [times(3, |_| steps![list().bearer("a-wrong-key").gets(challenge()), list().bearer(TOKEN).gets(cacheable(json!({"tools": [search()]})))])]
             .says("cannot sign in").hides("a-wrong-key");
         fires from_changing_addresses [times(3, |n| opening().sent_from(&format!("192.0.2.{n}")).gets(suspended()))];
         fires every_new_token [times(3, |n| opening().bearer(&format!("{TOKEN}{n}")).gets(challenge()))].says("cannot sign in");
@@ -74,6 +86,15 @@ cases! {
         fires never_returns [opening().gets(suspended()), pause(31.0)].says("once, and it has not got through in the 30 s since").severity(Warning);
         fires never_returns_after_an_echo [opening().bearer("s3cr3t-word").gets(page(402, "s3cr3t-word is unpaid")), pause(31.0)]
             .severity(Warning).hides("s3cr3t-word").also("token-echoed");
+        fires ends_its_session_and_leaves [
+            opening().gets(reply(welcome(LEGACY)).header("mcp-session-id", SESSION)),
+            legacy(initialized()).gets(refusal(400, -32600, "Bad notification")),
+            delete().in_session().gets(status(204)),
+            pause(31.0),
+        ].says("notifications/initialized got 400").severity(Warning);
+        fires brings_an_old_session [opening().in_session().gets(no_such_session()), pause(31.0)].says("initialize without one").severity(Warning);
+        fires keeps_an_ended_session [handshake(), pause(60.0), times(2, |_| steps![legacy_call().gets(no_such_session()), pause(1.0)]), pause(31.0)]
+            .says("must drop the session id").blames(Client).severity(Warning);
         fires never_signs_in [times(9, |_| opening().gets(challenge()))].says("never sends a credential").blames(Client);
         fires throttled_for_minutes [times(9, |_| steps![pause(10.0), opening().gets(status(429).header("retry-after", "5"))])].says("429");
         fires out_of_quota [times(3, |_| opening().gets(status(429).header("retry-after", "86400")))].says("quota");
@@ -81,9 +102,9 @@ cases! {
         fires behind_an_empty_error [times(3, |_| opening().gets(page(400, "Unknown tenant")))].also("empty-error-body").says("Unknown tenant");
         fires on_stdio [stdio![times(3, |_| steps![writes(request("tools/list", json!({}))), error(-32603, "No catalogue")])]].says("No catalogue");
         passes recovers [times(2, |_| list().gets(suspended())), listed(), pause(60.0)];
-        passes from_another_address [list().gets(suspended()), list().sent_from("192.0.2.9").gets(cacheable(json!({"tools": []}))), pause(60.0)];
+        passes from_another_address [list().gets(suspended()), list().sent_from("192.0.2.9").gets(cacheable(json!({"tools": [search()]}))), pause(60.0)];
         passes fails_rarely [times(6, |_| steps![times(9, |_| steps![listed(), pause(1.0)]), list().gets(suspended())]), listed()];
-        passes signs_in [times(3, |_| steps![times(4, |_| list().gets(challenge())), pause(120.0), list().bearer(TOKEN).gets(cacheable(json!({"tools": []})))])];
+        passes signs_in [times(3, |_| steps![times(4, |_| list().gets(challenge())), pause(120.0), list().bearer(TOKEN).gets(cacheable(json!({"tools": [search()]})))])];
         passes token_runs_out [call().bearer(TOKEN).gets(found()), times(4, |n| nth_call(n).bearer(TOKEN).gets(challenge())), pause(60.0)];
         passes session_is_renewed [handshake(), pause(60.0), legacy_call().gets(refusal(404, -32001, "Session not found")), pause(60.0), listed()];
         passes lacks_prompts [times(5, |_| steps![listed(), modern("prompts/list", json!({})).gets(reply(error(-32601, "No")).status(404))]), pause(60.0)];
@@ -100,6 +121,25 @@ cases! {
         skips form [times(5, |_| post("a=1").header("accept", "*/*").header("content-type", "text/plain").gets(status(415)))];
         skips our_probe [times(5, |_| opening().header("user-agent", "mcp-lookout/0.1.0").gets(suspended())), pause(60.0)];
         skips may_have_gone_on_elsewhere [opening().gets(suspended()), pause(60.0)].replicated();
+    }
+    nothing_offered {
+        fires no_handlers [declaring(json!({})), list().gets(no_method())].says("-32601");
+        fires empty_list [declaring(json!({"tools": {}})), listing(&[])].says("tool list is empty").severity(Info);
+        passes one_tool [discovery(), listed()];
+        skips only_prompts [declaring(json!({"prompts": {}})), list().gets(no_method())];
+    }
+    listed_tool_unknown {
+        fires in_its_own_list [listed(), call().gets(error(-32602, "Unknown tool: search"))].says("in the client's list");
+        fires as_a_result [listed(), call().gets(failed("MCP error -32602: Tool search not found"))];
+        fires after_a_restart [
+            handshake(),
+            legacy_listing(&[search()]),
+            legacy_call().header("mcp-session-id", "5f0e7c1a-93bd-4c26-8a47-d1e6b2f90c38").gets(error(-32602, "Unknown tool: search")),
+        ].says("listed it earlier");
+        passes works [listed(), call().gets(found())];
+        skips never_listed [call().gets(error(-32602, "Unknown tool: search"))];
+        skips finds_nothing [listed(), call().gets(failed("Error calling tool 'search': not found"))];
+        skips another_tool [listed(), call().gets(failed("Unknown tool: search_index"))];
     }
     wrong_path {
         fires root [times(3, |_| opening().at("/").gets(not_found()))].says("path \"/\", and the endpoint is at \"/mcp\"").says("404");

@@ -3,6 +3,7 @@
 #[cfg(test)]
 pub mod cases;
 mod handshakes;
+mod offer;
 mod paths;
 mod stuck;
 mod words;
@@ -20,5 +21,7 @@ pub static CHECK: Check = Check {
         &paths::OLD_TRANSPORT,
         &handshakes::NO_COMMON_VERSION,
         &handshakes::ABANDONED,
+        &offer::NOTHING_OFFERED,
+        &offer::TOOL_GONE,
     ],
 };

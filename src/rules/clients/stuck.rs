@@ -48,6 +48,9 @@ fn judge(cx: &Cx, attempted: &Attempted) -> Verdict {
     if is_persistent {
         return at_once(cx, streak, describe(cx, attempted, "cannot", &how_often(cx, streak)));
     }
+    if stop == Stop::SessionEnded && tries > 1 && cx.facts.ignores_session_end() {
+        return stayed_away(cx, attempted, streak);
+    }
     if stop != Stop::Failed {
         return NotChecked;
     }
@@ -97,6 +100,12 @@ fn fix(cx: &Cx, attempted: &Attempted) -> Option<&'static str> {
             "Check the client's key, or that its token has the issuer, audience and scopes that the server expects."
         }
         (Stop::Redirected, _) => "Configure the client with the address that it is redirected to.",
+        (Stop::Failed, _) if cx.facts.is_session_disowned => {
+            "The client sends the id of a session that the server does not know. Have it send initialize without one."
+        }
+        (Stop::SessionEnded, _) if cx.facts.ignores_session_end() => {
+            "The client keeps a session that has ended. On 404 it must drop the session id and send a new initialize."
+        }
         (Stop::SessionEnded, _) => {
             "Keep sessions for longer and in a store that all replicas share, or run the server stateless."
         }

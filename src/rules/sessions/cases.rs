@@ -27,7 +27,7 @@ fn tool_list() -> Value {
 }
 
 fn no_tools() -> Value {
-    result(json!({"tools": []}))
+    result(json!({"tools": [search()]}))
 }
 
 cases! {

@@ -21,6 +21,10 @@ fn taking_seconds(count: i64, seconds: f64) -> Step {
     calls(count, |_| reply(found()).after(pause(seconds)))
 }
 
+fn failing_after(seconds: f64, text: &'static str) -> Step {
+    calls(1, |_| reply(failed(text)).after(pause(seconds)))
+}
+
 fn version(version: &str) -> Step {
     let info = json!({"_meta": {"io.modelcontextprotocol/serverInfo": {"name": "library", "version": version}}});
     discover().gets(with(discovered(json!({"tools": {}})), json!({"result": info})))
@@ -56,7 +60,7 @@ cases! {
         passes says_no_at_first [saying(30, "No course matches k{}"), working(1)];
         skips one_agent_retries [times(9, |n| call().id(n).gets(with_id(failed("The index is offline"), n)))].also("retry-loop");
         skips bad_arguments [listing(&[search()]), times(12, |n| call_with(json!({"query": n})).gets(failed("Broken")))];
-        skips unknown_tool [calls(12, |_| error(-32000, "Unknown tool: search"))];
+        skips unknown_tool [calls(12, |_| error(-32000, "Unknown tool: search"))].also("client-stuck");
         skips throttled [saying(12, "Rate limit exceeded")];
         skips deliberate [times(12, |n| call_with(json!({"query": n})).deliberate().gets(failed("fetch failed")))];
         skips gateway_without_server [calls(12, |_| status(502))].also("server-error-status");
@@ -75,7 +79,7 @@ cases! {
             .also("server-version-changed").says("This began when the server changed from \"library 1.0\" to \"library 1.1\"");
         fires long_after_a_release [version("1.0"), version("1.1"), working(40), saying(5, "fetch failed")]
             .also("server-version-changed").says("The server is \"library 1.1\"");
-        fires times_out [working(20), calls(5, |_| nothing(steps![pause(12.0), hang_up()]))].also("client-gave-up").says("No answer came");
+        fires times_out [working(20), calls(5, |_| nothing(steps![pause(12.0), hang_up()]))].also("client-gave-up").also("client-stuck").says("No answer came");
         fires in_a_recording [working(20), saying(5, "fetch failed")].set(as_recording);
         passes always_said_no [every_third(90, "No course matches")];
         passes a_blip [working(40), saying(4, "fetch failed"), working(5)];
@@ -85,13 +89,19 @@ cases! {
     }
     tool_slowed {
         fires ten_times [taking_seconds(30, 0.1), taking_seconds(8, 1.0)].says("8 of its last 8 calls took about 1 s, against 10");
-        fires clients_give_up [working(30), calls(8, |_| nothing(steps![pause(2.0), hang_up()]))].also("client-gave-up");
+        fires clients_give_up [working(30), calls(8, |_| nothing(steps![pause(2.0), hang_up()]))].also("client-gave-up").also("client-stuck");
         fires in_a_recording [working(30), taking_seconds(8, 1.0)].set(as_recording);
         passes twice [taking_seconds(30, 0.5), taking_seconds(20, 1.0)];
         passes too_little_to_notice [taking_seconds(30, 0.01), taking_seconds(20, 0.12)];
         passes a_hiccup [working(30), taking_seconds(7, 1.0)];
         passes waits_for_the_user [in_session(30, || reply(done())), in_session(12, || after_asking(done()))];
         skips too_few_calls [working(19)];
+    }
+    tool_times_out {
+        fires at_one_deadline [times(3, |_| steps![working(1), failing_after(10.0, "The backend timed out")])].says("3 times, each after about 10 s");
+        passes at_any_time [times(3, |n| steps![working(1), failing_after(2.0 + n as f64, "The backend timed out")])];
+        passes rarely [times(3, |_| steps![working(1), failing_after(10.0, "The backend timed out"), pause(400.0)])];
+        skips always_takes_that_long [times(3, |_| failing_after(10.0, "No course matches"))];
     }
     server_version_changed {
         fires release [version("1.0"), version("1.1")].says("from \"library 1.0\" to \"library 1.1\"");

@@ -4,6 +4,7 @@
 pub(super) mod cases;
 mod failing;
 mod slowed;
+mod timeouts;
 mod version;
 
 use crate::audit::rule::{Check, Need, Rule};
@@ -13,7 +14,7 @@ pub static CHECK: Check = Check {
     summary: "Tools that never work, fail more or slow down",
     heart: &[Need { what: "20 calls of one tool", rules: &[&failing::FAILING] }],
     advice: "Let agents use the tools, since each is compared with its own past.",
-    rules: &[&failing::NEVER_WORKS, &failing::FAILING, &slowed::RULE, &version::CHANGED],
+    rules: &[&failing::NEVER_WORKS, &failing::FAILING, &slowed::RULE, &timeouts::RULE, &version::CHANGED],
 };
 
 /// Whether its findings belong in the report's table of tools.

@@ -45,7 +45,7 @@ cases! {
         fires after_a_new_handshake [session_listing(SESSION, search()), session_listing("0b7d3a90-51c4-4f6e-a2d8", retyped())];
         passes other_key_order [listing(&[json!({"name": "a", "description": "b", "inputSchema": {"type": "object"}})]), list().gets(reply(
             r#"{"result":{"tools":[{"name":"a","inputSchema":{"type":"object"},"description":"\u0062"}],"ttlMs":9,"cacheScope":"private","resultType":"complete"},"id":1,"jsonrpc":"2.0"}"#))];
-        skips other_credential [listing(&[search()]), list().bearer(TOKEN).gets(cacheable(json!({"tools": []})))];
+        skips other_credential [listing(&[search()]), list().bearer(TOKEN).gets(cacheable(json!({"tools": [named("lend")]})))];
         skips other_era [listing(&[search()]), legacy_listing(&[retyped()])];
         skips incomplete_list [listing(&[search()]), list().params(json!({"cursor": "9"})).gets(cacheable(json!({"tools": []})))];
     }

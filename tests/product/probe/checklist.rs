@@ -141,7 +141,10 @@ async fn through_the_proxy_it_fills_that_checklist_and_is_not_blamed() {
     let probed = probe(&[&proxy.url(), "--call", r#"add={"a": 1, "b": 2}"#, "--burst"]).await;
     assert_eq!(probed.fired(), ["burst-unthrottled", "origin-not-rejected"]);
     proxy.violation("burst-unthrottled").await;
-    assert_eq!(unchecked(&proxy.report().await), ["tls", "auth", "streams", "toolset", "stdio"]);
+    assert_eq!(
+        unchecked(&proxy.report().await),
+        ["tls", "auth", "streams", "toolset", "stdio", "tool-health", "clients"]
+    );
     proxy.stop().await;
     let mut logged: Vec<_> = proxy.process.log().iter().map(|line| text(&line["rule"]).to_owned()).collect();
     logged.sort();
@@ -150,7 +153,7 @@ async fn through_the_proxy_it_fills_that_checklist_and_is_not_blamed() {
 }
 
 #[tokio::test]
-async fn against_the_demo_server_only_tls_and_stdio_are_left_out() {
+async fn against_the_demo_server_it_leaves_out_only_tls_stdio_and_what_needs_agents() {
     let (demo, folder) = (Demo::start().await, Folder::new());
     let (url, token) = (demo.told("Server"), demo.told("Token"));
     let pin = folder.path("tools.pin.json");
@@ -160,7 +163,7 @@ async fn against_the_demo_server_only_tls_and_stdio_are_left_out() {
     let calls = ["--call", r#"track_shipment={"order": 1}"#, "--call", "whoami"];
     let probed =
         Probed::by(command(&[&url, "--pin", &pin, "--burst"]).args(calls).env("MCP_LOOKOUT_TOKEN", &token)).await;
-    assert_eq!(probed.unchecked(), ["tls", "stdio"]);
+    assert_eq!(probed.unchecked(), ["tls", "stdio", "tool-health", "clients"]);
     assert_eq!(probed.fired(), ["accel-buffering-missing", "burst-unthrottled", "empty-error-body", "token-echoed"]);
     assert!(items(&probed.report["cases"]).all(|case| case["passed"] == true));
     assert_eq!(items(&probed.report["revisions"]).filter(|row| row["accepted"] == true).count(), 4);

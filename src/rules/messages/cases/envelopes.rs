@@ -59,9 +59,9 @@ cases! {
         skips other_json [post(json!({"client_name": "a"})).at("/register").gets(json!({}))];
     }
     message_shape_invalid {
-        fires null_cursor [list().gets(cacheable(json!({"tools": [], "nextCursor": null})))].says("/result/nextCursor");
+        fires null_cursor [list().gets(cacheable(json!({"tools": [search()], "nextCursor": null})))].says("/result/nextCursor");
         fires no_result_type [discovery(), call().gets(done())].says("/result/resultType");
-        fires no_cache_hints [list().gets(complete(json!({"tools": []})))].says("ttlMs");
+        fires no_cache_hints [list().gets(complete(json!({"tools": [search()]})))].says("ttlMs");
         fires text_as_a_number [legacy_call().gets(stream![content(json!({"type": "text", "text": 7}))])].says("/result/content/0/text");
         fires block_of_a_later_revision [handshake_in("2025-03-26"), legacy_call().gets(link())];
         fires by_the_version_answered [post(hello(LEGACY)).gets(lacking(welcome("2025-03-26"), "/result/serverInfo"))].says("2025-03-26");

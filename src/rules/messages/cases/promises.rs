@@ -44,7 +44,7 @@ cases! {
         fires modern_list [declaring(json!({"prompts": {}})), modern("prompts/list", json!({})).gets(not_found())].says("prompts");
         fires legacy_list [handshake(), legacy(request("tools/list", json!({}))).gets(error(-32601, "No"))];
         fires discover_itself [call().gets(found()), discover().gets(not_found())];
-        passes implemented [discovery(), listing(&[])];
+        passes implemented [discovery(), listing(&[search()])];
         skips never_declared [handshake(), legacy(request("prompts/list", json!({}))).gets(error(-32601, "No"))];
         skips declared_in_the_other_era [handshake(), list().gets(not_found())];
         skips legacy_server [discover().gets(error(-32601, "No"))];
@@ -62,7 +62,7 @@ cases! {
         fires on_stdio [stdio![writes(hello(LEGACY)), welcome(LEGACY), with(ping(), roots())]];
         passes round_trip [discovery(), able(json!({"elicitation": {}})).gets(input_required(elicitation())),
             call().id(2).params(json!({"requestState": "cm91bmQtMQ", "inputResponses": {"q": {"action": "decline"}}})).gets(with_id(found(), 2))];
-        skips empty_list [declaring(json!({})), listing(&[])];
+        skips empty_list [declaring(json!({})), listing(&[])].also("nothing-offered");
         skips joined_late [legacy_call().gets(stream![ask(), log("hello"), done()])];
     }
     message_not_allowed {

@@ -81,7 +81,11 @@ impl Call<'_> {
     fn initialize(mut self) -> Reply {
         // Flaw: a customer's plug-in is locked out, and nobody has noticed.
         if self.params["clientInfo"]["name"] == LOCKED_OUT {
-            return self.error(StatusCode::FORBIDDEN, SERVER_ERROR, "This plug-in is not on the list of approved clients");
+            return self.error(
+                StatusCode::FORBIDDEN,
+                SERVER_ERROR,
+                "This plug-in is not on the list of approved clients",
+            );
         }
         let asked = self.params["protocolVersion"].as_str().map(Revision::parse);
         self.revision = asked.filter(|asked| asked.is_legacy() && SPOKEN.contains(asked)).unwrap_or(V2025_11_25);
