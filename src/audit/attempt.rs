@@ -191,7 +191,7 @@ impl Ended<'_> {
     }
 }
 
-fn is_from_probe(facts: &Facts, call: Option<&Call>) -> bool {
+pub(super) fn is_from_probe(facts: &Facts, call: Option<&Call>) -> bool {
     let user_agent = facts.request.headers.get(header::USER_AGENT).unwrap_or_default();
     user_agent.starts_with(probing::NAME.as_bytes()) || call.map_or(facts.is_deliberate, |call| call.is_deliberate)
 }

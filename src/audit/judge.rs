@@ -9,6 +9,7 @@ use http::header;
 
 use super::{
     Call, Engine, Facts, Observation, Skip, Time, Violation,
+    attempt::is_from_probe,
     config::Config,
     rule::{Catalogue, Cx, Finding, Hooked, Limits, RuleSet, Verdict},
 };
@@ -74,6 +75,7 @@ impl Scene<'_> {
             client: self.client().or_else(user_agent),
             session: if facts.is_http() { facts.caller.session() } else { None },
             trace_id: self.trace().map(TraceContext::trace_id),
+            concerns_agents: !is_from_probe(facts, call) && !facts.is_from_bystander(),
             finding,
         }
     }

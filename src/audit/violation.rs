@@ -25,4 +25,6 @@ pub struct Violation {
     pub client: Option<Implementation>,
     pub session: Option<Key>,
     pub trace_id: Option<Box<str>>,
+    /// False for a request of the probe, a health checker or a scanner.
+    pub concerns_agents: bool,
 }

@@ -12,7 +12,7 @@ use thread_local::ThreadLocal;
 use super::labels::{Labels, OTHER};
 use crate::{
     audit::rule::{Severity, Tunings},
-    audit::{Call, Ending, FinishedCall, Kind, LazySecrets, Listed, Outcome, Skip, StreamKind},
+    audit::{Call, Ending, FinishedCall, Kind, LazySecrets, Listed, Outcome, Skip, StreamKind, Violation},
     protocol::{Party, method::Method, revision::Revision},
     rules,
 };
@@ -63,6 +63,8 @@ impl CallFamily {
 pub struct Meters {
     violations: IntCounterVec,
     silenced: IntCounterVec,
+    agent_violations: IntCounterVec,
+    tool_violations: IntCounterVec,
     pub check_state: IntGaugeVec,
     exchanges: IntCounterVec,
     requests: CallFamily,
@@ -109,6 +111,12 @@ impl Meters {
         let meters = Self {
             violations: counters("violations_total", &by_rule, "Violations, logged or suppressed as repeats")?,
             silenced: counters("silenced_violations_total", &by_rule, "Violations that a silence covers")?,
+            agent_violations: counters("agent_violations_total", &by_rule, "Violations in the traffic of agents")?,
+            tool_violations: counters(
+                "tool_violations_total",
+                &["tool", "rule", "severity"],
+                "Calls of agents that showed a tool to be failing or slowed",
+            )?,
             check_state: gauges("check_state", &["check", "state"], "1 for the state that a check is in, else 0")?,
             exchanges: counters("exchanges_total", &["kind", "status"], "HTTP exchanges that have ended")?,
             requests: CallFamily {
@@ -176,6 +184,15 @@ impl Meters {
         let new = || self.violations(rule, severity, party, is_silenced);
         let handles = &mut self.handles.get_or_default().borrow_mut().violations;
         handles.entry((rule, severity, party, is_silenced)).or_insert_with(new).inc();
+    }
+
+    /// Counts it once more, in the series that alerts page on. `tool` is the one whose health it is about.
+    pub fn agent_violation(&self, violation: &Violation, tool: Option<&str>) {
+        let (rule, severity) = (rules::CATALOGUE.rules[violation.rule], violation.severity.name());
+        self.agent_violations.with_label_values(&[rule.id, rule.check.name, severity, violation.party.name()]).inc();
+        if let Some(tool) = tool {
+            self.tool_violations.with_label_values(&[tool, rule.id, severity]).inc();
+        }
     }
 
     fn violations(&self, rule: usize, severity: Severity, party: Party, is_silenced: bool) -> IntCounter {

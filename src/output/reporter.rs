@@ -165,7 +165,10 @@ impl Sink for Reporter {
         if let Some(silence) = silence {
             journal.silence_reason = Some(silence.reason.clone());
         } else {
-            self.tools.note_violation(violation, now);
+            let tool = self.tools.note_violation(violation, now);
+            if violation.concerns_agents {
+                self.meters.agent_violation(violation, tool.as_deref());
+            }
             let subject = (
                 violation.party,
                 violation.severity,

@@ -88,14 +88,13 @@ impl ToolStats {
         self.known.has(tool) || self.doubtful.has(tool)
     }
 
-    pub fn note_violation(&self, violation: &Violation, now: Time) {
+    /// Returns the name of the tool's row, if the violation is about a tool's health.
+    pub fn note_violation(&self, violation: &Violation, now: Time) -> Option<Arc<str>> {
         let rule = rules::CATALOGUE.rules[violation.rule];
-        if let Some(tool) = &violation.tool
-            && rules::is_about_a_tools_health(rule)
-        {
-            let name = if self.has(tool) { tool.clone() } else { OTHER.into() };
-            self.trouble.lock().entry(name).or_default().rules.insert(rule.id, now);
-        }
+        let tool = violation.tool.as_ref().filter(|_| rules::is_about_a_tools_health(rule))?;
+        let name = if self.has(tool) { tool.clone() } else { OTHER.into() };
+        self.trouble.lock().entry(name.clone()).or_default().rules.insert(rule.id, now);
+        Some(name)
     }
 
     /// Those with the most failures first, then the busiest.

@@ -14,12 +14,13 @@ use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
+use prometheus::PullingGauge;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
@@ -54,6 +55,11 @@ impl Admin {
         let socket =
             crate::net::tcp::listen(address).with_context(|| format!("--admin: cannot listen on {address}"))?;
         let address = socket.local_addr()?;
+        // Queries tell by it whether a counter began within their window. The `process_*` series are only on Linux.
+        let opened = Instant::now();
+        let seconds = Box::new(move || opened.elapsed().as_secs_f64());
+        let uptime = PullingGauge::new("uptime_seconds", "Time since the process began to count", seconds)?;
+        output.registry().register(Box::new(uptime))?;
         let state = Arc::new(AdminState {
             output,
             access: Access::new(address, token),
