@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from promql import RATE, UPSTREAM, series
+from promql import UPSTREAM, increase, series
 
 Json = dict[str, Any]
 Steps = list[tuple[float | None, str]]
@@ -43,7 +43,14 @@ def _thresholds(steps: Steps) -> Json:
 
 
 def _override(name: str, setting: str, value: object) -> Json:
-    return {"matcher": {"id": "byName", "options": name}, "properties": [{"id": setting, "value": value}]}
+    """A name between slashes is a regular expression."""
+    matcher = {"id": "byRegexp" if name.startswith("/") else "byName", "options": name}
+    return {"matcher": matcher, "properties": [{"id": setting, "value": value}]}
+
+
+def _colour(name: str, colour: str) -> Json:
+    """The several series that a pattern matches get shades of its colour."""
+    return _override(name, "color", {"mode": "shades" if name.startswith("/") else "fixed", "fixedColor": colour})
 
 
 def mappings(values: dict[str, tuple[str, str]]) -> list[Json]:
@@ -116,7 +123,7 @@ def graph(
         "stacking": {"mode": "normal" if stacked else "none"},
     }
     defaults = {"unit": unit, "min": 0, "noValue": empty, "color": {"mode": "palette-classic"}, "custom": custom}
-    fixed = [_override(name, "color", {"mode": "fixed", "fixedColor": one}) for name, one in (colours or {}).items()]
+    fixed = [_colour(name, colour) for name, colour in (colours or {}).items()]
     return _panel("timeseries", title, description, queries) | {
         "fieldConfig": {"defaults": defaults, "overrides": fixed},
         "options": {
@@ -183,13 +190,16 @@ def _annotation(name: str, colour: str, expr: str, text: str) -> Json:
 
 
 def _annotations() -> list[Json]:
-    changes = f"sum by (upstream) (increase({series('toolset_changes_total')}[{RATE}])) > 0"
+    lists, versions = (
+        f"{increase(series(metric), 'upstream')} > 0" for metric in ("toolset_changes_total", "server_changes_total")
+    )
     # The start time itself, because a replaced pod is a new series and never changes.
     starts = (
         f"1000 * mcp_lookout_process_start_time_seconds and on (job, instance) mcp_lookout_check_state{{{UPSTREAM}}}"
     )
     return [
-        _annotation("Tool set changed", "purple", changes, "{{upstream}}"),
+        _annotation("Tool set changed", "purple", lists, "{{upstream}}"),
+        _annotation("Server version changed", "orange", versions, "{{upstream}}"),
         _annotation("Proxy started", "blue", starts, "{{instance}}") | {"useValueForTime": True},
     ]
 

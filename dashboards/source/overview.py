@@ -1,5 +1,6 @@
 """Is the server healthy, and if not, which rule says so?"""
 
+from agents import AGENTS
 from grafana import Line, bad_from, dashboard, graph, mappings, stat, table, tiles, timeline
 from promql import ERRORS, RANGE, check_rank, count, per_minute, quantile, rate, series, share
 
@@ -10,6 +11,7 @@ SEVERITIES = {"error": "red", "warning": "orange", "info": "blue"}
 SEVERITY_WORDS = mappings({severity: (severity, colour) for severity, colour in SEVERITIES.items()})
 VIOLATIONS = series("violations_total")
 RULE_LABELS = ["upstream", "rule", "check", "severity", "party"]
+STATUSES = {"/^2..$/": "green", "/^3..$/": "blue", "/^4..$/": "orange", "/^5..$/": "red", "none": "gray"}
 CLEAN = "No violations"
 
 checklist = [
@@ -99,10 +101,10 @@ violations = [
             ),
             graph(
                 "By severity",
-                "An error breaks a MUST, a warning a SHOULD. Silenced violations are counted apart.",
+                "Severity follows harm. Silenced violations are counted apart.",
                 {
                     "{{severity}}": per_minute(VIOLATIONS, "severity"),
-                    "silenced": f"{per_minute(series('silenced_violations_total'))} or 0 * {per_minute(VIOLATIONS)}",
+                    "silenced": f"{per_minute(series('silenced_violations_total'))} or 0 * sum({VIOLATIONS})",
                 },
                 "cpm",
                 stacked=True,
@@ -156,7 +158,7 @@ traffic = [
                 {"{{status}}": rate(series("exchanges_total"), "status")},
                 "reqps",
                 stacked=True,
-                colours={"2xx": "green", "3xx": "blue", "4xx": "orange", "5xx": "red", "none": "gray"},
+                colours=STATUSES,
             ),
         ],
     ),
@@ -165,6 +167,6 @@ traffic = [
 DASHBOARD = dashboard(
     "overview",
     "Overview",
-    "The checklist, violations and traffic of the MCP servers behind mcp-lookout.",
-    {"Checklist": checklist, "Violations": violations, "Traffic": traffic},
+    "The checklist, clients, tools, violations and traffic of the MCP servers behind mcp-lookout.",
+    {"Checklist": checklist, "Clients and tools": AGENTS, "Violations": violations, "Traffic": traffic},
 )

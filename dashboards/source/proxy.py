@@ -1,7 +1,7 @@
 """Does the proxy see everything, and what does it cost?"""
 
 from grafana import Line, bad_from, dashboard, graph, label_variable, stat, table
-from promql import INSTANCE, RANGE, UPSTREAM, check_rank, count, per_minute, rate, series, total
+from promql import INSTANCE, RANGE, RATE, UPSTREAM, check_rank, count, increase, per_minute, rate, series, total
 
 
 def own(metric: str, *matchers: str) -> str:
@@ -14,8 +14,8 @@ def by_instance(expression: str) -> dict[str, str]:
 
 
 def coverage(window: str) -> str:
-    exchanges = rate(own("exchanges_total", 'kind="mcp"'), window=window)
-    return f"clamp_min(1 - {rate(own('audit_skipped_total'), window=window)} / ({exchanges} > 0), 0)"
+    exchanges = increase(own("exchanges_total", 'kind="mcp"'), window=window)
+    return f"clamp_min(1 - {increase(own('audit_skipped_total'), window=window)} / ({exchanges} > 0), 0)"
 
 
 DAY = 86400
@@ -64,7 +64,7 @@ audit = [
     Line(
         8,
         [
-            graph("Audit coverage over time", COVERAGE, {"coverage": coverage("$__rate_interval")}, "percentunit"),
+            graph("Audit coverage over time", COVERAGE, {"coverage": coverage(RATE)}, "percentunit"),
             graph(
                 "Exchanges by kind",
                 "MCP and OAuth metadata are audited. Other traffic only passes through.",
@@ -113,7 +113,7 @@ process = [
             graph(
                 "CPU",
                 "100% is one core.",
-                {"{{instance}}": rate(own("process_cpu_seconds_total"), "instance")},
+                by_instance(f"rate({own('process_cpu_seconds_total')}[{RATE}])"),
                 "percentunit",
             ),
             graph("Memory", "Resident memory.", by_instance(own("process_resident_memory_bytes")), "bytes"),

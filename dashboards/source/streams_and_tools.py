@@ -1,5 +1,6 @@
 """How do streams and tools behave, and who uses them?"""
 
+from agents import CALLS, TOOL_TIME, TOOLS
 from grafana import Line, bad_from, dashboard, graph, stat, table
 from promql import ERRORS, RANGE, count, per_minute, quantile, rate, series, share, total
 
@@ -9,8 +10,6 @@ THROTTLED = 'outcome="throttled"'
 BUFFERED = series("violations_total", 'rule="sse-buffered"')
 CUT = series("streams_total", 'ending="cut"')
 FIRST_EVENT = "stream_first_event_seconds"
-TOOL_TIME = "tool_call_duration_seconds"
-CALLS = series("tool_calls_total")
 
 
 def faults_of(check: str) -> dict[str, str]:
@@ -80,18 +79,7 @@ tools = [
     Line(
         9,
         [
-            table(
-                "Tools in the time range",
-                "A result with `isError` counts as an error.",
-                ["upstream", "tool"],
-                {
-                    "Calls": count(CALLS, "upstream, tool"),
-                    "Errors": share("tool_calls_total", ERRORS, "upstream, tool", RANGE),
-                    "p50": quantile(0.5, TOOL_TIME, "upstream, tool", RANGE),
-                    "p95": quantile(0.95, TOOL_TIME, "upstream, tool", RANGE),
-                },
-                {"Errors": "percentunit", "p50": "s", "p95": "s"},
-            ),
+            TOOLS,
             table(
                 "Tool lists in use",
                 "Each list served within the proxy's window, and how many replicas saw it. "
@@ -111,6 +99,12 @@ tools = [
                 "The share that got `isError`, a protocol or HTTP error, or no answer.",
                 {"{{tool}}": share("tool_calls_total", ERRORS, "tool")},
                 "percentunit",
+            ),
+            graph(
+                "Latency by tool, p50",
+                "From the call to its result, as the proxy saw it.",
+                {"{{tool}}": quantile(0.5, TOOL_TIME, "tool")},
+                "s",
             ),
             graph(
                 "Latency by tool, p95",

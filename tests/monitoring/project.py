@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -29,7 +30,14 @@ def queries():
 
 
 def interpolate(expr, **variables):
-    for name, value in variables.items():
-        expr = expr.replace(f"${name}", value)
-    assert "$" not in expr, f"unknown variable in {expr}"
-    return expr
+    return re.sub(r"\$(\w+)", lambda name: variables[name[1]], expr)
+
+
+def time_variables(range_seconds: int, rate_seconds: int) -> dict[str, str]:
+    """Grafana's own variables for this time range and rate interval."""
+    return {
+        "__range": f"{range_seconds}s",
+        "__range_s": str(range_seconds),
+        "__rate_interval": f"{rate_seconds}s",
+        "__rate_interval_ms": str(1000 * rate_seconds),
+    }

@@ -1,20 +1,23 @@
 """The dashboards' own queries on made-up replicas, where the right answer is known."""
 
+from pathlib import Path
+
+import pytest
 import yaml
 
-from project import interpolate, queries, run
+from project import interpolate, queries, run, time_variables
 
 STATES = ["not_checked", "passed", "risk", "failed"]  # by rank
 
 
-def evaluate(tmp_path, panel, series, expected):
-    expr = interpolate(dict(queries())[panel]["expr"], upstream="shop", __range="10m", __rate_interval="10m")
+def evaluate(tmp_path, panel, series, expected, at="10m"):
+    expr = interpolate(dict(queries())[panel]["expr"], upstream="shop", **time_variables(600, 600))
     samples = [{"labels": labels, "value": value} for labels, value in expected.items()]
     test = {
         "interval": "1m",
         "input_series": [{"series": f"mcp_lookout_{name}", "values": values} for name, values in series.items()],
         # Rounded, because promtool compares exactly.
-        "promql_expr_test": [{"expr": f"round(1000 * ({expr})) / 1000", "eval_time": "10m", "exp_samples": samples}],
+        "promql_expr_test": [{"expr": f"round(1000 * ({expr})) / 1000", "eval_time": at, "exp_samples": samples}],
     }
     (tmp_path / "test.yml").write_text(yaml.safe_dump({"tests": [test]}))
     run("promtool", "test", "rules", tmp_path / "test.yml")
@@ -60,3 +63,27 @@ def test_counts_add_up_across_replicas_and_restarts(tmp_path):
         'streams_total{instance="b", upstream="shop", ending="cut"}': "40x5 42x4",
     }
     evaluate(tmp_path, "mcp-lookout-streams-and-tools/Cut streams/A", series, {"{}": 6})
+
+
+OLD = "9000+60x20"
+# A process's uptime and a counter of it, over 20 minutes; and what the last 10 added.
+HISTORIES = {
+    "a new series of an old process": (OLD, "_x15 7x5", 7),
+    "a new series at its first scrape": (OLD, "_x20 7", 7),
+    "a new process": ("_x15 5+60x5", "_x15 7x5", 7),
+    "a new process that has ended": ("_x13 5+60x2 stale", "_x13 7x2 stale", 7),
+    "a restart": ("9000+60x14 5+60x5", "40x14 7x5", 7),
+    "a burst before the range": (OLD, "_x5 7x15", 0),
+    "an old process that was not scraped before": ("_x15 9000+60x5", "_x15 7x5", 0),
+    "failed scrapes": ("9000+60x12 stale _ 9900+60x5", "7x12 stale _ 7x5", 0),
+    "a young process that has ended": ("_x8 5+60x4 stale", "_x8 7x4 stale", 0),
+    "a series that a restart ended": ("9000+60x14 5+60x5", "40x14 stale", 0),
+}
+
+
+@pytest.mark.parametrize("name", HISTORIES)
+def test_a_first_burst_counts_and_history_does_not(tmp_path: Path, name: str) -> None:
+    uptime, counter, added = HISTORIES[name]
+    series = {'uptime_seconds{instance="a"}': uptime, 'tool_calls_total{instance="a", upstream="shop"}': counter}
+    panel = "mcp-lookout-overview/Tools in the time range/A"
+    evaluate(tmp_path, panel, series, {'{upstream="shop"}': added}, at="20m")
