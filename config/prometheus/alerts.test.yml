@@ -11,6 +11,11 @@ tests:
         values: 0x14 1x20
       - series: mcp_lookout_violations_total{instance="b", upstream="shop", rule="token-echoed", check="secrets", severity="error", party="server"}
         values: 5x14 7x20
+      - series: mcp_lookout_agent_violations_total{instance="a", upstream="shop", rule="token-echoed", check="secrets", severity="error", party="server"}
+        values: _x15 1x20
+      - series: mcp_lookout_agent_violations_total{instance="b", upstream="shop", rule="token-echoed", check="secrets", severity="error", party="server"}
+        values: 5x14 7x20
+      - { series: 'mcp_lookout_uptime_seconds{instance="a"}', values: 9000+60x35 }
     alert_rule_test:
       - { eval_time: 14m, alertname: McpServerError }
       - eval_time: 16m
@@ -28,12 +33,12 @@ tests:
     input_series:
       - series: mcp_lookout_violations_total{instance="new", upstream="shop", rule="sse-buffered", check="streams", severity="warning", party="server"}
         values: _x20 1x20
-      - series: mcp_lookout_process_start_time_seconds{instance="new"}
-        values: _x20 1190x20
+      - series: mcp_lookout_uptime_seconds{instance="new"}
+        values: _x20 10+60x20
       - series: mcp_lookout_violations_total{instance="old", upstream="shop", rule="stream-cut", check="streams", severity="warning", party="server"}
         values: _x20 9x20
-      - series: mcp_lookout_process_start_time_seconds{instance="old"}
-        values: _x20 0x20
+      - series: mcp_lookout_uptime_seconds{instance="old"}
+        values: _x20 9000+60x20
     alert_rule_test:
       - eval_time: 21m
         alertname: McpServerWarning
@@ -45,7 +50,7 @@ tests:
               runbook_url: docs/rules.md#sse-buffered
       - { eval_time: 31m, alertname: McpServerWarning }
 
-  - name: a client alerts for errors and secrets only, and never pages
+  - name: a client alerts for errors and secrets only
     interval: 1m
     input_series:
       - series: mcp_lookout_violations_total{upstream="shop", rule="accept-incomplete", check="content-types", severity="error", party="client"}
@@ -62,6 +67,84 @@ tests:
         exp_samples:
           - { labels: '{alertname="McpClientError", rule="accept-incomplete", severity="warning"}', value: 1 }
           - { labels: '{alertname="McpClientError", rule="secret-in-arguments", severity="warning"}', value: 1 }
+
+  - name: an error pages only when agents fail of it or a credential is exposed
+    interval: 1m
+    input_series:
+      - { series: 'mcp_lookout_violations_total{upstream="shop", rule="message-shape-invalid", check="messages", severity="error", party="server"}', values: 0x7 1x2 }
+      - { series: 'mcp_lookout_agent_violations_total{upstream="shop", rule="message-shape-invalid", check="messages", severity="error", party="server"}', values: 0x7 1x2 }
+      - { series: 'mcp_lookout_violations_total{upstream="shop", rule="upstream-unreachable", check="transport", severity="error", party="server"}', values: 0x7 3x2 }
+      - { series: 'mcp_lookout_agent_violations_total{upstream="shop", rule="upstream-unreachable", check="transport", severity="error", party="server"}', values: 0x7 3x2 }
+      - { series: 'mcp_lookout_violations_total{upstream="shop", rule="token-in-url", check="secrets", severity="error", party="client"}', values: 0x7 1x2 }
+      - { series: 'mcp_lookout_agent_violations_total{upstream="shop", rule="token-in-url", check="secrets", severity="error", party="client"}', values: 0x7 1x2 }
+      # Agents go on working.
+      - { series: 'mcp_lookout_violations_total{upstream="shop", rule="origin-not-rejected", check="origin", severity="error", party="server"}', values: 0+9x10 }
+      - { series: 'mcp_lookout_agent_violations_total{upstream="shop", rule="origin-not-rejected", check="origin", severity="error", party="server"}', values: 0+9x10 }
+      # One lost request.
+      - { series: 'mcp_lookout_violations_total{upstream="shop", rule="stream-ended-without-response", check="streams", severity="error", party="server"}', values: 0x7 1x2 }
+      - { series: 'mcp_lookout_agent_violations_total{upstream="shop", rule="stream-ended-without-response", check="streams", severity="error", party="server"}', values: 0x7 1x2 }
+      # Only the probe has met these.
+      - { series: 'mcp_lookout_violations_total{upstream="shop", rule="challenge-missing", check="auth", severity="error", party="server"}', values: 0+9x10 }
+      - { series: 'mcp_lookout_violations_total{upstream="shop", rule="token-echoed", check="secrets", severity="error", party="server"}', values: 0+9x10 }
+    promql_expr_test:
+      - expr: count by (alertname, rule, severity) (ALERTS{alertstate="firing", upstream="shop"})
+        eval_time: 10m
+        exp_samples:
+          - { labels: '{alertname="McpServerError", rule="message-shape-invalid", severity="critical"}', value: 1 }
+          - { labels: '{alertname="McpServerError", rule="upstream-unreachable", severity="critical"}', value: 1 }
+          - { labels: '{alertname="McpClientError", rule="token-in-url", severity="critical"}', value: 1 }
+          - { labels: '{alertname="McpServerError", rule="origin-not-rejected", severity="warning"}', value: 1 }
+          - { labels: '{alertname="McpServerError", rule="stream-ended-without-response", severity="warning"}', value: 1 }
+          - { labels: '{alertname="McpServerError", rule="challenge-missing", severity="warning"}', value: 1 }
+          - { labels: '{alertname="McpServerError", rule="token-echoed", severity="warning"}', value: 1 }
+
+  - name: a new client that is stuck from its first scrape on pages, until it has not stopped for 10 minutes
+    interval: 1m
+    input_series:
+      - { series: mcp_lookout_uptime_seconds, values: 9000+60x40 }
+      - { series: 'mcp_lookout_client_step_state{upstream="shop", client="plugin", step="sign_in"}', values: _x15 4x25 }
+      - { series: 'mcp_lookout_client_steps_total{upstream="shop", client="plugin", step="sign_in", result="stopped"}', values: _x15 4x25 }
+    alert_rule_test:
+      - { eval_time: 14m, alertname: McpClientStuck }
+      - eval_time: 15m
+        alertname: McpClientStuck
+        exp_alerts:
+          - exp_labels: { upstream: shop, client: plugin, step: sign_in, severity: critical }
+            exp_annotations:
+              summary: "shop: the client plugin stops at the step sign_in"
+              description: "4 of its requests stopped there in 10 minutes. `mcp-lookout report` has the cause and the server's own words."
+              runbook_url: docs/clients.md#the-table
+      - { eval_time: 26m, alertname: McpClientStuck }
+
+  - name: clients whose stops page, warn or raise nothing
+    interval: 1m
+    input_series:
+      - { series: 'mcp_lookout_client_step_state{upstream="shop", client="flaky", step="call"}', values: 3x10 }
+      - { series: 'mcp_lookout_client_steps_total{upstream="shop", client="flaky", step="call", result="stopped"}', values: 0+3x10 }
+      - { series: 'mcp_lookout_client_steps_total{upstream="shop", client="flaky", step="call", result="passed"}', values: 0+7x10 }
+      - { series: 'mcp_lookout_client_step_state{upstream="shop", client="unknown", step="call"}', values: 4x10 }
+      - { series: 'mcp_lookout_client_steps_total{upstream="shop", client="unknown", step="call", result="stopped"}', values: 0+3x10 }
+      - { series: 'mcp_lookout_client_step_state{upstream="shop", client="unknown", step="sign_in"}', values: 4x10 }
+      - { series: 'mcp_lookout_client_steps_total{upstream="shop", client="unknown", step="sign_in", result="stopped"}', values: 0+3x10 }
+      - { series: 'mcp_lookout_client_step_state{upstream="shop", client="left", step="version"}', values: 4x10 }
+      - { series: 'mcp_lookout_client_steps_total{upstream="shop", client="left", step="version", result="stopped"}', values: 0x7 1x2 }
+      - { series: 'mcp_lookout_client_step_state{upstream="shop", client="no-prompts", step="list"}', values: 4x10 }
+      - { series: 'mcp_lookout_client_steps_total{upstream="shop", client="no-prompts", step="list", result="stopped"}', values: 0+1x10 }
+      - { series: 'mcp_lookout_client_steps_total{upstream="shop", client="no-prompts", step="list", result="passed"}', values: 0+1x10 }
+      - { series: 'mcp_lookout_client_step_state{upstream="shop", client="hiccup", step="call"}', values: 3x10 }
+      - { series: 'mcp_lookout_client_steps_total{upstream="shop", client="hiccup", step="call", result="stopped"}', values: 0x7 4x2 }
+      - { series: 'mcp_lookout_client_steps_total{upstream="shop", client="hiccup", step="call", result="passed"}', values: 0+50x10 }
+      - { series: 'mcp_lookout_client_step_state{upstream="shop", client="signing-in", step="sign_in"}', values: 2x10 }
+      - { series: 'mcp_lookout_client_steps_total{upstream="shop", client="signing-in", step="sign_in", result="stopped"}', values: 0+3x10 }
+    promql_expr_test:
+      - expr: count by (client, step, severity) (ALERTS{alertstate="firing", upstream="shop"})
+        eval_time: 10m
+        exp_samples:
+          - { labels: '{client="flaky", step="call", severity="critical"}', value: 1 }
+          - { labels: '{client="unknown", step="call", severity="critical"}', value: 1 }
+          - { labels: '{client="unknown", step="sign_in", severity="warning"}', value: 1 }
+          - { labels: '{client="left", step="version", severity="warning"}', value: 1 }
+          - { labels: '{client="no-prompts", step="list", severity="warning"}', value: 1 }
 
   - name: tool lists that differ between replicas, beside those that may
     interval: 1m
@@ -108,29 +191,57 @@ tests:
               description: "No fingerprint is common to all 3 replicas, so a rollout may be stuck. Compare `mcp-lookout report` of each, and see `mcp-lookout rules toolset-flapping`."
               runbook_url: docs/rules.md#toolset-flapping
 
-  - name: a failing tool, beside a rare, a throttled and a mostly healthy one
+  - name: a tool that fails 30% of its calls, beside a rare, a throttled and a mostly healthy one
     interval: 1m
     input_series:
       - { series: 'mcp_lookout_tool_calls_total{instance="a", upstream="shop", tool="pay", outcome="tool_error"}', values: 0+3x20 }
-      - { series: 'mcp_lookout_tool_calls_total{instance="b", upstream="shop", tool="pay", outcome="ok"}', values: 0+1x20 }
+      - { series: 'mcp_lookout_tool_calls_total{instance="b", upstream="shop", tool="pay", outcome="ok"}', values: 0+7x20 }
       - { series: 'mcp_lookout_tool_calls_total{instance="a", upstream="shop", tool="rare", outcome="tool_error"}', values: 0+1x20 }
       - { series: 'mcp_lookout_tool_calls_total{instance="a", upstream="shop", tool="busy", outcome="throttled"}', values: 0+9x20 }
       - { series: 'mcp_lookout_tool_calls_total{instance="a", upstream="shop", tool="find", outcome="tool_error"}', values: 0+3x20 }
-      - { series: 'mcp_lookout_tool_calls_total{instance="b", upstream="shop", tool="find", outcome="ok"}', values: 0+9x20 }
+      - { series: 'mcp_lookout_tool_calls_total{instance="b", upstream="shop", tool="find", outcome="ok"}', values: 0+12x20 }
     alert_rule_test:
       - eval_time: 20m
         alertname: McpToolFailing
         exp_alerts:
           - exp_labels: { upstream: shop, tool: pay, severity: warning }
             exp_annotations:
-              summary: "shop: most calls of pay fail"
-              description: 75% of its calls in 10 minutes got an error or no answer.
+              summary: "shop: many calls of pay fail"
+              description: 30% of its calls in 10 minutes got an error or no answer.
               runbook_url: docs/incidents.md#a-tool-fails-or-misbehaves
 
-  - name: certificates with 2, 10 and 20 days left; the replica that was not renewed decides
+  - name: findings about tools and a new tool's only burst raise one alert each, and resolve
     interval: 1m
     input_series:
-      - { series: 'mcp_lookout_certificate_expiry_timestamp_seconds{instance="a", upstream="shop", certificate="listener"}', values: "172800" }
+      - { series: mcp_lookout_uptime_seconds, values: 9000+60x40 }
+      - { series: 'mcp_lookout_tool_calls_total{upstream="shop", tool="stock", outcome="tool_error"}', values: _x15 9x25 }
+      - { series: 'mcp_lookout_tool_calls_total{upstream="shop", tool="stock", outcome="ok"}', values: _x15 21x25 }
+      - { series: 'mcp_lookout_tool_violations_total{upstream="shop", tool="stock", rule="tool-failing", severity="error"}', values: _x15 1x25 }
+      - { series: 'mcp_lookout_violations_total{upstream="shop", rule="tool-failing", check="tool-health", severity="error", party="server"}', values: 0x14 1x25 }
+      - { series: 'mcp_lookout_tool_violations_total{upstream="shop", tool="export", rule="tool-slowed", severity="warning"}', values: _x15 1x25 }
+      # A rise in refusals, to a share that would raise nothing alone.
+      - { series: 'mcp_lookout_tool_calls_total{upstream="shop", tool="find", outcome="tool_error"}', values: _x15 15x25 }
+      - { series: 'mcp_lookout_tool_calls_total{upstream="shop", tool="find", outcome="ok"}', values: _x15 85x25 }
+      - { series: 'mcp_lookout_tool_violations_total{upstream="shop", tool="find", rule="tool-failing", severity="warning"}', values: _x15 1x25 }
+      # No finding.
+      - { series: 'mcp_lookout_tool_calls_total{upstream="shop", tool="new", outcome="tool_error"}', values: _x15 9x25 }
+      - { series: 'mcp_lookout_tool_calls_total{upstream="shop", tool="new", outcome="ok"}', values: _x15 21x25 }
+    promql_expr_test:
+      - expr: count by (alertname, tool, severity) (ALERTS{alertstate="firing", upstream="shop"})
+        eval_time: 21m
+        exp_samples:
+          - { labels: '{alertname="McpToolFailing", tool="stock", severity="critical"}', value: 1 }
+          - { labels: '{alertname="McpToolSlow", tool="export", severity="warning"}', value: 1 }
+          - { labels: '{alertname="McpToolFailing", tool="find", severity="warning"}', value: 1 }
+          - { labels: '{alertname="McpToolFailing", tool="new", severity="warning"}', value: 1 }
+      - expr: count by (alertname, tool, severity) (ALERTS{alertstate="firing", upstream="shop"})
+        eval_time: 26m
+        exp_samples: []
+
+  - name: certificates with 0, 10 and 20 days left; the replica that was not renewed decides
+    interval: 1m
+    input_series:
+      - { series: 'mcp_lookout_certificate_expiry_timestamp_seconds{instance="a", upstream="shop", certificate="listener"}', values: "0" }
       - { series: 'mcp_lookout_certificate_expiry_timestamp_seconds{instance="b", upstream="shop", certificate="listener"}', values: "1728000" }
       - { series: 'mcp_lookout_certificate_expiry_timestamp_seconds{instance="a", upstream="shop", certificate="upstream"}', values: "864000" }
       - { series: 'mcp_lookout_certificate_expiry_timestamp_seconds{instance="a", upstream="wiki", certificate="upstream"}', values: "1728000" }
@@ -140,8 +251,7 @@ tests:
         exp_alerts:
           - exp_labels: { upstream: shop, certificate: listener, severity: critical }
             exp_annotations:
-              summary: "shop: the listener certificate is running out"
-              description: "Time left: 2d 0h 0m 0s. See `mcp-lookout rules certificate-expiring`."
+              summary: "shop: the listener certificate has expired"
               runbook_url: docs/rules.md#certificate-expiring
           - exp_labels: { upstream: shop, certificate: upstream, severity: warning }
             exp_annotations:
@@ -173,6 +283,22 @@ tests:
           - { labels: '{alertname="McpLookoutDescriptorsLow", instance="bad"}', value: 1 }
           - { labels: '{alertname="McpLookoutDroppingLogLines", instance="bad"}', value: 1 }
           - { labels: '{alertname="McpLookoutReloadFailed", instance="bad"}', value: 1 }
+
+  - name: a replica that is down pages only when no other serves its upstream
+    interval: 1m
+    input_series:
+      - { series: 'up{job="mcp-lookout", instance="a"}', values: 1x5 0x15 }
+      - { series: 'mcp_lookout_check_state{job="mcp-lookout", instance="a", upstream="shop", check="transport", state="passed"}', values: 1x5 stale }
+      - { series: 'up{job="mcp-lookout", instance="b"}', values: 1x20 }
+      - { series: 'mcp_lookout_check_state{job="mcp-lookout", instance="b", upstream="shop", check="transport", state="passed"}', values: 1x20 }
+      - { series: 'up{job="mcp-lookout", instance="c"}', values: 1x5 0x15 }
+      - { series: 'mcp_lookout_check_state{job="mcp-lookout", instance="c", upstream="wiki", check="transport", state="passed"}', values: 1x5 stale }
+    promql_expr_test:
+      - expr: count by (instance, severity) (ALERTS{alertname="McpLookoutDown", alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - { labels: '{instance="a", severity="warning"}', value: 1 }
+          - { labels: '{instance="c", severity="critical"}', value: 1 }
 
   - name: skipped audits are weighed against all replicas' traffic
     interval: 1m

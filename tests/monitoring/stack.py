@@ -2,6 +2,7 @@
 
 import re
 import time
+from typing import Any
 
 import yaml
 
@@ -17,12 +18,15 @@ def lookout(processes, admin_port, *arguments):
     return process
 
 
+def shipped_config() -> dict[str, Any]:
+    config = yaml.safe_load((PROMETHEUS_CONFIG / "prometheus.yml").read_text())
+    return config | {"rule_files": [str(PROMETHEUS_CONFIG / file) for file in config["rule_files"]]}
+
+
 class MonitoredDemo(Prometheus):
     def __init__(self, processes):
         demo_admin, replica_admin = free_port(), free_port()
-        config = yaml.safe_load((PROMETHEUS_CONFIG / "prometheus.yml").read_text())
-        config["rule_files"] = [str(PROMETHEUS_CONFIG / file) for file in config["rule_files"]]
-        super().__init__(processes, [demo_admin, replica_admin], config)
+        super().__init__(processes, [demo_admin, replica_admin], shipped_config())
         # Counters must be seen to rise, so scraping comes first.
         wait_until(lambda: self.value("count(up)"), "Prometheus scrapes")
         # One deadline for all tests, so that a broken stack fails once, not once for each query.

@@ -40,3 +40,9 @@ def test_the_incident_guide_links_to_rules_that_exist():
     linked = set(re.findall(r"rules\.md#([\w-]+)", (ROOT / "docs/incidents.md").read_text()))
     assert linked
     assert linked <= rule_ids()
+
+
+def test_alerts_name_rules_that_exist() -> None:
+    lists = re.findall(r'\brule[=!]~?=?"([^"]*)"', (PROMETHEUS_CONFIG / "alerts.yml").read_text())
+    assert lists
+    assert set("|".join(lists).split("|")) <= rule_ids()

@@ -6,10 +6,11 @@ import pytest
 
 from common import web
 from common.processes import Processes
-from project import DASHBOARDS, PROMETHEUS_CONFIG, interpolate, queries, run
+from project import DASHBOARDS, PROMETHEUS_CONFIG, interpolate, queries, run, time_variables
 from stack import MonitoredDemo
 
-QUERIES = dict(queries())
+# The demo's server keeps its version, so test_incidents.py has that annotation.
+QUERIES = {name: query for name, query in queries() if not name.endswith("Server version changed")}
 SELECTOR = re.compile(r"(?<![:\w])mcp_lookout_\w+(?:\{[^}]*\})?")
 
 
@@ -26,7 +27,7 @@ def variables(prometheus):
     """Each dashboard's variables, resolved in order as Grafana resolves "All"."""
     resolved = {}
     for uid, dashboard in DASHBOARDS.items():
-        values = resolved[uid] = {"__rate_interval": "1m", "__range": "1h"}
+        values = resolved[uid] = time_variables(3600, 60)
         for variable in dashboard["templating"]["list"][1:]:
             selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
             options = prometheus.get(f"label/{label}/values", **{"match[]": interpolate(selector, **values)})
@@ -61,6 +62,22 @@ def test_tables_get_the_columns_that_they_arrange(prometheus, variables, dashboa
             assert {frozenset(row["metric"]) for row in rows} == {frozenset(labels)}, panel["title"]
 
 
+def test_every_status_gets_the_colour_of_its_class(prometheus: MonitoredDemo) -> None:
+    panels = {panel["title"]: panel for panel in DASHBOARDS["mcp-lookout-overview"]["panels"]}
+    overrides = panels["HTTP exchanges by status"]["fieldConfig"]["overrides"]
+
+    def matches(matcher: dict[str, str], status: str) -> bool:
+        if matcher["id"] == "byRegexp":
+            return re.search(matcher["options"].strip("/"), status) is not None
+        return matcher["options"] == status
+
+    assert prometheus.data('mcp_lookout_exchanges_total{status="403"}')
+    for status in prometheus.get("label/status/values"):
+        settings = [one["properties"][0]["value"] for one in overrides if matches(one["matcher"], status)]
+        expected = {"2": "green", "3": "blue", "4": "orange", "5": "red", "n": "gray"}[status[0]]
+        assert [setting["fixedColor"] for setting in settings] == [expected], status
+
+
 def test_alerts_select_series_that_exist(prometheus):
     selectors = set(SELECTOR.findall((PROMETHEUS_CONFIG / "alerts.yml").read_text())) - {"mcp_lookout_docs"}
     assert [selector for selector in selectors if not prometheus.data(selector)] == []
@@ -71,6 +88,8 @@ def test_the_demos_faults_raise_alerts_that_link_to_their_rules(prometheus):
         ("McpServerError", "docs/rules.md#token-echoed"),
         ("McpServerWarning", "docs/rules.md#sse-buffered"),
         ("McpClientError", "docs/rules.md#session-id-missing"),
+        ("McpClientStuck", "docs/clients.md#the-table"),
+        ("McpToolFailing", "docs/incidents.md#a-tool-fails-or-misbehaves"),
         ("McpCertificateExpiring", "docs/rules.md#certificate-expiring"),
     }
 
