@@ -3,12 +3,10 @@
 import json
 import re
 import shutil
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
-from typing import Any
 from urllib.request import Request
 
 import pytest
@@ -17,9 +15,9 @@ from playwright.sync_api import Locator, Page, expect, sync_playwright
 from common import web
 from common.processes import Processes, free_port
 from project import ROOT
+from shop import HOSTILE, Proxy, ShopServer, serving
 from stack import lookout
 
-HOSTILE = '</script><img src=x onerror="document.title=1"><b id=injected>&amp;'
 TOKEN = "0123456789abcdef"
 PATIENCE_MS = 120_000
 expect.set_options(timeout=PATIENCE_MS / 2)
@@ -39,63 +37,6 @@ class HostileServer(BaseHTTPRequestHandler):
         self.wfile.write(body.encode())
 
 
-class ShopServer(BaseHTTPRequestHandler):
-    """Locks one client out. Its tool `stock` always crashes, and the others only find no unicorn."""
-
-    version = "1.9"
-
-    def do_POST(self) -> None:
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        is_locked_out = self.headers["User-Agent"] == "locked-out"
-        answer = json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": self.result(request["params"])})
-        self.send_response(403 if is_locked_out else 200)
-        self.send_header("Content-Type", "text/plain" if is_locked_out else "application/json")
-        self.end_headers()
-        self.wfile.write((f"Plan expired {HOSTILE}" if is_locked_out else answer).encode())
-
-    def result(self, params: dict[str, Any]) -> dict[str, Any]:
-        if "clientInfo" in params:
-            server = {"name": "store", "version": self.version}
-            return {"protocolVersion": params["protocolVersion"], "capabilities": {"tools": {}}, "serverInfo": server}
-        if params["name"] == "stock":
-            return {"content": [{"type": "text", "text": f"KeyError: {HOSTILE}"}], "isError": True}
-        is_missing = params["arguments"]["query"] == "unicorn"
-        return {"content": [{"type": "text", "text": "No match" if is_missing else "3 books"}], "isError": is_missing}
-
-
-class Proxy:
-    def __init__(self, upstream, folder):
-        self.upstream, self.folder = upstream, folder
-        self.listen, self.admin_port = f"127.0.0.1:{free_port()}", free_port()
-        self.page = f"http://127.0.0.1:{self.admin_port}/"
-
-    @contextmanager
-    def running(self, *flags):
-        with Processes(self.folder) as processes:
-            addresses = f"--upstream={self.upstream}", f"--listen={self.listen}"
-            lookout(processes, self.admin_port, "proxy", *addresses, *flags)
-            yield
-
-    def send(self, method, params=None, accept="application/json, text/event-stream", client=HOSTILE):
-        message = {"id": 1, "method": method, "params": params or {}}
-        web.post(f"http://{self.listen}/mcp", message, {"Accept": accept, "User-Agent": client})
-
-    def greet(self, client: str) -> None:
-        params = {"protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": {"name": client, "version": "1"}}
-        self.send("initialize", params, client=client)
-
-    def call(self, client: str, tool: str, query: str = "rust") -> None:
-        self.send("tools/call", {"name": tool, "arguments": {"query": query}}, client=client)
-
-
-@contextmanager
-def serving(handler: type[BaseHTTPRequestHandler]) -> Iterator[str]:
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/mcp"
-        server.shutdown()
-
-
 @pytest.fixture
 def proxy(tmp_path):
     with serving(HostileServer) as upstream:
@@ -106,6 +47,7 @@ def proxy(tmp_path):
 def shop(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Proxy]:
     """A proxy that has seen a release, a locked-out client and a broken tool."""
     with serving(ShopServer) as upstream, (proxy := Proxy(upstream, tmp_path_factory.mktemp("shop"))).running():
+        ShopServer.version = "1.9"
         proxy.greet("reader")
         ShopServer.version = "2.0"
         proxy.greet("reader")
@@ -162,7 +104,7 @@ def test_shows_the_demos_checklist_findings_and_tools(visit, demo, scheme, width
         expect(page.locator(".tile.passed", has_text="origin")).to_be_visible()
         expect(page.locator("#findings .badge").first).to_have_text("error")
         expect(page.locator("#toolsets")).to_contain_text(re.compile(r"breaking change.*[0-9a-f]{64}.*search_products"))
-        expect(page).to_have_title(re.compile(r"\d checks failed.* · demo"))
+        expect(page).to_have_title(re.compile(r"^1 client stuck, .*1 tool failing · demo"))
         assert fits_its_width(page)
         red = page.locator("body").evaluate("body => parseInt(getComputedStyle(body).backgroundColor.slice(4))")
         assert (red < 128) == (scheme == "dark")
