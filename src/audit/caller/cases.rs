@@ -98,7 +98,7 @@ cases! {
         fires linked_by_a_session [session_list(SESSION, TOKEN, &[search()]), legacy(ping()).bearer(OTHER_TOKEN).gets(pong()),
             session_list("0b7d3a90-51c4-4f6e-a2d8", OTHER_TOKEN, &[])];
         skips stepped_up_in_a_session [session_list(SESSION, TOKEN, &[search()]), legacy_call().bearer(TOKEN).gets(refused().status(403)),
-            legacy(ping()).bearer(OTHER_TOKEN).gets(pong()), session_list("0b7d3a90-51c4-4f6e-a2d8", OTHER_TOKEN, &[])];
+            legacy(ping()).bearer(OTHER_TOKEN).gets(pong()), session_list("0b7d3a90-51c4-4f6e-a2d8", OTHER_TOKEN, &[])].also("nothing-offered");
         fires named_by_a_header [old_list(list().bearer(TOKEN).header("x-user", "7")), new_list(list().bearer(OTHER_TOKEN).header("x-user", "7"))].set(by_user_header);
         skips told_apart_by_a_header [old_list(list().bearer(TOKEN).header("x-user", "7")), new_list(list().bearer(TOKEN).header("x-user", "8"))].set(by_user_header);
     }
