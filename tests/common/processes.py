@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -17,16 +18,19 @@ DEADLINE_SECONDS = 300
 Command = Sequence[str | Path | int]
 T = TypeVar("T")
 
+# Below those that the kernel hands out, so no other program is given one while a slow server is still starting.
+_PORTS = range(12000, 32000)
 _handed_out: set[int] = set()
 
 
 def free_port() -> int:
     """A port that nothing listens on and that this run has not been given before."""
     while True:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port: int = probe.getsockname()[1]
-        if port not in _handed_out:
-            _handed_out.add(port)
+        port = random.choice(_PORTS)
+        if port in _handed_out:
+            continue
+        _handed_out.add(port)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
 
 

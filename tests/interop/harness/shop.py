@@ -13,6 +13,9 @@ SERVER = Server("shop", Era.BOTH, "shop_server_py2.py")
 TYPESCRIPT = Client("shop-ts1", Era.LEGACY, "shop-client.mjs")
 PYTHON = Client("shop-py2", Era.BOTH, "shop_client_py2.py")
 
+# FastMCP limits no caller's rate, and its operator has said that the rate of these clients is fine.
+_CONFIG = "[rules.burst-unthrottled]\ncount = 500"
+
 
 class Shop:
     """Starts at once. `nginx` holds further directives for its location."""
@@ -24,7 +27,7 @@ class Shop:
         arguments = [origin] if oauth else []
         servers = [processes.start("shop", SERVER.command(port, *arguments)) for port in self._ports]
         gateway = round_robin(processes, [f"http://127.0.0.1:{port}/mcp" for port in self._ports], nginx)
-        self.lookout = Lookout(processes, gateway, "--public-url", f"{origin}/mcp", port=public_port)
+        self.lookout = Lookout(processes, gateway, "--public-url", f"{origin}/mcp", config=_CONFIG, port=public_port)
         for server, port in zip(servers, self._ports, strict=True):
             server.wait_for_port(port)
 
