@@ -20,6 +20,8 @@ const SHORTEST_CREDENTIAL: usize = 4;
 const SHORTEST_OTHER: usize = 8;
 /// Any run this long of a secret value counts, so that one cut short by a peer is still found.
 const FRAGMENT: usize = 12;
+/// Tokens such as `test_refresh_token_…` hold these, and findings must still be able to say them.
+const OAUTH_WORDS: [&str; 4] = ["access_token", oauth::REFRESH_GRANT, oauth::CODE_GRANT, "client_credentials"];
 /// How the names of request headers start whose values findings need to quote. Any other may hold a credential.
 const PUBLIC_HEADERS: &str = "accept access-control- cache-control connection content- forwarded host if- mcp- origin \
     sec- traceparent transfer-encoding user-agent via x-forwarded- x-real-ip";
@@ -66,7 +68,13 @@ impl Secrets {
     pub fn add(&mut self, value: &str) {
         if value.len() >= SHORTEST_CREDENTIAL {
             for spelling in [value, &secrets::unescape(value)].map(str::to_ascii_lowercase) {
-                self.fragments.extend(spelling.as_bytes().array_windows::<FRAGMENT>());
+                let runs = spelling.as_bytes().array_windows::<FRAGMENT>();
+                let words: Vec<_> =
+                    OAUTH_WORDS.iter().filter(|word| spelling != **word && spelling.contains(**word)).collect();
+                let is_in_a_word = |run: &[u8; FRAGMENT]| {
+                    words.iter().any(|word| word.as_bytes().array_windows().any(|part| part == run))
+                };
+                self.fragments.extend(runs.filter(|run| !is_in_a_word(run)));
                 self.short_values.extend(Some(spelling).filter(|short| short.len() < FRAGMENT));
             }
             self.short_values.dedup();

@@ -38,6 +38,8 @@ fn multipart() -> Request {
 cases! {
     oauth_endpoint_failed {
         fires refresh_crashes [found_all(), refresh(REFRESH).gets(page(500, &echo(&[REFRESH])))].says("refresh_token").says("500").says("could not match").hides(REFRESH);
+        fires token_spells_its_kind [found_all(), refresh("test_refresh_token_01b2d642").gets(page(500, "Lost test_refresh_token_01b2d642"))]
+            .says("grant \"refresh_token\"").hides("01b2d642");
         fires metadata_never_seen [answered(page(502, "Bad Gateway"))].says("/oauth/tokens");
         fires json_request [post(code_fields(json!({"client_assertion": SECRET}))).at("/t").gets(page(500, &echo(&[CODE, VERIFIER, SECRET])))].hides(CODE).hides(VERIFIER).hides(SECRET);
         fires unread_request [found_all(), multipart().gets(page(500, &echo(&[CODE])))].hides(CODE);
