@@ -162,6 +162,13 @@ fn a_client_without_a_session_keeps_its_name_unless_that_would_be_a_guess() {
 }
 
 #[test]
+fn a_trial_connection_takes_no_name_away() {
+    let connect = steps![introduced("mcp-remote-fallback-test", "0.0.0", "node"), introduced("acme", "1.0", "node")];
+    let steps = steps![connect.clone(), connect, crashed(stateless_call(), "node")];
+    assert_eq!(client_after(steps).unwrap(), "acme 1.0");
+}
+
+#[test]
 fn a_user_agent_that_spells_the_name_gives_the_same_name() {
     let elsewhere = crashed(get().bearer(OTHER_TOKEN), "support-bot/0.9.3");
     let steps = steps![introduced("support-bot", "0.9.3", "support-bot/0.9.3"), elsewhere];

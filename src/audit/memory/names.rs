@@ -6,6 +6,9 @@ use crate::{
     protocol::Implementation,
 };
 
+/// mcp-remote tries each server under this name, and then connects under its user's.
+const TRIAL_NAME: &str = "mcp-remote-fallback-test";
+
 pub(super) enum Name {
     One(Implementation),
     /// Clients of different names look alike here, so any of them would be a guess.
@@ -34,6 +37,8 @@ impl Names {
             now,
             || Name::One(name.clone()),
             |known| match known {
+                _ if name.name() == TRIAL_NAME => {}
+                Name::One(earlier) if earlier.name() == TRIAL_NAME => *earlier = name.clone(),
                 Name::One(earlier) if earlier.name() != name.name() => *known = Name::Several,
                 // With two versions about, only the name is sure.
                 Name::One(earlier) if earlier != name => *earlier = Implementation::new(name.name(), ""),
