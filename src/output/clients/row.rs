@@ -104,7 +104,8 @@ impl Row {
             }
         }
         let cell = &mut self.cells[attempt.step as usize];
-        if attempt.stop.is_some() {
+        // A GET before the handshake has no name, so its client goes on in another row and would leave this one waiting.
+        if attempt.stop.is_some_and(|stop| stop != Stop::StreamRefused || cause.is_some()) {
             cell.note_stop(finished, secrets);
         }
         if let Some(cause) = cause {

@@ -85,6 +85,24 @@ fn a_client_that_stays_away_becomes_stuck() {
 }
 
 #[test]
+fn a_refused_get_before_the_handshake_shows_only_when_nothing_follows() {
+    let refused = get().gets(refusal(400, -32000, "No session"));
+    let went_on = played(steps![refused.clone(), listed(), pause(31.0)]);
+    assert_eq!(rows(&went_on).iter().map(|row| row.client.to_string()).collect::<Vec<_>>(), ["reader"]);
+    let left = played(steps![refused, pause(31.0)]);
+    assert_eq!(states(&rows(&left)[0]), [Stuck, NotSeen, NotSeen, NotSeen, NotSeen]);
+}
+
+#[test]
+fn retrying_is_not_taken_for_the_cause_of_a_refusal() {
+    let player = played(steps![times(5, |n| call().id(n).gets(page(402, "Unpaid")))]);
+    assert!(player.log().iter().any(|record| &*record.rule == "retry-loop"));
+    let stop = rows(&player)[0].steps[4].stop.clone().unwrap();
+    assert_eq!(stop.rule.as_deref(), Some("client-stuck"));
+    assert!(stop.message.contains("Unpaid"), "{}", stop.message);
+}
+
+#[test]
 fn a_silenced_finding_marks_no_client() {
     let case = Case::new(Claim::Fires, "client-stuck", "", Vec::new());
     let silence = Silence {

@@ -18,6 +18,7 @@ pub static RETRY: Rule = Rule {
     limits: Limits::count_within(5, 30),
     explained_by: &["dead-session-reused", "retry-after-ignored"],
     state: WINDOWS,
+    is_incidental: true,
     hooks: &[Hook::Concluded(retry)],
     ..Rule::of(&CHECK)
 };

@@ -43,6 +43,7 @@ pub static IGNORED: Rule = Rule {
     needs: "a 429 with Retry-After, then another request",
     limits: Limits { count: 5, ..Limits::NONE },
     state: WINDOWS,
+    is_incidental: true,
     hooks: &[Hook::Reply(asked_to_wait), Hook::Request(ignored)],
     ..Rule::over_http(&CHECK)
 };

@@ -33,6 +33,7 @@ pub static EXPIRING: Rule = Rule {
     fix: "Renew the certificate, and find out why that did not happen automatically.",
     needs: "a live TLS handshake with an https upstream, or --tls-cert",
     limits: Limits { within: Duration::from_secs(14 * 24 * 3600), ..Limits::NONE },
+    is_incidental: true,
     hooks: &[Hook::Certificate(expiring)],
     ..Rule::over_http(&CHECK)
 };
