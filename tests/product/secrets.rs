@@ -47,6 +47,14 @@ const DONE: &str = r#""id":1,"result":{"content":[]}"#;
 /// Each is a request's header and body, then the status, header and body of its response. `@` is the secret, and a
 /// body that starts with a quote is the inside of a JSON-RPC message.
 const PLACES: &[(&str, &str, u16, &str, &str)] = &[
+    (
+        // First, since a client or a session that has called a tool need not read every page.
+        "user-agent: pager",
+        r#""id":1,"method":"tools/list","params":{"_meta":{"io.modelcontextprotocol/clientInfo":{"name":"@"}}}"#,
+        200,
+        "",
+        r#""id":1,"result":{"tools":[],"nextCursor":"@"}"#,
+    ),
     ("user-agent: @", "@", 200, "", DONE),
     ("content-type: application/x-www-form-urlencoded", "@", 500, "", "@"),
     ("content-type: text/@", CALL, 200, "content-type: text/@", "@"),
@@ -87,14 +95,6 @@ const PLACES: &[(&str, &str, u16, &str, &str)] = &[
     ("", r#""id":1,"method":"tools/call","params":{"name":"t","arguments":{"x @":"@"}}"#, 200, "", DONE),
     ("", r#""id":1,"method":"tools/call","params":{"name":"t","arguments":{"p":"x @"}}"#, 200, "", DONE),
     ("", LIST, 200, "", r#""id":1,"result":{"tools":[{"name":"t","title":"@","inputSchema":{"type":"object"}}]}"#),
-    (
-        // A client that has called a tool need not read every page.
-        "user-agent: pager",
-        r#""id":1,"method":"tools/list","params":{"_meta":{"io.modelcontextprotocol/clientInfo":{"name":"@"}}}"#,
-        200,
-        "",
-        r#""id":1,"result":{"tools":[],"nextCursor":"@"}"#,
-    ),
 ];
 
 #[derive(Debug)]
