@@ -113,7 +113,8 @@ fn clients_does_not_pass_while_a_rule_of_another_check_stops_one() {
     let clients = check(&player, "clients");
     assert_eq!((clients.state, player.rule("client-stuck").violations), (player.rule("host-rejected").state, 0));
     assert_eq!(clients.reason.as_deref(), Some("Clients are stopped by `host-rejected`."));
-    player.play_all(&steps![pause(3700.0), call().gets(found())]);
+    player.play(&pause(3700.0));
+    player.play(&call().gets(found()));
     assert_eq!(check(&player, "clients").state, State::Passed);
 }
 

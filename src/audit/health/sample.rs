@@ -128,7 +128,7 @@ impl EndedCall<'_> {
         let call = self.call;
         let is_unknown_tool = match call.listed {
             Listed::Present(_) => false,
-            Listed::Absent { .. } => true,
+            Listed::Absent => true,
             Listed::Unknown => refusal::calls_tool_unknown(pattern::gist(said).as_bytes()),
         };
         let Some(code) = code else { return is_unknown_tool };
@@ -145,7 +145,7 @@ impl EndedCall<'_> {
     fn breakdown(&self, secrets: LazySecrets) -> Option<Sample> {
         let (facts, call) = (self.facts, self.call);
         let said = call.error.as_ref().map(|error| &*error.text);
-        let is_absent = matches!(call.listed, Listed::Absent { .. });
+        let is_absent = matches!(call.listed, Listed::Absent);
         if is_absent || said.is_some_and(|said| refusal::calls_session_unknown(said.as_bytes())) {
             return None;
         }

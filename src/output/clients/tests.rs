@@ -126,7 +126,8 @@ fn strangers_crowd_out_no_client_and_give_way_once_they_have_left() {
     let names = |player: &Player| rows(player).iter().map(|row| row.client.to_string()).collect::<Vec<_>>();
     assert_eq!(names(&player).len(), 22);
     assert!(["reader", "other"].iter().all(|name| names(&player).contains(&name.to_string())));
-    player.play_all(&steps![pause(61.0), opening("latecomer").gets(challenge())]);
+    player.play(&pause(61.0));
+    player.play(&opening("latecomer").gets(challenge()));
     assert!(names(&player).contains(&"latecomer".into()) && !names(&player).contains(&"stranger-0".into()));
     assert!(!player.output.metrics(player.now).contains("stranger-0\""));
 }
