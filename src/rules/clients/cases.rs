@@ -152,6 +152,7 @@ cases! {
         passes stream_before_the_handshake [get().gets(no_session()), handshake(), pause(60.0)];
         passes stream_after_a_stateless_handshake [offered(LEGACY), stateless(initialized()).gets(status(202)), get().gets(status(405)), pause(60.0)];
         skips health_check [get().header("accept", "*/*").gets(status(405)), pause(60.0)];
+        skips looks_for_a_challenge [get().header("accept", "application/json, text/event-stream").gets(no_session()), pause(60.0)];
     }
     no_common_version {
         fires no_fallback [discover().gets(no_session()), pause(31.0)].says("no initialize followed");

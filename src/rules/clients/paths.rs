@@ -59,6 +59,11 @@ fn old_transport(cx: &Cx, attempted: &Attempted) -> Verdict {
     if stop != Stop::StreamRefused || (has_shaken_hands && !cx.memory.server.shown().issues_sessions) {
         return NotChecked;
     }
+    // No HTTP+SSE client takes JSON there. mcp-remote does, to look for a 401, and goes on under another User-Agent.
+    let accept = cx.facts.request.headers.get(header::ACCEPT).unwrap_or_default();
+    if String::from_utf8_lossy(accept).contains("application/json") {
+        return NotChecked;
+    }
     let message = format!(
         "{} asked for a stream as the old HTTP+SSE transport begins, and sent no POST: {} {}{}",
         client(cx, attempted),
