@@ -1,5 +1,7 @@
 """Agent frameworks connect several times, list and call. They draw no false alarm, and show as getting through."""
 
+from urllib.request import Request
+
 from common import web
 from common.processes import wait_until
 from harness.faults import assert_reported, real_faults
@@ -45,3 +47,18 @@ def test_agent(processes, server_url, client, server):
     assert {state for row in table.values() for state in row.values()} <= {"passed", "not_seen"}, table
     callers = [name for name, row in table.items() if row["list"] == row["call"] == "passed"]
     assert callers and "unknown" not in callers, table
+
+
+def test_no_agent_is_taken_for_one_that_never_came_back(processes, server_url):
+    """Such findings are held for a while, which is longer than an agent's conversation lasts."""
+    url = server_url("ts1")
+    lookouts = [Lookout(processes, url) for _ in AGENTS]
+    for agent, lookout in zip(AGENTS, lookouts, strict=True):
+        processes.start(agent.name, agent.command(lookout.url, 1)).output()
+
+    # Once another proxy has reported a later client that really left, all that was held before is due.
+    witness = Lookout(processes, url)
+    assert web.send(Request(witness.url, headers={"Accept": "text/event-stream"})).status == 400
+    wait_until(lambda: witness.total("violations_total", rule="transport-mismatch"), "the client counts as gone")
+    for agent, lookout in zip(AGENTS, lookouts, strict=True):
+        assert_reported(lookout.stop(), real_faults(agent.name, "ts1"))

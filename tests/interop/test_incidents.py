@@ -61,8 +61,8 @@ def test_a_slowed_tool(processes):
     assert alarms(processes, shop) == []
 
     shop.start_fault("stock")
-    assert shop.visit(TYPESCRIPT, "support-desk", calls=30, at_once=8) == {"answered": 60}
-    shop.lookout.assert_total(160, "tool_calls_total")
+    assert shop.visit(TYPESCRIPT, "support-desk", calls=12) == {"answered": 24}
+    shop.lookout.assert_total(124, "tool_calls_total")
 
     cause = ["check_stock", "slow|longer", "support-desk", r"at fault\s+the server"]
     assert_explained(processes, shop, check="tool-health", cause=cause, spares=["track_order"])

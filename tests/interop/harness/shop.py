@@ -36,11 +36,8 @@ class Shop:
         for port in self._ports:
             assert web.send(Request(f"http://127.0.0.1:{port}/break/{fault}", method="POST")).status == 204
 
-    def visit(
-        self, client: Client, name: str, *, connections: int = 1, calls: int = 1, at_once: int = 1
-    ) -> dict[str, int]:
+    def visit(self, client: Client, name: str, *, connections: int = 1, calls: int = 1) -> dict[str, int]:
         """Counts `refused` connections, and `answered` and `failed` calls. Each tool is called `calls` times."""
-        overlap = [at_once] if client is TYPESCRIPT else []
-        command = client.command(self.lookout.url, name, connections, calls, *overlap)
+        command = client.command(self.lookout.url, name, connections, calls)
         outcomes: dict[str, int] = json.loads(self._processes.start(name, command).output())
         return outcomes

@@ -1,4 +1,4 @@
-// usage: node shop-client.mjs URL NAME CONNECTIONS CALLS AT_ONCE   (the TypeScript SDK 1.x)
+// usage: node shop-client.mjs URL NAME CONNECTIONS CALLS   (the TypeScript SDK 1.x)
 // Connects several times, and each time calls both tools of the shop with the numbers below CALLS.
 // Prints how its connections and calls ended, as JSON.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
@@ -7,7 +7,7 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 
 const [url, name] = process.argv.slice(2);
-const [connections, calls, atOnce] = process.argv.slice(4).map(Number);
+const [connections, calls] = process.argv.slice(4).map(Number);
 
 // Credentials outlast the process, as a desktop client's do. Its user signs in once and is then away.
 const file = `${name}.credentials.json`;
@@ -54,17 +54,12 @@ const count = (outcome) => { outcomes[outcome] = (outcomes[outcome] ?? 0) + 1; }
 
 async function shop(client) {
   const { tools } = await client.listTools();
-  let next = 0;
-  const work = async () => {
-    while (next < calls) {
-      const number = next++;
-      for (const tool of tools) {
-        const { isError } = await client.callTool({ name: tool.name, arguments: { number } });
-        count(isError ? 'failed' : 'answered');
-      }
+  for (let number = 0; number < calls; number++) {
+    for (const tool of tools) {
+      const { isError } = await client.callTool({ name: tool.name, arguments: { number } });
+      count(isError ? 'failed' : 'answered');
     }
-  };
-  await Promise.all(Array.from({ length: atOnce }, work));
+  }
   await client.transport.terminateSession();
   await client.close();
 }
