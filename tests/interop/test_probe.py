@@ -114,6 +114,16 @@ def test_the_sdks_oauth_guard_passes(processes):
     options = ["--header", f"Authorization: Bearer {token}", "--metadata-origin", f"http://127.0.0.1:{issuer_port}"]
     _, report = probe(processes, url, *options)
     auth = next(check for check in report["checks"] if check["check"] == "auth")
-    assert {rule["state"] for rule in auth["rules"]} == {"passed"}
+    assert auth["state"] == "passed"
+    # The probe does not sign in, so the other rules have no evidence.
+    assert {rule["rule"] for rule in auth["rules"] if rule["state"] == "passed"} == {
+        "challenge-missing",
+        "resource-metadata-missing",
+        "auth-metadata-unavailable",
+        "auth-metadata-invalid",
+        "resource-mismatch",
+        "registration-unavailable",
+        "bad-token-not-401",
+    }
     assert fired(report) == real_faults("ts1")
     assert token not in json.dumps(report)
