@@ -160,6 +160,17 @@ impl Body {
         }
     }
 
+    /// All of a document, without a copy.
+    pub fn share_document(&mut self) -> Option<&Bytes> {
+        if let Framing::Joined(bytes) = &mut self.framing {
+            self.framing = Framing::Chunk(std::mem::take(bytes).into());
+        }
+        match &self.framing {
+            Framing::Chunk(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+
     /// Whether encoded bytes came and gave nothing: they were not that encoding.
     pub fn is_undecoded(&self) -> bool {
         self.compressed.as_ref().is_some_and(|compressed| compressed.produced == 0 && !compressed.decoder.is_finished())

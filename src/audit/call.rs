@@ -3,7 +3,7 @@
 use std::{borrow::Cow, sync::Arc};
 
 use super::{
-    CallError, Facts, Key, ListBasis, Outcome, Time, Violation,
+    CallError, Facts, Key, ListBasis, Outcome, Time, Transcript, Violation,
     health::ToolRun,
     memory::Walk,
     tools::{ArgumentCheck, Tool},
@@ -55,7 +55,16 @@ pub struct Progress {
     pub count: u32,
 }
 
+/// Tells a call from all others of its engine. A request that is no call counts as the first of its exchange.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct CallNumber {
+    /// The one that brought the request.
+    pub exchange: u64,
+    pub ordinal: u32,
+}
+
 pub struct Call {
+    pub number: CallNumber,
     pub id: Id,
     pub method: Method,
     other_method: Option<Box<str>>,
@@ -117,8 +126,10 @@ pub struct Call {
     /// `None` until a response is read.
     pub response_bytes: Option<usize>,
     pub violations: Vec<Violation>,
-    /// The outputs have been told of its end.
-    pub is_reported: bool,
+    /// Where its exchange's does not belong to it alone.
+    pub transcript: Option<Box<Transcript>>,
+    /// When the outputs were told of its end.
+    pub reported: Option<Time>,
 }
 
 impl Call {
@@ -136,6 +147,7 @@ impl Call {
         };
         let short = |text: &str| Box::from(whole_words(text, MAX_NAME_BYTES));
         let mut call = Self {
+            number: CallNumber { exchange: facts.id, ordinal: 0 },
             id,
             method,
             other_method: (method == Method::Other).then(|| short(&request.method_name)),
@@ -178,7 +190,8 @@ impl Call {
             request_bytes: size,
             response_bytes: None,
             violations: Vec::new(),
-            is_reported: false,
+            transcript: None,
+            reported: None,
         };
         if revision > Revision::V2026_07_28 {
             call.odd_version = version.as_deref().map(short);

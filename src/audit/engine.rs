@@ -11,13 +11,15 @@ use std::{
 use arc_swap::ArcSwap;
 
 use super::{
-    Budget, Certificate, Facts, HashKey, Observation, RequestHead, Secrets, Settings, Sink, Skip, Time, Violation,
+    Budget, Certificate, Facts, HashKey, Key, Observation, RequestHead, Secrets, Settings, Sink, Skip, Time, Violation,
     config::Config,
     judge::{Judge, Scene},
-    memory::Memory,
+    memory::{EarlierList, Memory},
     rule::{Catalogue, Cx, Expiry, Hooked, LogLine, RuleTables, Verdict},
 };
 use crate::protocol::{HeaderList, Party};
+
+const TRANSCRIPT_BYTES: usize = 4 << 20;
 
 pub struct Engine {
     pub(super) catalogue: &'static Catalogue,
@@ -26,6 +28,8 @@ pub struct Engine {
     pub(super) rule_tables: RuleTables,
     pub(super) sink: Arc<dyn Sink>,
     pub budget: Budget,
+    /// Apart from the audit's, so that the record never costs a rule its evidence.
+    pub(super) transcript_budget: Budget,
     exchanges: AtomicU64,
 }
 
@@ -45,13 +49,14 @@ impl Engine {
             rule_tables: RuleTables::new(catalogue),
             sink,
             budget,
+            transcript_budget: Budget::new(TRANSCRIPT_BYTES),
             exchanges: AtomicU64::new(1),
         })
     }
 
     pub fn reconfigure(&self, settings: Settings) {
-        self.sink.observed(Observation::Configured(&settings));
         self.config.store(Config::new(self.catalogue, settings).into());
+        self.sink.observed(Observation::Configured(&self.config.load().settings));
         self.memory.settings_changed();
     }
 
@@ -66,6 +71,11 @@ impl Engine {
         }
         self.judge_certificate(Certificate::Upstream, now);
         self.judge_certificate(Certificate::Listener, now);
+    }
+
+    /// Has each holder's first list compared with the one that it had in an earlier run.
+    pub fn recall_lists(&self, lists: Vec<(Key, EarlierList)>) {
+        self.memory.earlier_lists.lock().extend(lists);
     }
 
     /// A certificate that verified, with its expiry.

@@ -5,7 +5,9 @@ use std::borrow::Cow;
 use http::{HeaderName, Method, StatusCode, header};
 use url::Url;
 
-use super::{Caller, Grant, Key, RequestHead, Settings, StreamKind, Time, memory::Session, timeline::Timeline};
+use super::{
+    CallNumber, Caller, Grant, Key, RequestHead, Settings, StreamKind, Time, memory::Session, timeline::Timeline,
+};
 use crate::protocol::{
     self, HeaderList,
     bystanders::names_bystander,
@@ -143,6 +145,11 @@ impl Facts {
         }
     }
 
+    /// Of the request as a whole, or of its first call.
+    pub fn call_number(&self) -> CallNumber {
+        CallNumber { exchange: self.id, ordinal: 0 }
+    }
+
     pub fn is_http(&self) -> bool {
         self.transport != Transport::Stdio
     }
@@ -278,7 +285,7 @@ impl Facts {
     }
 }
 
-fn is_credential_header(name: &HeaderName, settings: &Settings) -> bool {
+pub(super) fn is_credential_header(name: &HeaderName, settings: &Settings) -> bool {
     name == header::AUTHORIZATION || name == API_KEY || settings.credential_headers.contains(name)
 }
 

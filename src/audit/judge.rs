@@ -61,18 +61,21 @@ impl Scene<'_> {
     pub fn violation(&self, rule: usize, finding: Arc<Finding>) -> Violation {
         let (facts, call, config) = (self.facts, self.call, &self.config.rules[rule]);
         let user_agent = || Some(Implementation::new(&facts.header(header::USER_AGENT)?, ""));
-        let is_exchange = facts.id != 0;
+        let (client, is_exchange) = (self.client(), facts.id != 0);
+        let of_request = (is_exchange && facts.is_http()).then(|| facts.call_number());
         Violation {
             rule,
             party: config.party(self.from),
             severity: config.severity.or(finding.severity).unwrap_or(config.rule.severity),
             exchange: is_exchange.then_some(facts.id),
+            call: call.map(|call| call.number).or(of_request),
             method: call.map(Call::method_name),
             tool: finding.tool.clone().or_else(|| call?.tool.clone()),
             request_id: call.map(|call| call.id.clone()),
             status: facts.status().map(|status| status.as_u16()),
             revision: is_exchange.then(|| self.revision(Party::Client)),
-            client: self.client().or_else(user_agent),
+            is_client_named: client.is_some(),
+            client: client.or_else(user_agent),
             session: if facts.is_http() { facts.caller.session() } else { None },
             trace_id: self.trace().map(TraceContext::trace_id),
             concerns_agents: !is_from_probe(facts, call) && !facts.is_from_bystander(),

@@ -3,8 +3,11 @@
 use std::{
     fmt,
     hash::{BuildHasher, Hash},
+    num::ParseIntError,
+    str::FromStr,
 };
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use sha2::{Digest, Sha256};
 use siphasher::sip::SipHasher13;
 
@@ -46,6 +49,27 @@ impl Key {
 
     pub fn shard(self, shards: usize) -> usize {
         (self.0 >> 32) as usize % shards
+    }
+}
+
+/// As the log shows it.
+impl Serialize for Key {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Key {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
+    }
+}
+
+impl FromStr for Key {
+    type Err = ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, ParseIntError> {
+        u64::from_str_radix(text, 16).map(Self)
     }
 }
 

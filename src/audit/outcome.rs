@@ -1,6 +1,6 @@
 //! How a call ended.
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Outcome {
     Ok,
     /// It needs more input, or became a task.
@@ -18,6 +18,17 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    pub const ALL: [Self; 9] = [
+        Self::Ok,
+        Self::Unfinished,
+        Self::ToolError,
+        Self::ProtocolError,
+        Self::HttpError,
+        Self::Throttled,
+        Self::Unanswered,
+        Self::Abandoned,
+        Self::Unknown,
+    ];
     pub const NAMES: [&str; 9] = [
         "ok",
         "unfinished",
@@ -29,6 +40,11 @@ impl Outcome {
         "abandoned",
         "unknown",
     ];
+
+    /// Whether the agent is left without what it asked for.
+    pub fn is_failure(self) -> bool {
+        !matches!(self, Self::Ok | Self::Unfinished | Self::Unknown)
+    }
 
     /// Whether the server is known to be done with the request.
     pub fn is_final(self) -> bool {

@@ -65,11 +65,5 @@ pub fn write(definitions: &[Value]) -> String {
     let file = File { version: VERSION, fingerprint, tools: tools.into_iter().map(Entry).collect() };
     let text = serde_json::to_string_pretty(&file).expect("JSON values serialise") + "\n";
     // A reviewer must see what the model would.
-    let spell = |character: char| match crate::util::text::is_invisible(character)
-        || ('\x7f'..='\u{9f}').contains(&character)
-    {
-        true => character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
-        false => character.to_string(),
-    };
-    text.chars().map(spell).collect()
+    crate::util::text::visible_json(&text)
 }

@@ -6,11 +6,11 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use foldhash::HashSet;
 use http::{HeaderName, Uri, header};
 
-use super::{Engine, RequestHead};
+use super::{Engine, RequestHead, facts::is_credential_header};
 use crate::protocol::{
     HeaderList, headers,
     oauth::{self, Params},
-    secrets::{self, Masker},
+    secrets::{self, MARK, Masker},
     trace::TraceContext,
 };
 
@@ -25,6 +25,8 @@ const OAUTH_WORDS: [&str; 4] = ["access_token", oauth::REFRESH_GRANT, oauth::COD
 /// How the names of request headers start whose values findings need to quote. Any other may hold a credential.
 const PUBLIC_HEADERS: &str = "accept access-control- cache-control connection content- forwarded host if- mcp- origin \
     sec- traceparent transfer-encoding user-agent via x-forwarded- x-real-ip";
+
+const SCHEMES: [&str; 4] = ["Bearer", "Basic", "DPoP", "Token"];
 
 /// Exact values, and through the engine the operator's patterns and every credential seen in traffic.
 #[derive(Clone, Default)]
@@ -153,19 +155,51 @@ impl Secrets {
         self.short_values.extend_from_slice(&other.short_values);
     }
 
-    pub(super) fn weight(&self) -> usize {
+    pub fn weight(&self) -> usize {
         2 * FRAGMENT * (self.fragments.len() + self.short_values.len())
     }
 
     /// `text`, of any size, without these secrets, the values of secret-like names, and whatever looks generated.
     /// JSON stays valid JSON.
     pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        Masker { known: &|text| self.find(text), public_id: self.trace_id.as_deref() }.mask(text)
+        self.mask_except(self.trace_id.as_deref(), text)
     }
 
     /// The same for an id that a reader will look up, which is expected to look generated.
     pub fn mask_id<'t>(&self, id: &'t str) -> Cow<'t, str> {
-        Masker { known: &|text| self.find(text), public_id: Some(id) }.mask(id)
+        self.mask_except(Some(id), id)
+    }
+
+    fn mask_except<'t>(&self, public_id: Option<&str>, text: &'t str) -> Cow<'t, str> {
+        let config = self.engine.as_ref().map(|engine| engine.config.load_full());
+        let fields = config.as_ref().map_or(&[][..], |config| &config.settings.private_text.fields);
+        Masker { known: &|text| self.find(text), public_id, fields }.mask(text)
+    }
+
+    /// A header's value. One that holds a credential keeps only its scheme, however short the rest is.
+    pub fn mask_header(&self, name: &HeaderName, value: &[u8]) -> String {
+        let Some(engine) = &self.engine else { return MARK.into() };
+        let (settings, text) = (&engine.config.load().settings, String::from_utf8_lossy(value));
+        if name == headers::SESSION {
+            // The same hash as in the log, so that the requests of one session can be told from others.
+            return format!("[session-{}]", engine.memory.key.of(value));
+        }
+        let is_challenge = name == header::WWW_AUTHENTICATE || name == header::PROXY_AUTHENTICATE;
+        let is_secret = is_credential_header(name, settings)
+            || [header::COOKIE, header::SET_COOKIE, header::PROXY_AUTHORIZATION].contains(name)
+            || (secrets::is_secret_name(name.as_str())
+                && !is_challenge
+                && !name.as_str().starts_with("access-control-"));
+        let field = name.as_str().trim_start_matches(headers::PARAM_PREFIX);
+        if !is_secret && !settings.private_text.has_field(field) {
+            return self.mask(&text).into_owned();
+        }
+        match text.split_once(' ') {
+            Some((scheme, _)) if SCHEMES.iter().any(|known| known.eq_ignore_ascii_case(scheme)) => {
+                format!("{scheme} {MARK}")
+            }
+            _ => MARK.into(),
+        }
     }
 
     /// The byte ranges of `text` that are known to be secret, in no order. They may overlap and split a character.
@@ -180,6 +214,7 @@ impl Secrets {
         let config = self.engine.as_ref().map(|engine| engine.config.load_full());
         let patterns = config.as_ref().map_or(&[][..], |config| &config.settings.secret_patterns);
         found.extend(secrets::candidates(text, patterns).map(|secret| secret.range));
+        found.extend(config.iter().flat_map(|config| config.settings.private_text.find(text)));
         found.extend(self.engine.iter().flat_map(|engine| engine.memory.credentials.find(text)));
         found
     }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use http::HeaderName;
 use url::Url;
 
-use super::{pin::Pin, rule::Tunings};
-use crate::protocol::secrets::Pattern;
+use super::{Capture, pin::Pin, rule::Tunings};
+use crate::protocol::secrets::{Pattern, PrivateText};
 
 /// What feeds an engine, which decides what its events can prove.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,8 +26,13 @@ pub struct Settings {
     pub public_url: Option<Url>,
     /// Whether clients reach the endpoint over TLS.
     pub listener_tls: bool,
+    /// Whether the upstream sees the client's `Host`.
+    pub preserves_host: bool,
     pub allowed_origins: Vec<String>,
     pub replicated: bool,
+    /// For an export of our own record, which has chosen calls and the times of their events: the rules that fired on
+    /// them while all of the traffic was seen.
+    pub fired_live: Option<Vec<String>>,
     /// The only client is our own, whose good conduct passes no check.
     pub client_is_probe: bool,
     pub audit_limit: usize,
@@ -35,6 +40,8 @@ pub struct Settings {
     /// A header whose value says who is calling, in place of what the credentials say.
     pub caller_header: Option<HeaderName>,
     pub secret_patterns: Vec<Pattern>,
+    pub private_text: PrivateText,
+    pub capture: Capture,
     pub pin: Option<Arc<Pin>>,
     pub rules: Tunings,
 }
@@ -47,13 +54,17 @@ impl Default for Settings {
             upstream_url: None,
             public_url: None,
             listener_tls: false,
+            preserves_host: true,
             allowed_origins: Vec::new(),
             replicated: false,
+            fired_live: None,
             client_is_probe: false,
             audit_limit: 16 << 20,
             credential_headers: Vec::new(),
             caller_header: None,
             secret_patterns: Vec::new(),
+            private_text: PrivateText::default(),
+            capture: Capture::Failures,
             pin: None,
             rules: Tunings::default(),
         }

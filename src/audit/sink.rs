@@ -1,9 +1,9 @@
 //! What the engine tells the outputs.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use super::{
-    Certificate, Ending, FinishedCall, Kind, Secrets, Settings, Skip, Time, Violation,
+    Certificate, Ending, FinishedCall, Key, Kind, Secrets, Settings, Skip, Time, Violation,
     memory::Census,
     rule::RuleSet,
     tools::{Difference, Toolset},
@@ -18,6 +18,8 @@ pub trait Sink: Send + Sync {
     fn violated(&self, violation: &Violation, secrets: LazySecrets, now: Time);
     /// It comes after the violations that it lists.
     fn finished(&self, call: &FinishedCall, secrets: LazySecrets);
+    /// For the record alone: a call that is still open, or that has drawn a violation since it finished.
+    fn revised(&self, _call: &FinishedCall, _secrets: LazySecrets) {}
     fn observed(&self, observation: Observation);
 }
 
@@ -60,6 +62,13 @@ pub enum Observation<'a> {
     },
     Table(Census),
     ServerChanged,
+    /// The list against which the next one of this holder will be compared.
+    Listed {
+        holder: Key,
+        toolset: &'a Arc<Toolset>,
+        secrets: LazySecrets<'a>,
+        now: Time,
+    },
     /// `change` has the list that the same caller had before, and how this one differs from it.
     Toolset {
         toolset: &'a Toolset,

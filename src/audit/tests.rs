@@ -25,8 +25,9 @@ fn growth_in_a_day(rig: &Rig) -> i64 {
             stream.feed(Event::Tick, now);
         }
     };
-    run(10_000..10_010, Duration::from_millis(100));
-    measure(|| run(10_010..18_650, Duration::from_secs(10))).bytes_current
+    // They fill the transcript, which keeps a stream's last events.
+    run(10_000..10_100, Duration::from_millis(10));
+    measure(|| run(10_100..18_740, Duration::from_secs(10))).bytes_current
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, sync::Arc};
 
 use super::{
-    Key,
+    CallNumber, Key,
     rule::{Finding, Severity},
 };
 use crate::protocol::{Implementation, Party, jsonrpc::Id, revision::Revision};
@@ -17,12 +17,16 @@ pub struct Violation {
     pub severity: Severity,
     pub finding: Arc<Finding>,
     pub exchange: Option<u64>,
+    /// The call or the request in which it was found.
+    pub call: Option<CallNumber>,
     pub method: Option<Cow<'static, str>>,
     pub tool: Option<Arc<str>>,
     pub request_id: Option<Id>,
     pub status: Option<u16>,
     pub revision: Option<Revision>,
     pub client: Option<Implementation>,
+    /// Otherwise `client` is its `User-Agent`.
+    pub is_client_named: bool,
     pub session: Option<Key>,
     pub trace_id: Option<Box<str>>,
     /// False for a request of the probe, a health checker or a scanner.

@@ -13,7 +13,7 @@ use super::stop::Stop;
 use crate::config::{Config, parse, wants_colour};
 use crate::live;
 use crate::net::tcp::{self, reachable};
-use crate::output::TextStyle;
+use crate::output::{RecordOptions, TextStyle};
 use crate::sources::demo::{ALLOWED_ORIGIN, Screen, Server, Traffic, endpoint_url, random_id};
 use crate::sources::proxy::Proxy;
 use crate::util::print::print;
@@ -65,7 +65,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 }
 
 async fn once(server: Arc<Server>, config: Config) -> Result<()> {
-    let output = config.process.output(sink(), false)?;
+    let output = config.process.output(sink(), false, None)?;
     let proxy = Proxy::start(config, &output)?;
     Traffic::new(server, reachable(proxy.addresses()[0]))?.round(0).await?;
     // An agent may have its answer a moment before the audit has seen the exchange end.
@@ -82,7 +82,9 @@ async fn until_stopped(server: Arc<Server>, mut config: Config) -> Result<()> {
         password = format!("  (any user name, password {})", config.admin_token.insert(random_id()?));
     }
     let is_terminal = stdout().is_terminal();
-    let output = config.process.output(Screen { indent: LOG_INDENT }, is_terminal)?;
+    // Its invented traffic has no place in a team's traces.
+    let record = RecordOptions { exports: false, ..config.process.record.options(None) };
+    let output = config.process.output(Screen { indent: LOG_INDENT }, is_terminal, Some(record))?;
     let proxy = Proxy::start(config, &output)?;
     let (listen, admin) = (reachable(proxy.addresses()[0]), reachable(proxy.admin_address()));
     let look = TextStyle { colour: wants_colour(stderr().is_terminal()), full: false };
@@ -93,6 +95,7 @@ async fn until_stopped(server: Arc<Server>, mut config: Config) -> Result<()> {
   Status page  http://{admin}/{password}
   Metrics      http://{admin}/metrics
   Checklist    mcp-lookout report http://{admin}
+  Calls        mcp-lookout calls http://{admin} --failed
 
 {}
   Proxy        {}
@@ -116,7 +119,7 @@ The agents keep calling, and what is found follows here. Ctrl-C stops.
         tell(&format!("{}\n\n", heading("Built-in agents are calling a flawed MCP server through the proxy.")));
         traffic.round(0).await?;
         if is_terminal {
-            output.close(FLUSH_PATIENCE);
+            output.close(live::now(), FLUSH_PATIENCE);
             let states = checklists(&output.report(live::now()), wants_colour(true));
             Screen { indent: CHECK_INDENT }.write_all(format!("\n{states}").as_bytes())?;
         }
@@ -128,7 +131,7 @@ The agents keep calling, and what is found follows here. Ctrl-C stops.
         _ = stop.signalled() => {}
     }
     drop(proxy);
-    output.close(FLUSH_PATIENCE);
+    output.close(live::now(), FLUSH_PATIENCE);
     Ok(())
 }
 

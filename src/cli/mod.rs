@@ -1,5 +1,6 @@
 //! The command line: a file per command.
 
+mod calls;
 mod completions;
 mod config;
 mod demo;
@@ -10,6 +11,7 @@ mod proxy;
 mod replay;
 mod report;
 mod rules;
+mod show;
 mod stdio;
 mod stop;
 mod tail;
@@ -51,8 +53,12 @@ enum Command {
     Probe(probe::Args),
     /// Print the snapshot of a server's tools that --pin reads
     Pin(pin::Args),
-    /// Follow violations from a running proxy, a log file or stdin
+    /// Follow violations from a running proxy, a data folder, a log file or stdin
     Tail(tail::Args),
+    /// List the calls that a proxy has recorded
+    Calls(calls::Args),
+    /// Print one recorded call, or a curl command or HAR file of it
+    Show(show::Args),
     /// Print a running proxy's checklist
     Report(report::Args),
     /// Audit a HAR file and print its checklist
@@ -75,6 +81,8 @@ impl Command {
             Self::Probe(args) => probe::run(args),
             Self::Pin(args) => pin::run(args),
             Self::Tail(args) => tail::run(args),
+            Self::Calls(args) => calls::run(args),
+            Self::Show(args) => show::run(args),
             Self::Report(args) => report::run(args),
             Self::Replay(args) => replay::run(args),
             Self::Demo(args) => demo::run(args),

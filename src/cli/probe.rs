@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use tracing::level_filters::LevelFilter;
 
 use super::CANNOT_RUN;
 use super::stop::unless_stopped;
@@ -52,6 +53,8 @@ pub struct Args {
 #[tokio::main(flavor = "current_thread")]
 pub async fn run(args: Args) -> Result<ExitCode> {
     let (audit, process) = args.flags.load()?;
+    // A failing disk or collector is said there.
+    let _diagnostics = super::diagnostics::start(process.log_level.min(LevelFilter::WARN))?;
     let plan = Plan {
         calls: args.call.iter().map(|text| ToolCall::parse(text)).collect::<Result<_>>().context("--call")?,
         cases: args.cases.as_deref().map(Cases::read).transpose().context("--cases")?,

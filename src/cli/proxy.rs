@@ -32,7 +32,8 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let config = args.flags.load()?;
     let _diagnostics = diagnostics::start(config.process.log_level)?;
-    let output = config.process.output(stdout(), stdout().is_terminal())?;
+    let record = config.process.record.options(config.process.record.claim_folder()?);
+    let output = config.process.output(stdout(), stdout().is_terminal(), Some(record))?;
     let mut proxy = Proxy::start(config, &output)?;
 
     loop {
@@ -51,7 +52,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         _ = stop.signalled() => {}
     }
     drop(proxy);
-    output.close(FLUSH_PATIENCE);
+    output.close(crate::live::now(), FLUSH_PATIENCE);
     info!("stopped");
     Ok(ExitCode::SUCCESS)
 }

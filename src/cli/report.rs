@@ -19,8 +19,8 @@ Examples:
   mcp-lookout report http://lookout.staging:9464 --format junit > mcp.xml
   mcp-lookout report saved.json --format sarif")]
 pub struct Args {
-    /// A proxy's admin URL, or a report saved with --format json (- is stdin) [default: http://127.0.0.1:9464]
-    #[arg(value_name = "ADMIN_URL|FILE")]
+    /// A proxy's admin URL, a data folder, or a report saved with --format json (- is stdin) [default: http://127.0.0.1:9464]
+    #[arg(value_name = "ADMIN_URL|DIR|FILE")]
     source: Option<String>,
     /// Only this upstream of the proxy
     #[arg(long, value_name = "NAME")]
@@ -33,14 +33,21 @@ pub struct Args {
 
 #[tokio::main(flavor = "current_thread")]
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let (name, json) = match args.admin.input(args.source.as_deref())? {
-        Input::Proxy(client) => (client.url.clone(), client.document("/api/report").await?),
+    let read = |name: &str, json: &[u8]| {
+        parse(json).with_context(|| format!("{name} holds no report that this program can read"))
+    };
+    let mut report = match args.admin.input(args.source.as_deref())? {
+        Input::Proxy(client) => read(&client.url, &client.document("/api/report").await?)?,
+        Input::Folder(reader) => {
+            let report = reader.report()?;
+            super::print_note(&format!("this is the checklist as it was saved at {}", report.generated));
+            report
+        }
         Input::File(path) => {
             let json = input::whole_text(input::open(&path)?).with_context(|| input::cannot_read(&path))?;
-            (input::name(&path), json.into_bytes())
+            read(&input::name(&path), json.as_bytes())?
         }
     };
-    let mut report = parse(&json).with_context(|| format!("{name} holds no report that this program can read"))?;
     if let Some(upstream) = &args.upstream {
         narrow(&mut report, upstream)?;
     }

@@ -54,12 +54,21 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let (audit, process) = args.flags.load()?;
     let diagnostics = diagnostics::start(process.log_level)?;
     let (server_stderr, log_stderr) = SharedStderr::pair()?;
+    // A client may start several copies of one server, and none of them may fail for the record's sake.
+    let folder = process.record.claim_folder().unwrap_or_else(|cause| {
+        tracing::warn!("{}; this run is not kept on disk", super::one_line(&format!("{cause:#}")));
+        None
+    });
+    if folder.is_some() {
+        tracing::info!("{}", process.record.describe(audit.settings.capture));
+    }
+    let record = Some(process.record.options(folder));
     let output = match &args.log_file {
         Some(path) => {
             let file = open_log(path).with_context(|| format!("--log-file: cannot use {}", path.display()))?;
-            process.output(file, false)?
+            process.output(file, false, record)?
         }
-        None => process.output(log_stderr, stderr().is_terminal())?,
+        None => process.output(log_stderr, stderr().is_terminal(), record)?,
     };
 
     let file_name = Path::new(program).file_name().unwrap_or(program).to_string_lossy();
@@ -68,7 +77,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     for key in keys_in_environment() {
         settings.add_secret(&key);
     }
-    let engine = Engine::new(&crate::rules::CATALOGUE, settings, process.hash_key(), process.budget(), reporter);
+    let key = process.hash_key(&output);
+    let engine = Engine::new(&crate::rules::CATALOGUE, settings, key, process.budget(), reporter.clone());
+    engine.recall_lists(reporter.resume());
     let _admin = args.admin.map(|address| serve_admin(address, args.admin_token.as_deref(), &output)).transpose()?;
     live::warm_up()?;
 
@@ -90,7 +101,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
     pool.drain(FLUSH_PATIENCE);
     drop((heartbeat, clock));
-    output.close(FLUSH_PATIENCE);
+    output.close(live::now(), FLUSH_PATIENCE);
     drop(diagnostics);
     Ok(end_like(status))
 }

@@ -1,26 +1,27 @@
 //! `mcp-lookout tail [SOURCE]`
 
-use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::pin::pin;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anstyle::Style;
 use anyhow::Result;
 
 use super::print_note;
 use super::stop::Stop;
 use crate::config::wants_colour;
 use crate::live;
-use crate::output::{Record, TextStyle};
+use crate::output::{Filter, Record, TextStyle};
 use crate::util::input;
-use crate::views::admin::AdminFlags;
-use crate::views::tail::{Feed, FeedEvent, Filter, Summary};
+use crate::util::print::{DayMarks, unless_reader_left};
+use crate::views::admin::{AdminFlags, Input};
+use crate::views::filter::{self, FilterFlags};
+use crate::views::tail::{Feed, FeedEvent, Summary};
 
 const REDRAW: Duration = Duration::from_secs(1);
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 /// A record is written a moment after the time that it bears.
-const LATE_RECORDS: Duration = Duration::from_secs(2);
+pub const LATE_RECORDS: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
@@ -35,7 +36,7 @@ Examples:
   mcp-lookout tail violations.log --since 2h --summary
   kubectl logs -f deploy/mcp-lookout | mcp-lookout tail - --tool search")]
 pub struct Args {
-    /// A proxy's admin URL, a log file, or - for stdin [default: stdin if piped, else http://127.0.0.1:9464]
+    /// A proxy's admin URL, a data folder, a log file, or - for stdin [default: stdin if piped, else http://127.0.0.1:9464]
     source: Option<String>,
     /// Also show the evidence, the specification's link and the identifiers
     #[arg(long, short = 'v', alias = "evidence")]
@@ -56,14 +57,14 @@ pub struct Args {
     #[arg(long)]
     no_follow: bool,
     #[command(flatten)]
-    filter: Filter,
+    filter: FilterFlags,
     #[command(flatten)]
     admin: AdminFlags,
 }
 
 #[tokio::main(flavor = "current_thread")]
 pub async fn run(args: Args) -> Result<ExitCode> {
-    args.filter.check()?;
+    let filter = filter::from_parameters(&args.filter.parameters()?)?;
     let source = args.source.as_deref().or_else(|| input::stdin_is_redirected().then_some("-"));
     let remaining = args.filter.until.map(|until| until - live::now().date());
     let follows = (args.follow || !(args.summary || args.no_follow)) && remaining != Some(Duration::ZERO);
@@ -71,9 +72,15 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         Some(remaining) if follows => remaining + LATE_RECORDS,
         _ => Duration::MAX,
     };
+    let input = args.admin.input(source)?;
+    // Someone who asks about one client or tool will take silence for health.
+    let asks_about_calls = !(filter.client_parts.is_empty() && filter.tools.is_empty() && filter.sessions.is_empty());
+    if asks_about_calls && !matches!(input, Input::File(_)) && io::stderr().is_terminal() {
+        print_note("these are violations only; `mcp-lookout calls --failed` with the same filters lists failed calls");
+    }
     let mut tail = Tail {
-        feed: Feed::start(args.admin.input(source)?, follows)?,
-        filter: args.filter,
+        feed: Feed::start(input, follows)?,
+        filter,
         patience,
         look: TextStyle { colour: wants_colour(io::stdout().is_terminal()), full: args.full },
         is_json: args.json || args.format == Format::Json,
@@ -83,10 +90,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if let Some(note) = tail.feed.take_damage_note() {
         print_note(&note);
     }
-    match shown {
-        Err(error) if error.downcast_ref().map(io::Error::kind) != Some(ErrorKind::BrokenPipe) => Err(error),
-        _ => Ok(ExitCode::SUCCESS),
-    }
+    unless_reader_left(shown)?;
+    Ok(ExitCode::SUCCESS)
 }
 
 struct Tail {
@@ -102,7 +107,7 @@ struct Tail {
 impl Tail {
     async fn list(&mut self) -> Result<()> {
         let mut over = pin!(tokio::time::sleep(self.patience));
-        let mut last_day = None;
+        let mut days = DayMarks::default();
         loop {
             let record = tokio::select! {
                 record = self.next() => record?,
@@ -113,12 +118,8 @@ impl Tail {
                 self.write_json(&record)?;
                 continue;
             }
-            // A line has only the time of day.
-            let day = record.timestamp.to_string()[..10].to_owned();
-            if last_day.replace(day.clone()).is_some_and(|last| last != day) {
-                writeln!(self.out, "{}", self.look.paint(Style::new().dimmed(), format!("-- {day} --")))?;
-            }
-            self.out.write_all(record.text(self.look).as_bytes())?;
+            let mark = days.before(&record.timestamp.to_string(), self.look.colour);
+            write!(self.out, "{mark}{}", record.text(self.look))?;
         }
     }
 

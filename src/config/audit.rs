@@ -9,8 +9,9 @@ use tracing::level_filters::LevelFilter;
 use super::layers::Layers;
 use super::options::*;
 use super::parse;
+use super::record::{self, RecordConfig};
 use crate::audit::{Budget, HashKey, Settings, pin};
-use crate::output::{LogFormat, Output, Policy};
+use crate::output::{LogFormat, Output, Policy, RecordOptions};
 use crate::util::input;
 
 /// How one server's traffic is judged and reported. The caller fills in the settings that
@@ -36,6 +37,8 @@ impl AuditConfig {
             caller_header: layers.get(&CALLER_HEADER, parse::header_name)?,
             secret_patterns: layers
                 .all(&SECRET_PATTERNS, |text| shared.patterns.get_or_make(text, || parse::pattern(text)))?,
+            private_text: record::private_text(layers)?,
+            capture: layers.value(&CAPTURE, record::capture)?,
             pin,
             rules: rules.clone(),
             ..Settings::default()
@@ -57,6 +60,7 @@ pub struct ProcessConfig {
     pub(super) hash_key: Option<String>,
     pub log_format: Option<LogFormat>,
     pub log_level: LevelFilter,
+    pub record: RecordConfig,
 }
 
 impl ProcessConfig {
@@ -75,6 +79,7 @@ impl ProcessConfig {
             hash_key: layers.get(&HASH_KEY, parse::secret)?,
             log_format: layers.get(&LOG_FORMAT, |text| parse::choice(text, &formats))?,
             log_level: layers.value(&LOG_LEVEL, |text| parse::choice(text, &levels))?,
+            record: RecordConfig::new(layers)?,
         })
     }
 
@@ -83,15 +88,20 @@ impl ProcessConfig {
         Budget::new(self.audit_budget)
     }
 
-    /// The configured key, else a new random one.
-    pub fn hash_key(&self) -> HashKey {
-        self.hash_key.as_deref().map_or_else(HashKey::random, HashKey::from_secret)
+    /// The configured key, else the data folder's, else a new random one.
+    pub fn hash_key(&self, output: &Output) -> HashKey {
+        self.hash_key.as_deref().or(output.stored_hash_key()).map_or_else(HashKey::random, HashKey::from_secret)
     }
 
-    /// Starts the violation log on `writer`.
-    pub fn output(&self, writer: impl Write + Send + 'static, is_terminal: bool) -> Result<Arc<Output>> {
+    /// Starts the violation log on `writer`, and the record of calls if there is to be one.
+    pub fn output(
+        &self,
+        writer: impl Write + Send + 'static,
+        is_terminal: bool,
+        record: Option<RecordOptions>,
+    ) -> Result<Arc<Output>> {
         let format = self.log_format.unwrap_or(if is_terminal { LogFormat::Text } else { LogFormat::Json });
-        Output::new(Box::new(writer), format, wants_colour(is_terminal))
+        Output::new(Box::new(writer), format, wants_colour(is_terminal), record)
     }
 }
 

@@ -6,6 +6,7 @@ mod flags;
 mod layers;
 mod options;
 pub mod parse;
+mod record;
 mod shared;
 mod silences;
 pub mod tunings;
@@ -137,6 +138,9 @@ impl Config {
             (HASH_KEY.key, new.hash_key == old.hash_key),
             (LOG_FORMAT.key, new.log_format == old.log_format),
             (LOG_LEVEL.key, new.log_level == old.log_level),
+            (RECORD_SIZE.key, new.record.memory_bytes == old.record.memory_bytes),
+            ("data_dir, data_size or data_age", new.record.folder == old.record.folder),
+            (LOG_CALLS.key, new.record.logged_calls == old.record.logged_calls),
             (THREADS.key, self.threads == running.threads),
             (SMALL_SOCKET_BUFFERS.key, self.small_socket_buffers == running.small_socket_buffers),
         ];

@@ -94,6 +94,19 @@ pub const WINDOW: Opt = one("window", "DURATION", "How far back the checklist lo
 pub const REPEAT_INTERVAL: Opt =
     one("repeat_interval", "DURATION", "Repeats of a violation are logged at most this often").or("60s");
 
+pub const CAPTURE: Opt =
+    one("capture", "off|failures|all", "Whose redacted headers and bodies are kept in the record").or("failures");
+pub const MASK_FIELDS: Opt =
+    list("mask_fields", "NAME", "A JSON member, parameter or header to mask, though it is no secret");
+pub const MASK_PATTERNS: Opt =
+    list("mask_patterns", "REGEX", "A pattern to mask without reporting it").shaped(Arity::List('\n'));
+
+pub const RECORD_SIZE: Opt = one("record_size", "SIZE", "Memory for the record of calls").or("12MiB");
+pub const DATA_DIR: Opt = one("data_dir", "DIR", "Keep calls, violations, counts and tool lists in this folder");
+pub const DATA_SIZE: Opt = one("data_size", "SIZE", "The most that this folder may hold").or("1GiB");
+pub const DATA_AGE: Opt = one("data_age", "DURATION", "How long this folder keeps a record").or("7d");
+pub const LOG_CALLS: Opt = one("log_calls", "off|failures|all", "Which calls are also written to the log").or("off");
+
 pub const AUDIT_BUDGET: Opt = one("audit_budget", "SIZE", "Memory for all bodies held for the audit").or("64MiB");
 pub const HASH_KEY: Opt =
     one("hash_key", "SECRET", "Key for session hashes; share it between replicas [default: random]");
@@ -171,6 +184,13 @@ pub const GROUPS: &[Group] = &[
             REPEAT_INTERVAL,
         ],
         per_upstream: true,
+        audit: true,
+    },
+    Group { heading: "Capture", options: &[CAPTURE, MASK_FIELDS, MASK_PATTERNS], per_upstream: true, audit: true },
+    Group {
+        heading: "Record",
+        options: &[RECORD_SIZE, DATA_DIR, DATA_SIZE, DATA_AGE, LOG_CALLS],
+        per_upstream: false,
         audit: true,
     },
     Group {

@@ -63,6 +63,8 @@ impl Upstream {
         audit.settings.endpoint = url.path().to_owned();
         audit.settings.upstream_url = Some(url.clone());
         audit.settings.listener_tls = identity.is_some();
+        let host_header = layers.get(&HOST_HEADER, |text| parse::choice(text, &policies))?.unwrap_or(usual_policy);
+        audit.settings.preserves_host = host_header == HostHeader::Preserve;
 
         let upstream = Self {
             connector: connector
@@ -70,7 +72,7 @@ impl Upstream {
                 .with_small_buffer(layers.value(&SMALL_SOCKET_BUFFERS, parse::boolean)?),
             listen: layers.value(&LISTEN, parse::address)?,
             hosts: layers.all(&HOSTS, parse::host)?,
-            host_header: layers.get(&HOST_HEADER, |text| parse::choice(text, &policies))?.unwrap_or(usual_policy),
+            host_header,
             forwarded_headers: layers.value(&FORWARDED_HEADERS, parse::boolean)?,
             idle_timeout: layers.value(&UPSTREAM_IDLE_TIMEOUT, parse::duration)?,
             watch_logs: layers.paths(&WATCH_LOG)?,

@@ -202,7 +202,7 @@ fn endless_subjects_cannot_flood_the_log_and_none_goes_uncounted() {
     };
     let player = after(steps![times(300, each)]);
     assert_eq!(player.log().len(), 100);
-    player.output.close(Duration::ZERO);
+    player.output.close(player.now, Duration::ZERO);
     assert_eq!(100 + player.log().iter().map(|line| line.suppressed).sum::<u64>(), 300);
 }
 

@@ -4,7 +4,9 @@ use std::{collections::BTreeSet, time::Duration};
 
 use itertools::Itertools;
 
-use super::{CheckReport, ClientReport, Redacted, Reporter, RuleReport, State, StepState, journal::SILENCED};
+use super::{
+    CheckReport, ClientReport, Filter, Record, Redacted, Reporter, RuleReport, State, StepState, journal::SILENCED,
+};
 use crate::{
     audit::Time,
     audit::rule::{Check, Need, Rule, Severity},
@@ -72,9 +74,7 @@ impl Reporter {
             None => Some(format!("It needs {}.", rule.needs)),
         };
         let span = if violations + silenced > 0 { journal.span } else { None };
-        let examples = if violations > 0 { journal.examples(now, window) } else { Vec::new() };
-        let clients: BTreeSet<_> = examples.iter().filter_map(|record| record.client.as_ref()).collect();
-        RuleReport {
+        let mut report = RuleReport {
             rule: Redacted::own(rule.id),
             state,
             evaluated: passes + violations + silenced,
@@ -85,11 +85,42 @@ impl Reporter {
             reason: reason.as_deref().map(Redacted::own),
             first_seen: span.map(|(first, _)| first),
             last_seen: span.map(|(_, last)| last),
-            clients: clients.into_iter().take(MAX_CLIENTS).cloned().collect(),
-            examples: examples.into_iter().take(MAX_EXAMPLES).cloned().collect(),
+            clients: Vec::new(),
+            examples: Vec::new(),
+            at_least: false,
             reproduce: None,
+        };
+        if violations > 0 {
+            set_examples(&mut report, &journal.select(&Filter::default(), now, window).examples);
+        }
+        report
+    }
+
+    /// Leaves each rule of this upstream's check with the violations that the filter admits.
+    pub(super) fn narrow(&self, check: &mut CheckReport, filter: &Filter, now: Time) {
+        for report in &mut check.rules {
+            if !filter.admits_rule(&report.rule, &check.check, &check.upstream) {
+                report.violations = 0;
+                report.silenced = 0;
+            }
+            let index = rules::CATALOGUE.rules.iter().position(|rule| *rule.id == *report.rule);
+            let Some(index) = index.filter(|_| filter.tells_subjects_apart()) else { continue };
+            let journal = self.journals[index].lock();
+            let selection = journal.select(filter, now, self.policy.load().window);
+            report.violations = report.violations.min(selection.count);
+            report.silenced = 0;
+            report.at_least = selection.may_be_more;
+            report.severity = selection.examples.first().map_or(report.severity, |worst| worst.severity);
+            (report.first_seen, report.last_seen) = selection.span.unzip();
+            set_examples(report, &selection.examples);
         }
     }
+}
+
+fn set_examples(report: &mut RuleReport, examples: &[&Record]) {
+    let clients: BTreeSet<_> = examples.iter().filter_map(|record| record.client.as_ref()).collect();
+    report.clients = clients.into_iter().take(MAX_CLIENTS).cloned().collect();
+    report.examples = examples.iter().take(MAX_EXAMPLES).copied().cloned().collect();
 }
 
 /// The check's state, and the reason if it is not checked. Both slices start at the check's first rule.

@@ -22,7 +22,7 @@ pub fn log_call(upstream: &str, finished: &FinishedCall, secrets: LazySecrets) {
     let rules = finished.violations.iter().map(|violation| rules::CATALOGUE.rules[violation.rule].id).join(",");
     tracing::debug!(
         upstream,
-        exchange = finished.exchange,
+        exchange = finished.facts.id,
         caller = %finished.caller.id(),
         access = finished.caller.access().name(),
         client = finished.client.as_ref().map(|client| text(client.name_and_version())),

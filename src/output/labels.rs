@@ -8,6 +8,8 @@ use super::Redacted;
 use crate::audit::LazySecrets;
 
 pub const OTHER: &str = "other";
+/// A client that gave no name.
+pub const UNKNOWN: &str = "unknown";
 const MAX_CHARS: usize = 128;
 
 pub struct Labels {

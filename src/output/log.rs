@@ -10,17 +10,44 @@ use std::{
 use anyhow::Result;
 use parking_lot::{Condvar, Mutex};
 use prometheus::{IntCounter, Registry};
+use serde::Serialize;
 use tokio::sync::broadcast;
 
-use super::{Record, TextStyle};
+use super::{CallSummary, Record, TextStyle};
 
 const QUEUED_LINES: usize = 4096;
-const RECENT_LINES: usize = 500;
+pub const RECENT_LINES: usize = 500;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum LogFormat {
     Json,
     Text,
+}
+
+enum Line {
+    Violation(Arc<Record>),
+    Call(Box<CallSummary>),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "event", rename = "call")]
+struct CallLine<'a> {
+    level: &'static str,
+    #[serde(flatten)]
+    call: &'a CallSummary,
+}
+
+impl Line {
+    fn spell(&self, format: LogFormat, colour: bool) -> String {
+        let look = TextStyle { colour, full: false };
+        let json = match (self, format) {
+            (Self::Violation(record), LogFormat::Text) => return record.text(look),
+            (Self::Call(call), LogFormat::Text) => return call.text(look),
+            (Self::Violation(record), LogFormat::Json) => serde_json::to_string(record),
+            (Self::Call(call), LogFormat::Json) => serde_json::to_string(&CallLine { level: "INFO", call }),
+        };
+        json.unwrap_or_default() + "\n"
+    }
 }
 
 #[derive(Default)]
@@ -30,7 +57,7 @@ struct Unwritten {
 }
 
 pub struct Log {
-    queue: mpsc::SyncSender<Arc<Record>>,
+    queue: mpsc::SyncSender<Line>,
     unwritten: Arc<Unwritten>,
     dropped: IntCounter,
     recent: Mutex<VecDeque<Arc<Record>>>,
@@ -49,7 +76,7 @@ impl Log {
             "Lines that the log's reader was too slow for, or that could not be written",
         )?;
         registry.register(Box::new(dropped.clone()))?;
-        let (queue, records) = mpsc::sync_channel::<Arc<Record>>(QUEUED_LINES);
+        let (queue, lines) = mpsc::sync_channel::<Line>(QUEUED_LINES);
         let log = Self {
             queue,
             unwritten: Arc::default(),
@@ -62,11 +89,8 @@ impl Log {
         std::thread::Builder::new().name("log".into()).spawn(move || {
             // A write that failed may have left half a line.
             let mut start = "";
-            for record in records {
-                let line = match format {
-                    LogFormat::Json => serde_json::to_string(&record).unwrap_or_default() + "\n",
-                    LogFormat::Text => record.text(TextStyle { colour, full: false }),
-                };
+            for line in lines {
+                let line = line.spell(format, colour);
                 let outcome = writer.write_all([start, &line].concat().as_bytes()).and_then(|()| writer.flush());
                 if outcome.is_ok() {
                     start = "";
@@ -89,11 +113,26 @@ impl Log {
         recent.push_back(record.clone());
         // Nobody may be listening.
         let _ = self.live.send(record.clone());
+        self.enqueue(Line::Violation(record), usize::MAX);
+    }
+
+    /// Calls leave half the queue to violations.
+    pub fn write_call(&self, call: CallSummary) {
+        self.enqueue(Line::Call(call.into()), QUEUED_LINES / 2);
+    }
+
+    fn enqueue(&self, line: Line, most_unwritten: usize) {
         let mut unwritten = self.unwritten.lines.lock();
-        match self.queue.try_send(record) {
-            Ok(()) => *unwritten += 1,
-            Err(_) => self.dropped.inc(),
+        if *unwritten < most_unwritten && self.queue.try_send(line).is_ok() {
+            *unwritten += 1;
+        } else {
+            self.dropped.inc();
         }
+    }
+
+    /// The last lines of an earlier run. They are not written again.
+    pub fn restore(&self, records: Vec<Record>) {
+        *self.recent.lock() = records.into_iter().map(Arc::new).collect();
     }
 
     pub fn recent(&self) -> Vec<Arc<Record>> {

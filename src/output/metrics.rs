@@ -9,7 +9,7 @@ use prometheus::{
 };
 use thread_local::ThreadLocal;
 
-use super::labels::{Labels, OTHER};
+use super::labels::{Labels, OTHER, UNKNOWN};
 use crate::{
     audit::rule::{Severity, Tunings},
     audit::{Call, Ending, FinishedCall, Kind, LazySecrets, Listed, Outcome, Skip, StreamKind, Violation},
@@ -229,7 +229,7 @@ impl Meters {
 
         let clients = handles.clients.entry(call.revision).or_default();
         let label = match finished.client.as_ref().map(|client| client.name()) {
-            None => "unknown",
+            None => UNKNOWN,
             Some(name) if clients.contains_key(name) || self.admit_client(name, outcome, secrets) => name,
             Some(_) => OTHER,
         };

@@ -31,8 +31,15 @@ pub struct Silence {
     pub expires: Option<Time>,
 }
 
+impl Policy {
+    /// The first that covers the violation.
+    pub(super) fn silence(&self, violation: &Violation, upstream: &str, now: Time) -> Option<&Silence> {
+        self.silences.iter().find(|silence| silence.covers(violation, upstream, now))
+    }
+}
+
 impl Silence {
-    pub(super) fn covers(&self, violation: &Violation, upstream: &str, now: Time) -> bool {
+    fn covers(&self, violation: &Violation, upstream: &str, now: Time) -> bool {
         let is = |wanted: &Option<String>, actual: Option<&str>| wanted.is_none() || wanted.as_deref() == actual;
         let client = violation.client.as_ref();
         self.expires.is_none_or(|expires| now.date() < expires)

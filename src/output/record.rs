@@ -5,8 +5,16 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 use serde::{Deserialize, Serialize};
 
-use super::Redacted;
-use crate::{audit::Time, audit::rule::Severity, protocol::Party};
+use super::{CallId, Redacted, labels::UNKNOWN};
+use crate::{
+    audit::{Secrets, Time, Violation, rule::Severity},
+    protocol::{Party, jsonrpc::Id},
+    rules,
+};
+
+const MAX_MESSAGE_CHARS: usize = 800;
+const MAX_EVIDENCE_CHARS: usize = 2000;
+const MAX_NAME_CHARS: usize = 140;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -33,8 +41,13 @@ pub struct Record {
     pub spec: Option<Redacted>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Redacted>,
+    /// The part of the call that is at fault, such as `/response/body/result/tools/0/name`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub field: Option<Redacted>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exchange: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<CallId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub method: Option<Redacted>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -47,6 +60,9 @@ pub struct Record {
     pub revision: Option<Redacted>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client: Option<Redacted>,
+    /// Without the version. It is `unknown` where `client` is only a `User-Agent`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_name: Option<Redacted>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<Redacted>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -86,6 +102,63 @@ pub fn severity_style(severity: Severity) -> Style {
 }
 
 impl Record {
+    /// `run` is that of its call's id, where calls are recorded.
+    pub(super) fn of(
+        violation: &Violation,
+        upstream: &Redacted,
+        run: Option<u64>,
+        secrets: &Secrets,
+        now: Time,
+    ) -> Self {
+        let (rule, finding) = (rules::CATALOGUE.rules[violation.rule], &violation.finding);
+        let name = |text: &str| Redacted::new(text, secrets, MAX_NAME_CHARS);
+        let id = |text: &str| Redacted::id(text, secrets, MAX_NAME_CHARS);
+        let client_name =
+            violation.client.as_ref().filter(|_| violation.is_client_named).map(|client| name(client.name()));
+        Self {
+            timestamp: now,
+            level: Redacted::own(["INFO", "WARN", "ERROR"][violation.severity as usize]),
+            event: RecordKind::Violation,
+            rule: Redacted::own(rule.id),
+            check: Redacted::own(rule.check.name),
+            severity: violation.severity,
+            party: violation.party,
+            upstream: upstream.clone(),
+            message: Redacted::new(&finding.message, secrets, MAX_MESSAGE_CHARS),
+            fix: Redacted::own(finding.fix.unwrap_or(rule.fix)),
+            spec: rule.spec_url().as_deref().map(Redacted::own),
+            evidence: finding.evidence.as_ref().map(|evidence| Redacted::new(evidence, secrets, MAX_EVIDENCE_CHARS)),
+            field: finding
+                .field
+                .as_deref()
+                .map(|field| Redacted::new(field, secrets, MAX_MESSAGE_CHARS))
+                .or(rule.field.map(Redacted::own)),
+            exchange: violation.exchange,
+            call: run.zip(violation.call).map(|(run, number)| CallId { run, number }),
+            method: violation.method.as_deref().map(name),
+            tool: violation.tool.as_deref().map(name),
+            request_id: violation
+                .request_id
+                .as_ref()
+                .map(|sent| if let Id::Text(text) = sent { id(text) } else { id(&sent.to_string()) }),
+            status: violation.status,
+            revision: violation.revision.map(|revision| Redacted::own(revision.name())),
+            client: violation.client.as_ref().map(|client| name(client.name_and_version())),
+            client_name: client_name.or_else(|| violation.exchange.map(|_| Redacted::own(UNKNOWN))),
+            session: violation.session.map(|session| Redacted::own(&session.to_string())),
+            trace_id: violation.trace_id.as_deref().map(id),
+            url: None,
+            eras: Vec::new(),
+            methods: Vec::new(),
+            suppressed: 0,
+        }
+    }
+
+    /// About what it takes in memory.
+    pub(super) fn bytes(&self) -> usize {
+        size_of::<Self>() + self.message.len() + self.fix.len() + self.evidence.as_deref().map_or(0, str::len)
+    }
+
     /// For people: an aligned line with what was seen, and the fix under it. It ends in a line feed.
     pub fn text(&self, look: TextStyle) -> String {
         let dim = |text: &str| look.paint(Style::new().dimmed(), text);
@@ -99,12 +172,13 @@ impl Record {
         );
         let context = [("method", &self.method), ("tool", &self.tool), ("client", &self.client)];
         let repeats = if self.suppressed > 0 { format!(" (+{} repeats)", self.suppressed) } else { String::new() };
-        let _ = writeln!(text, " {}{}", dim(&format!("[{}{}]", self.upstream, pairs(&context))), repeats);
+        let place = format!("[{}{}{}]", self.upstream, pairs(&context), pairs(&[("call", &self.call)]));
+        let _ = writeln!(text, " {}{}", dim(&place), repeats);
 
         let mut detail = |label: &str, value: &str| text += &format!("{:9}{} {value}\n", "", dim(label));
         detail("fix:", &self.fix);
         if look.full {
-            for (label, value) in [("evidence:", &self.evidence), ("spec:", &self.spec)] {
+            for (label, value) in [("evidence:", &self.evidence), ("field:", &self.field), ("spec:", &self.spec)] {
                 if let Some(value) = value {
                     detail(label, value);
                 }

@@ -95,6 +95,9 @@ pub struct RuleReport {
     /// The latest logged violation of each subject, the worst first: what was observed, and the fix.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub examples: Vec<Record>,
+    /// In a filtered report: the rule has had more subjects than are counted apart, so its count may be too low.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub at_least: bool,
     /// From `probe`: a command that shows the first example again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reproduce: Option<Redacted>,
@@ -126,7 +129,11 @@ pub struct ToolSummary {
 pub struct ToolsetChange {
     pub at: Time,
     pub breaking: bool,
+    /// The first hundred, the breaking ones first.
     pub differences: Vec<Redacted>,
+    /// How many more there are.
+    #[serde(default)]
+    pub omitted: usize,
 }
 
 /// A row of a team's acceptance table. One that did not pass counts as an error.

@@ -9,24 +9,21 @@ use prometheus::Registry;
 use thread_local::ThreadLocal;
 
 use super::{
-    ClientReport, Clients, Policy, Record, RecordKind, Redacted, ServerReport, State, ToolReport,
+    CallRecord, ClientReport, Clients, Policy, Record, Redacted, ServerReport, State, ToolReport,
+    calls::Intake,
     journal::{Journal, SILENCED},
     log::Log,
     metrics::Meters,
+    recording::StoredLists,
     tally::Tally,
     tools::{Servers, ToolStats},
     toolsets::{Sighting, Toolsets},
 };
 use crate::{
     audit::rule::RuleSet,
-    audit::{FinishedCall, LazySecrets, Observation, Secrets, Sink, Time, Violation, memory::Census},
-    protocol::jsonrpc::Id,
+    audit::{FinishedCall, LazySecrets, Observation, Sink, Time, Violation, memory::Census},
     rules,
 };
-
-const MAX_MESSAGE_CHARS: usize = 800;
-const MAX_EVIDENCE_CHARS: usize = 2000;
-const MAX_NAME_CHARS: usize = 140;
 
 pub struct Reporter {
     pub(super) upstream: Redacted,
@@ -38,6 +35,10 @@ pub struct Reporter {
     pub(super) journals: Vec<Mutex<Journal>>,
     pub(super) obstacles: Mutex<Vec<Option<&'static str>>>,
     pub(super) toolsets: Toolsets,
+    /// `None` where calls are not recorded.
+    pub(super) intake: Option<Intake>,
+    pub(super) stored_lists: StoredLists,
+    pub(super) address: Mutex<Option<Redacted>>,
     clients: Clients,
     tools: ToolStats,
     servers: Servers,
@@ -45,7 +46,13 @@ pub struct Reporter {
 }
 
 impl Reporter {
-    pub(super) fn new(upstream: &str, policy: Policy, log: Arc<Log>, registry: &Registry) -> Result<Self> {
+    pub(super) fn new(
+        upstream: &str,
+        policy: Policy,
+        log: Arc<Log>,
+        record: Option<Arc<CallRecord>>,
+        registry: &Registry,
+    ) -> Result<Self> {
         let meters = Meters::new(upstream, registry)?;
         meters.start_violations_at_zero(&policy.rules);
         Ok(Self {
@@ -56,6 +63,9 @@ impl Reporter {
             journals: rules::CATALOGUE.rules.iter().map(|_| Mutex::default()).collect(),
             obstacles: Mutex::new(vec![None; rules::CATALOGUE.rules.len()]),
             toolsets: Toolsets::default(),
+            intake: record.map(|record| Intake::new(upstream, record)),
+            stored_lists: StoredLists::default(),
+            address: Mutex::default(),
             clients: Clients::new(upstream, registry)?,
             tools: ToolStats::default(),
             servers: Servers::default(),
@@ -71,7 +81,7 @@ impl Reporter {
     pub(super) fn log_repeats(&self, now: Option<Time>) {
         let interval = self.policy.load().repeat_interval;
         for journal in &self.journals {
-            journal.lock().take_repeats(now, interval).for_each(|record| self.log.write(record.into()));
+            journal.lock().take_repeats(now, interval).for_each(|record| self.log(record.into()));
         }
     }
 
@@ -96,9 +106,7 @@ impl Reporter {
     fn note_attempt(&self, finished: &FinishedCall, secrets: LazySecrets) {
         let Some(attempt) = finished.attempt else { return };
         let policy = self.policy.load();
-        let is_silenced =
-            |cause| policy.silences.iter().any(|silence| silence.covers(cause, &self.upstream, finished.ended));
-        let cause = finished.cause.filter(|cause| !is_silenced(cause));
+        let cause = finished.cause.filter(|cause| policy.silence(cause, &self.upstream, finished.ended).is_none());
         self.clients.finished(finished, attempt, cause, secrets, policy.window);
     }
 
@@ -110,39 +118,10 @@ impl Reporter {
         self.servers.reports(now, self.policy.load().window)
     }
 
-    fn record(&self, violation: &Violation, secrets: &Secrets, now: Time, suppressed: u64) -> Record {
-        let (rule, finding) = (rules::CATALOGUE.rules[violation.rule], &violation.finding);
-        let name = |text: &str| Redacted::new(text, secrets, MAX_NAME_CHARS);
-        let id = |text: &str| Redacted::id(text, secrets, MAX_NAME_CHARS);
-        Record {
-            timestamp: now,
-            level: Redacted::own(["INFO", "WARN", "ERROR"][violation.severity as usize]),
-            event: RecordKind::Violation,
-            rule: Redacted::own(rule.id),
-            check: Redacted::own(rule.check.name),
-            severity: violation.severity,
-            party: violation.party,
-            upstream: self.upstream.clone(),
-            message: Redacted::new(&finding.message, secrets, MAX_MESSAGE_CHARS),
-            fix: Redacted::own(finding.fix.unwrap_or(rule.fix)),
-            spec: rule.spec_url().as_deref().map(Redacted::own),
-            evidence: finding.evidence.as_ref().map(|evidence| Redacted::new(evidence, secrets, MAX_EVIDENCE_CHARS)),
-            exchange: violation.exchange,
-            method: violation.method.as_deref().map(name),
-            tool: violation.tool.as_deref().map(name),
-            request_id: violation
-                .request_id
-                .as_ref()
-                .map(|sent| if let Id::Text(text) = sent { id(text) } else { id(&sent.to_string()) }),
-            status: violation.status,
-            revision: violation.revision.map(|revision| Redacted::own(revision.name())),
-            client: violation.client.as_ref().map(|client| name(client.name_and_version())),
-            session: violation.session.map(|session| Redacted::own(&session.to_string())),
-            trace_id: violation.trace_id.as_deref().map(id),
-            url: None,
-            eras: Vec::new(),
-            methods: Vec::new(),
-            suppressed,
+    fn log(&self, record: Arc<Record>) {
+        self.log.write(record.clone());
+        if let Some(intake) = &self.intake {
+            intake.record().add_violation(record);
         }
     }
 }
@@ -159,7 +138,7 @@ impl Sink for Reporter {
 
     fn violated(&self, violation: &Violation, secrets: LazySecrets, now: Time) {
         let policy = self.policy.load();
-        let silence = policy.silences.iter().find(|silence| silence.covers(violation, &self.upstream, now));
+        let silence = policy.silence(violation, &self.upstream, now);
         let mut journal = self.journals[violation.rule].lock();
         journal.count(if silence.is_some() { SILENCED } else { violation.severity as usize }, now, policy.window);
         if let Some(silence) = silence {
@@ -178,11 +157,16 @@ impl Sink for Reporter {
                 &violation.client,
             );
             let key = foldhash::quality::FixedState::default().hash_one(subject);
-            let line = journal.note(key, now, policy.repeat_interval, |suppressed| {
-                self.record(violation, &secrets(), now, suppressed)
+            let run = self.intake.as_ref().map(|intake| intake.run);
+            let line = journal.note(key, now, &policy, |suppressed| Record {
+                suppressed,
+                ..Record::of(violation, &self.upstream, run, &secrets(), now)
             });
             if let Some(record) = line {
-                self.log.write(record);
+                if let (Some(intake), Some(call)) = (&self.intake, violation.call) {
+                    intake.cite(call);
+                }
+                self.log(record);
             }
             // A held finding comes with no call of its own.
             if let Some(step) = violation.finding.step
@@ -199,14 +183,22 @@ impl Sink for Reporter {
         self.note_attempt(call, secrets);
         self.tools.note(call, secrets, || self.policy.load().window);
         self.servers.note(&self.upstream, call, secrets);
+        self.record_call(call, false, secrets);
         super::debug::log_call(&self.upstream, call, secrets);
+    }
+
+    fn revised(&self, call: &FinishedCall, secrets: LazySecrets) {
+        self.record_call(call, true, secrets);
     }
 
     fn observed(&self, observation: Observation) {
         let meters = &self.meters;
         match observation {
             Observation::Configured(settings) => {
-                *self.obstacles.lock() = rules::CATALOGUE.rules.iter().map(|rule| rule.obstacle(settings)).collect()
+                *self.obstacles.lock() = rules::CATALOGUE.rules.iter().map(|rule| rule.obstacle(settings)).collect();
+                if let Some(intake) = &self.intake {
+                    intake.reconfigured();
+                }
             }
             Observation::Exchange { kind, status } => meters.exchange(kind, status),
             Observation::StreamOpened(kind) => meters.stream_opened(kind),
@@ -225,6 +217,7 @@ impl Sink for Reporter {
                 meters.evictions.with_label_values(&[caps.name]).inc_by(evicted);
             }
             Observation::ServerChanged => meters.server_changes.inc(),
+            Observation::Listed { holder, toolset, secrets, now } => self.record_list(holder, toolset, secrets, now),
             Observation::Toolset { toolset, era, change, secrets, now } => {
                 if self.toolsets.note(&self.upstream, &Sighting { toolset, era, change, secrets, now }) {
                     meters.toolset_changes.inc();

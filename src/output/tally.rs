@@ -2,14 +2,16 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use serde::{Deserialize, Serialize};
+
 use crate::audit::Time;
 
 /// A count may outlive the window by one slice.
 const SLICES: u32 = 60;
 
 /// By the time at which each slice ends.
-#[derive(Default)]
-pub struct Tally(BTreeMap<Time, Box<[u64]>>);
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Tally(BTreeMap<Time, Vec<u64>>);
 
 impl Tally {
     /// The counters of the current slice. Their number, `width`, is the same in every call.
@@ -19,15 +21,38 @@ impl Tally {
         if current.is_none() && self.0.len() > 2 * SLICES as usize {
             self.0.pop_first();
         }
-        self.0.entry(current.unwrap_or(now + slice)).or_insert_with(|| vec![0; width].into())
+        let counts = self.0.entry(current.unwrap_or(now + slice)).or_default();
+        counts.resize(width, 0);
+        counts
+    }
+
+    /// Adds the counts of another that are still within the window.
+    pub fn absorb(&mut self, other: &Self, now: Time, window: Duration) {
+        for (end, counts) in other.0.iter().filter(|(end, _)| now - **end < window) {
+            let near = self.0.range(end..).next().map(|(own, _)| *own).filter(|own| *own - *end <= window / SLICES);
+            let totals = self.0.entry(near.unwrap_or(*end)).or_insert_with(|| vec![0; counts.len()]);
+            add(totals, counts);
+        }
+    }
+
+    /// Each new counter takes over the one at its place, or starts at zero.
+    pub fn rearranged(&self, places: &[Option<usize>]) -> Self {
+        let pick = |counts: &[u64]| {
+            places.iter().map(|place| place.and_then(|place| counts.get(place).copied()).unwrap_or(0)).collect()
+        };
+        Self(self.0.iter().map(|(end, counts)| (*end, pick(counts))).collect())
     }
 
     pub fn add_to(&self, totals: &mut [u64], now: Time, window: Duration) {
         for (_, counts) in self.0.iter().filter(|(end, _)| now - **end < window) {
-            for (total, count) in totals.iter_mut().zip(counts) {
-                *total += count;
-            }
+            add(totals, counts);
         }
+    }
+}
+
+fn add(totals: &mut [u64], counts: &[u64]) {
+    for (total, count) in totals.iter_mut().zip(counts) {
+        *total += count;
     }
 }
 

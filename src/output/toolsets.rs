@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use super::{Redacted, ToolSummary, ToolsetChange, ToolsetReport, metrics::Meters};
 use crate::audit::{
@@ -13,11 +14,13 @@ use crate::audit::{
 const MAX_LISTS: usize = 20;
 const MAX_TOOLS: usize = 1000;
 const MAX_DIFFERENCES: usize = 100;
+const MAX_DIFFERENCE_CHARS: usize = 700;
 const MAX_CHARS: usize = 300;
 /// Where callers have more lists than are kept, nearly each seems new, and redacting it is slow.
 const SUMMARY_INTERVAL_WHEN_FULL: Duration = Duration::from_secs(1);
 
-struct Seen {
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Seen {
     content: u64,
     /// The content of the list that it replaced.
     replaces: Option<u64>,
@@ -67,8 +70,9 @@ impl Toolsets {
                     differences: differences
                         .iter()
                         .take(MAX_DIFFERENCES)
-                        .map(|one| Redacted::new(&one.text, &secrets, MAX_CHARS))
+                        .map(|one| Redacted::new(&one.text, &secrets, MAX_DIFFERENCE_CHARS))
                         .collect(),
+                    omitted: differences.len().saturating_sub(MAX_DIFFERENCES),
                 });
             }
         }
@@ -94,6 +98,14 @@ impl Toolsets {
             *last = now;
         }
         is_due
+    }
+
+    pub fn all(&self) -> Vec<Seen> {
+        self.seen.lock().clone()
+    }
+
+    pub fn restore(&self, all: Vec<Seen>) {
+        *self.seen.lock() = all;
     }
 
     /// The latest first.

@@ -19,6 +19,8 @@ const NAMES: [&str; 10] = [
 ];
 
 impl Capabilities {
+    pub const ALL: Self = Self(!0);
+
     pub fn read(json: Json) -> Option<Self> {
         let mut bits = 0;
         for (name, value) in json.members().filter(|(_, value)| value.has_value()) {
@@ -33,6 +35,16 @@ impl Capabilities {
             };
         }
         json.is_object().then_some(Self(bits))
+    }
+
+    /// A declaration that reads as the same.
+    pub fn to_json(self) -> serde_json::Value {
+        let mut declared = serde_json::json!({});
+        for name in NAMES.into_iter().filter(|name| self.has(name)) {
+            let place = name.split('.').fold(&mut declared, |parent, part| &mut parent[part]);
+            *place = serde_json::json!({});
+        }
+        declared
     }
 
     pub fn has(self, name: &str) -> bool {

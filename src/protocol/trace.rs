@@ -4,6 +4,8 @@
 pub struct TraceContext {
     trace_id: u128,
     parent_span_id: Option<u64>,
+    /// The caller keeps this trace. True too where it does not say.
+    pub is_sampled: bool,
 }
 
 impl TraceContext {
@@ -12,7 +14,8 @@ impl TraceContext {
         let mut fields = traceparent.split('-').skip(1);
         let trace_id = hex(fields.next()?, 32)?;
         let parent_span_id = fields.next().and_then(|field| hex(field, 16)?.try_into().ok());
-        Some(Self { trace_id, parent_span_id })
+        let is_sampled = fields.next().and_then(|flags| hex(flags, 2)).is_none_or(|flags| flags & 1 == 1);
+        Some(Self { trace_id, parent_span_id, is_sampled })
     }
 
     pub fn trace_id(self) -> Box<str> {

@@ -6,7 +6,7 @@ use super::*;
 use crate::audit::Source;
 use crate::testing::scenario::{Case, Claim, Wire};
 
-fn cases() -> Vec<Case> {
+pub fn cases() -> Vec<Case> {
     [
         tls::cases::all,
         transport::cases::all,

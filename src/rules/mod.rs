@@ -6,7 +6,7 @@ mod content_types;
 pub mod docs;
 mod errors;
 #[cfg(test)]
-mod every_case;
+pub mod every_case;
 mod messages;
 mod origin;
 mod pagination;

@@ -20,7 +20,7 @@ impl Rig {
     }
 
     pub fn with_sink(budget: usize, wrap: impl FnOnce(Arc<dyn Sink>) -> Arc<dyn Sink>) -> Self {
-        let output = Output::new(Box::new(std::io::sink()), LogFormat::Json, false).unwrap();
+        let output = Output::new(Box::new(std::io::sink()), LogFormat::Json, false, None).unwrap();
         let minute = Duration::from_secs(60);
         let policy = Policy { window: minute, repeat_interval: minute, rules: Default::default(), silences: [].into() };
         let sink = wrap(output.reporter("test", policy).unwrap());

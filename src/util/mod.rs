@@ -4,4 +4,6 @@ pub mod follow;
 pub mod input;
 pub mod periodic;
 pub mod print;
+pub mod shell;
 pub mod text;
+pub mod worker;

@@ -37,6 +37,21 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
+/// The same JSON, with escapes for the characters that JSON allows and that a terminal would hide or act on.
+pub fn visible_json(json: &str) -> String {
+    let mut shown = String::with_capacity(json.len());
+    for character in json.chars() {
+        if is_invisible(character) || ('\x7f'..='\u{9f}').contains(&character) {
+            for unit in character.encode_utf16(&mut [0; 2]) {
+                let _ = write!(shown, "\\u{unit:04x}");
+            }
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
 /// Starts what `whole_words` puts in place of the rest.
 pub const CUT_MARK: &str = "… (";
 
@@ -46,9 +61,16 @@ pub fn whole_words(text: &str, max_bytes: usize) -> Cow<'_, str> {
     if text.len() <= max_bytes {
         return text.into();
     }
-    let head = &text[..text.floor_char_boundary(max_bytes)];
-    let cut = head.rfind(|c: char| c.is_whitespace() || "\"<>。，、；".contains(c)).unwrap_or(0);
-    format!("{}{CUT_MARK}{} bytes)", &head[..cut], text.len()).into()
+    format!("{}{CUT_MARK}{} bytes)", between_words(&text[..text.floor_char_boundary(max_bytes)]), text.len()).into()
+}
+
+/// The start of a longer text, without the last word, which may be half of one.
+pub fn between_words(start: &str) -> &str {
+    &start[..start.rfind(is_word_gap).unwrap_or(0)]
+}
+
+pub fn is_word_gap(character: char) -> bool {
+    character.is_whitespace() || "\"<>。，、；".contains(character)
 }
 
 /// A value from the wire, in quotes and short enough for a sentence.

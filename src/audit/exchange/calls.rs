@@ -26,6 +26,8 @@ pub struct Calls {
     /// Those that were handed to the HTTP+SSE stream that will answer them.
     handed_over: Vec<Id>,
     jobs: VecDeque<ArgumentJob>,
+    /// How many have begun here.
+    begun: u32,
 }
 
 impl Deref for Calls {
@@ -43,6 +45,11 @@ impl DerefMut for Calls {
 }
 
 impl Calls {
+    pub fn next_ordinal(&mut self) -> u32 {
+        self.begun = self.begun.wrapping_add(1);
+        self.begun.wrapping_sub(1)
+    }
+
     /// Returns its index.
     pub fn add(&mut self, call: Call) -> usize {
         self.list.push(call);
@@ -72,7 +79,7 @@ impl Calls {
     }
 
     pub fn drop_reported(&mut self) {
-        self.list.retain(|call| !call.is_reported);
+        self.list.retain(|call| call.reported.is_none());
     }
 
     /// Brings a call up to date with what the agent's other exchanges have seen.
@@ -98,7 +105,10 @@ impl Calls {
     pub fn take_back(&mut self, scope: &Scope) {
         for id in std::mem::take(&mut self.handed_over) {
             scope.dialog(|dialog| match dialog.unpark(&id) {
-                Some(call) => self.list.push(call),
+                Some(mut call) => {
+                    call.transcript = None;
+                    self.list.push(call);
+                }
                 // The stream has it already, and must stop waiting.
                 None => dialog.cancel(&id, false, scope.now()),
             });

@@ -1,6 +1,8 @@
 //! What the client sends.
 
-use super::{Calls, Scope, Stage, calls::MAX_CALLS, ending, listing, messages, offer, opening, reporting, sign_in};
+use super::{
+    Calls, Scope, Stage, calls::MAX_CALLS, ending, listing, messages, offer, opening, reporting, sign_in, transcribing,
+};
 use crate::{
     audit::{
         Call, Content, Outcome, Transport,
@@ -28,6 +30,7 @@ pub fn request_ended(scope: &mut Scope, calls: &mut Calls, body: &Body) {
     if scope.stage() == Stage::Request {
         scope.facts.timeline.last_item = scope.now();
     }
+    transcribing::request(scope, body);
     match body.rest() {
         Some(_) if body.is_undecoded() => messages::undecodable(scope, calls, Party::Client),
         Some(_) if !scope.is_mcp() && opening::is_form(scope) => {}
@@ -43,6 +46,7 @@ pub fn request_ended(scope: &mut Scope, calls: &mut Calls, body: &Body) {
     scope.judge(&scope.hooks().request, Party::Client, calls.sole(scope), &());
     if scope.facts.transport == Transport::HttpSse && scope.facts.session.is_http_sse {
         reporting::report(scope, calls);
+        transcribing::before_parking(scope, calls);
         calls.hand_over(scope);
     }
 }
@@ -70,6 +74,7 @@ pub fn invocation(scope: &mut Scope, calls: &mut Calls, message: &Invocation, si
 
 fn begin_call(scope: &mut Scope, calls: &mut Calls, id: Id, request: &Invocation, size: usize) -> usize {
     let mut call = Call::read(id, request, size, &scope.facts, scope.now());
+    call.number.ordinal = calls.next_ordinal();
     settle_revision(scope, &call);
     name_client(scope, &mut call);
     offer::recall(scope, calls, &mut call, request);

@@ -1,6 +1,6 @@
 //! The end of calls and of the exchange.
 
-use super::{Calls, Scope, Stage, health, listing, messages, reply, reporting};
+use super::{Calls, Scope, Stage, health, listing, messages, reply, reporting, transcribing};
 use crate::{
     audit::{
         Call, CallError, Content, Ending, Facts, Outcome, Transport,
@@ -53,6 +53,8 @@ pub fn end(scope: &mut Scope, calls: &mut Calls, ending: &Ending, body: &Body) {
     reporting::report(scope, calls);
     if scope.facts.is_http() && scope.facts.content != Content::Requests {
         reporting::report_bare_request(scope, calls, ending);
+    } else {
+        reporting::revise(scope, calls);
     }
     scope.report_passes();
     scope.finish(ending);
@@ -104,6 +106,9 @@ fn end_calls(scope: &mut Scope, calls: &mut Calls, ending: &Ending) {
 
     if may_resume && !scope.facts.was_cancelled && calls.any_open() {
         reporting::report(scope, calls);
+        // The client may never resume them.
+        reporting::revise_open_calls(scope, calls);
+        transcribing::before_parking(scope, calls);
         return calls.park_for_resumption(scope);
     }
     for call in calls.iter_mut().filter(|call| call.is_open()) {

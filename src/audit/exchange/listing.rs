@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use twox_hash::XxHash3_64;
 
-use super::{Calls, Scope, messages, server};
+use super::{Calls, Scope, messages, server, transcribing};
 use crate::{
     audit::{
         Call, Key, Observation, Skip,
         judge::Judge,
-        memory::{HeldList, Walk},
+        memory::{HeldList, Relisting, Walk},
         rule::{Defined, Definition, Finding, Listing, Paged, Text},
         tools::{MAX_DEFINITION_VALUES, Page, Tool, Toolset, diff},
     },
@@ -63,6 +63,7 @@ pub fn read_known_list(scope: &mut Scope, calls: &mut Calls, raw: &[u8]) -> bool
     let prescan = secrets::prescan(&without_tools, &scope.settings().secret_patterns).or(page.prescan);
     let text = Text { from: Party::Server, raw, prescan };
     let owner = server::response(scope, calls, &response, &text, Some(page));
+    transcribing::message(scope, calls, owner, Party::Server, raw);
     messages::judge_text(scope, calls, owner, &text, None, false);
     true
 }
@@ -161,14 +162,16 @@ fn judge_definitions(scope: &Scope, call: &Call, what: Defined, items: Json, key
         prescan,
         echoed: None,
     };
-    for json in items.items().filter(|item| item.is_object()) {
+    for (place, json) in items.items().enumerate().filter(|(_, item)| item.is_object()) {
         let mut judge = Judge::default();
         judge.ask(&scene, &scope.hooks().definition, &Definition { what, json });
         let name = json.get("name").str().unwrap_or_default();
         for violation in judge.take_violations(scope.engine().catalogue) {
             if page.findings.iter().filter(|(rule, _)| *rule == violation.rule).count() < MAX_FINDINGS_PER_PAGE {
                 let tool = (what == Defined::Tool).then(|| whole_words(&name, 200).into());
-                let finding = Finding { tool, ..Arc::unwrap_or_clone(violation.finding) };
+                let pointer = format!("/result/{}/{place}", call.method.list_field().unwrap_or_default());
+                let finding =
+                    Finding { tool, ..Arc::unwrap_or_clone(violation.finding) }.in_message(Party::Server, &pointer);
                 page.findings.push((violation.rule, finding.about(XxHash3_64::oneshot(name.as_bytes())).into()));
             }
         }
@@ -201,11 +204,16 @@ fn complete_list(scope: &mut Scope, call: &Call, pages: &[Arc<Page>]) {
             relisting = view.history.get_or_insert_default().note(&toolset, is_announced, now);
         }
     });
+    let (mut holder, mut is_from_disk) = (None, false);
     if relisting.is_none() {
         // Servers offer some tools only to clients that can use them.
         let client = (call.revision, call.client.as_ref().map(|client| client.name()), call.client_capabilities);
-        let key = caller.audience().with(client);
+        let key = *holder.insert(caller.audience().with(client));
         relisting = memory.histories.upsert(key, now, |history| history.note(&toolset, is_announced, now));
+        if relisting.is_none() {
+            relisting = against_earlier_run(scope, key, &toolset);
+            is_from_disk = true;
+        }
     }
 
     let mut replaced = None;
@@ -216,7 +224,9 @@ fn complete_list(scope: &mut Scope, call: &Call, pages: &[Arc<Page>]) {
         && let Some(previous) = &relisting.previous
     {
         previous.set_superseded(true);
-        differences = diff(previous, &toolset);
+        // What was stored is redacted, so it is held against the same.
+        let masked = if is_from_disk { Toolset::from_json(&toolset.masked_json(&scope.secrets())) } else { None };
+        differences = diff(previous, masked.as_ref().unwrap_or(&toolset));
         echoed.extend(previous.echoed.iter().cloned());
         replaced = Some(&**previous);
     }
@@ -231,6 +241,20 @@ fn complete_list(scope: &mut Scope, call: &Call, pages: &[Arc<Page>]) {
         secrets: &|| scope.secrets(),
         now,
     });
+    if let Some(holder) = holder {
+        scope.observe(Observation::Listed { holder, toolset: &toolset, secrets: &|| scope.secrets(), now });
+    }
+}
+
+fn against_earlier_run(scope: &Scope, holder: Key, toolset: &Toolset) -> Option<Relisting> {
+    let earlier = scope.memory().earlier_lists.lock().remove(&holder)?;
+    Some(Relisting {
+        is_changed: earlier.fingerprint != toolset.fingerprint(),
+        previous: earlier.toolset,
+        previous_age: scope.now().date() - earlier.seen.date(),
+        is_reordered: false,
+        returns: 0,
+    })
 }
 
 /// The caller may be getting a new list that we have not read.

@@ -3,7 +3,7 @@
 use http::Uri;
 use url::{Position, Url};
 
-use super::{Calls, Scope, calls::MAX_CALLS, client, ending, listing, opening, reply, reporting, server};
+use super::{Calls, Scope, calls::MAX_CALLS, client, ending, listing, opening, reply, reporting, server, transcribing};
 use crate::{
     audit::{
         Content, Kind, Observation, Skip, StreamKind, Transport,
@@ -61,6 +61,7 @@ pub fn skipped(scope: &mut Scope, calls: &mut Calls, from: Party, why: Skip) {
 fn take_item(scope: &mut Scope, calls: &mut Calls, item: Item) {
     let now = scope.now();
     scope.facts.timeline.note_item(now);
+    transcribing::item(scope, &item);
     match item {
         Item::Comment => {}
         Item::Retry(delay) => scope.facts.timeline.retry = Some(delay),
@@ -138,7 +139,10 @@ pub fn read(scope: &mut Scope, calls: &mut Calls, from: Party, raw: &[u8]) {
         Ok(_) => read_message(scope, calls, root, &text).map_err(str::to_owned),
     };
     match outcome {
-        Ok(owner) => judge_text(scope, calls, owner, &text, None, root.is_array()),
+        Ok(owner) => {
+            transcribing::message(scope, calls, owner, from, raw);
+            judge_text(scope, calls, owner, &text, None, root.is_array());
+        }
         Err(problem) => {
             judge_text(scope, calls, None, &text, Some(&problem), root.is_array());
             lost_message(scope, calls, from, raw);

@@ -23,6 +23,7 @@ mod reporting;
 mod scope;
 mod server;
 mod sign_in;
+mod transcribing;
 mod waiting;
 
 use std::{
@@ -195,6 +196,7 @@ impl Exchange {
                 }
             }
             Event::End(ending) => {
+                transcribing::end(scope, &ending, response);
                 ending::end(scope, calls, &ending, response);
                 self.drop_work();
             }

@@ -2,7 +2,7 @@
 
 use super::{Calls, Scope, attempts};
 use crate::{
-    audit::{Attempt, Call, CallError, Ending, FinishedCall, HttpSummary, Outcome, Violation},
+    audit::{Attempt, Call, CallError, Content, Ending, FinishedCall, HttpSummary, Outcome, Violation},
     protocol::Party,
 };
 
@@ -14,11 +14,12 @@ pub fn report(scope: &mut Scope, calls: &mut Calls) {
     report_violations(scope, calls);
     for index in 0..calls.len() {
         if let Some(outcome) = calls[index].outcome
-            && !calls[index].is_reported
+            && calls[index].reported.is_none()
         {
             let attempt = attempts::judge(scope, Some(&calls[index]), outcome, calls[index].error.as_ref());
             report_violations(scope, calls);
-            calls[index].is_reported = true;
+            calls[index].reported = Some(scope.now());
+            scope.has_unshown_violation &= calls.sole_index(scope).is_none();
             scope.report_call(&finished(scope, Some(&calls[index]), outcome, attempt));
         }
     }
@@ -64,9 +65,38 @@ pub fn report_bare_request(scope: &mut Scope, calls: &mut Calls, ending: &Ending
     scope.report_call(&request);
 }
 
+/// A violation names its call, so the record must have that call even while it is open, and with that violation.
+pub fn revise(scope: &mut Scope, calls: &Calls) {
+    if !std::mem::take(&mut scope.has_unshown_violation) {
+        return;
+    }
+    let is_shared = scope.facts.is_multiplexed();
+    for call in calls.iter() {
+        if !call.violations.is_empty() || (!is_shared && !scope.violations().is_empty()) {
+            revise_one(scope, Some(call));
+        }
+    }
+    if scope.facts.is_http() && scope.facts.content != Content::Requests && !scope.violations().is_empty() {
+        revise_one(scope, None);
+    }
+}
+
+pub fn revise_open_calls(scope: &Scope, calls: &Calls) {
+    for call in calls.iter().filter(|call| call.is_open()) {
+        revise_one(scope, Some(call));
+    }
+}
+
+fn revise_one(scope: &Scope, call: Option<&Call>) {
+    let outcome = call.and_then(|call| call.outcome);
+    let revised = finished(scope, call, outcome.unwrap_or(Outcome::Unknown), None);
+    scope.revise_call(&FinishedCall { is_open: outcome.is_none(), ..revised });
+}
+
 fn keep(scope: &mut Scope, calls: &mut Calls, violation: Violation) {
+    scope.has_unshown_violation = true;
     let id = violation.request_id.as_ref();
-    match calls.iter_mut().find(|call| !call.is_reported && Some(&call.id) == id) {
+    match calls.iter_mut().find(|call| id.is_some() && Some(call.number) == violation.call) {
         Some(call) if call.violations.len() < MAX_KEPT_VIOLATIONS => call.violations.push(violation),
         None if id.is_none() && scope.violations().len() < MAX_KEPT_VIOLATIONS => scope.keep_violation(violation),
         _ => {}
@@ -82,7 +112,11 @@ fn finished<'a>(
     let (facts, scene) = (&scope.facts, scope.scene(Party::Server, call));
     let http = HttpSummary { method: &facts.request.method, path: facts.request.uri.path(), status: facts.status() };
     let mut finished = FinishedCall {
-        exchange: facts.id,
+        number: facts.call_number(),
+        facts,
+        settings: scope.settings(),
+        transcript: Some(&scope.transcript),
+        is_open: false,
         caller: &facts.caller,
         client: scene.client(),
         server: facts.session.server.clone(),
@@ -104,7 +138,11 @@ fn finished<'a>(
         if facts.is_multiplexed() {
             finished.violations.clear();
             finished.response_bytes = 0;
+            finished.transcript = None;
         }
+        finished.transcript = call.transcript.as_deref().or(finished.transcript);
+        finished.number = call.number;
+        finished.ended = call.reported.unwrap_or(finished.ended);
         finished.server = call.server.clone().or(finished.server);
         finished.error = call.error.as_ref().or(finished.error);
         finished.request_bytes = call.request_bytes as u64;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::sign_in::OAuthRequest;
 use crate::{
     audit::{
-        Call, CallError, Caller, Ending, Engine, Facts, FinishedCall, Kind, Observation, RequestHead, Secrets,
-        Settings, Time, Violation,
+        Budget, Call, CallError, Caller, Ending, Engine, Facts, FinishedCall, Kind, Observation, RequestHead, Secrets,
+        Settings, Time, Transcript, Violation,
         config::Config,
         judge::{Judge, Scene},
         memory::{Dialog, Memory},
@@ -34,6 +34,9 @@ pub struct Scope {
     pub facts: Facts,
     /// Until its answer has been judged.
     pub oauth: Option<Box<OAuthRequest>>,
+    pub transcript: Transcript,
+    /// A violation has been found since the outputs were last shown a call.
+    pub has_unshown_violation: bool,
     engine: Arc<Engine>,
     config: Arc<Config>,
     stage: Stage,
@@ -57,6 +60,8 @@ impl Scope {
         Self {
             facts,
             oauth: None,
+            transcript: Transcript::default(),
+            has_unshown_violation: false,
             engine: engine.clone(),
             config: engine.config.load_full(),
             stage: Stage::Request,
@@ -113,6 +118,10 @@ impl Scope {
     /// For changing the facts while reading the rest.
     pub fn parts(&mut self) -> (&mut Facts, &Settings, &Memory) {
         (&mut self.facts, &self.config.settings, &self.engine.memory)
+    }
+
+    pub fn transcript_and_budget(&mut self) -> (&mut Transcript, &Budget) {
+        (&mut self.transcript, &self.engine.transcript_budget)
     }
 
     /// Changes the dialog of the calling agent, if it has one.
@@ -225,6 +234,10 @@ impl Scope {
 
     pub fn report_call(&self, call: &FinishedCall) {
         self.engine.sink.finished(call, &|| self.secrets());
+    }
+
+    pub fn revise_call(&self, call: &FinishedCall) {
+        self.engine.sink.revised(call, &|| self.secrets());
     }
 
     pub fn passes_reported(&self) -> Time {

@@ -41,6 +41,7 @@ pub fn read_body(scope: &mut Scope, body: Option<&[u8]>) {
     let body = body.filter(|body| body.len() <= SIDE_BODY_LIMIT).unwrap_or_default();
     let mut params = Params::of_body(body);
     let is_unread = scope.facts.request_bytes > 0 && params.is_empty();
+    scope.transcript.is_withheld = is_unread;
     if let Some(query) = scope.facts.request.uri.query() {
         params.extend(Params::of_form(query.as_bytes()));
     }

@@ -35,6 +35,7 @@ pub fn tick(scope: &mut Scope, calls: &mut Calls) {
         scope.judge(&scope.hooks().tick, Party::Server, calls.sole(scope), &());
     }
     reporting::report(scope, calls);
+    reporting::revise(scope, calls);
     if now - scope.passes_reported() >= PASS_INTERVAL {
         scope.report_passes();
     }

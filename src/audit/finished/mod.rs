@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Attempt, Call, Caller, Outcome, Time, Violation};
+use super::{Attempt, Call, CallNumber, Caller, Facts, Outcome, Settings, Time, Transcript, Violation};
 use crate::{
     protocol::{Implementation, trace::TraceContext},
     util::text::whole_words,
@@ -12,8 +12,13 @@ const MAX_ERROR_BYTES: usize = 500;
 
 /// A JSON-RPC request that has ended, or an HTTP request that never became one. Its text is not redacted yet.
 pub struct FinishedCall<'a> {
-    /// The `exchange` of its violations.
-    pub exchange: u64,
+    pub number: CallNumber,
+    /// Of the exchange in which it ended.
+    pub facts: &'a Facts,
+    pub settings: &'a Settings,
+    pub transcript: Option<&'a Transcript>,
+    /// It has not ended after all. Only `Sink::revised` is shown such a call.
+    pub is_open: bool,
     pub caller: &'a Caller,
     pub client: Option<Implementation>,
     /// As the response or its session named the server, or else as the server last named itself.
@@ -41,6 +46,11 @@ pub struct FinishedCall<'a> {
 impl FinishedCall<'_> {
     pub fn duration(&self) -> Duration {
         self.ended - self.started
+    }
+
+    /// Whether the heads in `facts` are those of its own request and response.
+    pub fn has_own_heads(&self) -> bool {
+        self.facts.is_http() && self.number.exchange == self.facts.id
     }
 }
 

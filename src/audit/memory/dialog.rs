@@ -79,6 +79,7 @@ impl Weigh for Dialog {
             + self.cancellations.capacity() * size_of::<Cancellation>()
             + self.asks.capacity() * size_of::<Ask>()
             + self.parked.capacity() * Call::WEIGHT
+            + self.parked.iter().flat_map(|call| &call.transcript).map(|said| said.held()).sum::<usize>()
     }
 }
 

@@ -24,7 +24,9 @@ use std::sync::{
 
 pub use callers::{Identity, KnownCredential};
 pub use dialog::{Ask, Dialog, Standing};
+use foldhash::HashMap;
 pub use lineup::Lineup;
+use parking_lot::Mutex;
 pub use server::Issuer;
 pub use session::Session;
 pub use sign_ins::{IssuedGrant, IssuedToken, Pkce, Scopes, Wish};
@@ -32,11 +34,11 @@ pub use table::{Caps, Census, Table, Weigh};
 pub(super) use troubles::{Comebacks, Obstacle, Sender};
 pub use troubles::{RECENT_REQUESTS, Streak};
 pub use versions::ServerChange;
-pub use view::{HeldList, History, Relisting, View};
+pub use view::{EarlierList, HeldList, History, Relisting, View};
 pub use walk::Walk;
 
 use super::{
-    HashKey, Time,
+    HashKey, Key, Time,
     health::ToolHealth,
     tools::{Page, Schemas, Toolset},
 };
@@ -58,6 +60,8 @@ pub struct Memory {
     pub(super) troubles: Table<troubles::Troubles>,
     pub views: Table<View>,
     pub histories: Table<History>,
+    /// By the same keys, until each has been compared with a new list.
+    pub(super) earlier_lists: Mutex<HashMap<Key, EarlierList>>,
     pub lineups: Table<Arc<Lineup>>,
     pub walks: Table<Arc<Walk>>,
     pub pages: Table<Arc<Page>>,
@@ -87,6 +91,7 @@ impl Memory {
             troubles: Table::new(Caps::new("troubles", 10_000, 4, 60)),
             views: Table::new(Caps::new("views", 100_000, 28, DAY)),
             histories: Table::new(Caps::new("histories", 50_000, 10, 7 * DAY)),
+            earlier_lists: Mutex::default(),
             lineups: Table::new(Caps::new("lineups", 5_000, 2, 7 * DAY)),
             walks: Table::new(Caps::new("walks", 10_000, 4, 10)),
             pages: Table::new(Caps::new("pages", 2_000, 16, 7 * DAY)),

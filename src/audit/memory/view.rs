@@ -55,6 +55,15 @@ pub struct History {
 
 impl Weigh for History {}
 
+/// The last list that a caller had before this process started.
+#[derive(Clone)]
+pub struct EarlierList {
+    pub fingerprint: String,
+    /// Redacted, as it was stored. `None` where it was too large for that.
+    pub toolset: Option<Arc<Toolset>>,
+    pub seen: Time,
+}
+
 /// How a list compares with the caller's last.
 pub struct Relisting {
     /// `None` once it was evicted.

@@ -99,6 +99,8 @@ pub struct Rule {
     pub needs: &'static str,
     /// Its place in the specification, from the revision on.
     pub spec: Option<&'static str>,
+    /// The part of a recorded call that is at fault, as a JSON pointer such as `/response/headers/content-type`.
+    pub field: Option<&'static str>,
     pub limits: Limits,
     /// Rules whose findings make this one's a mere consequence, in the same exchange and against the same party.
     pub explained_by: &'static [&'static str],
@@ -112,6 +114,8 @@ pub struct Rule {
     pub timing: bool,
     /// It infers from what did not happen.
     pub absence: bool,
+    /// It judges a run of requests, and would misjudge the failures alone.
+    pub history: bool,
     /// The table in which it keeps state between exchanges, through `Cx::state`.
     pub state: Option<Caps>,
     pub hooks: &'static [Hook],
@@ -134,6 +138,7 @@ impl Rule {
             fix: "",
             needs: "",
             spec: None,
+            field: None,
             limits: Limits::NONE,
             explained_by: &[],
             is_incidental: false,
@@ -141,6 +146,7 @@ impl Rule {
             blames_probes: false,
             timing: false,
             absence: false,
+            history: false,
             state: None,
             hooks: &[],
         }
@@ -163,6 +169,7 @@ impl Rule {
     /// Completes "it …" with why it cannot run under these settings, whatever the traffic.
     pub fn obstacle(&self, settings: &Settings) -> Option<&'static str> {
         let is_stdio = settings.source == Source::Stdio;
+        let fired_live = settings.fired_live.as_ref().map(|fired| fired.iter().any(|id| id == self.id));
         Some(match self.transports {
             _ if settings.rules.of(self).is_off => "is switched off in the configuration",
             Transports::Http | Transports::Streamable if is_stdio => "applies only to HTTP",
@@ -172,7 +179,10 @@ impl Rule {
             _ if self.absence && settings.replicated => {
                 "is off with `replicated = true`, since another replica may see the rest"
             }
-            _ if self.timing && settings.source == Source::Recording => {
+            _ if (self.absence || self.history || self.timing) && fired_live == Some(false) => {
+                "needs all of the traffic, and this recording has only chosen calls"
+            }
+            _ if self.timing && settings.source == Source::Recording && fired_live.is_none() => {
                 "needs to know when each event arrived, which a recording does not show"
             }
             _ => return None,

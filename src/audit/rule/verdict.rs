@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Severity;
 use crate::{
     audit::{Key, Step},
+    protocol::Party,
     util::text::whole_words,
 };
 
@@ -26,6 +27,8 @@ pub struct Finding {
     /// Where this case calls for another than the rule's.
     pub fix: Option<&'static str>,
     pub severity: Option<Severity>,
+    /// Where this case has another than the rule's.
+    pub field: Option<String>,
     pub tool: Option<Arc<str>>,
     /// Findings about different things are not repeats of each other.
     pub topic: u64,
@@ -49,6 +52,15 @@ impl Finding {
 
     pub fn severity(self, severity: Severity) -> Self {
         Self { severity: Some(severity), ..self }
+    }
+
+    pub fn field(self, field: String) -> Self {
+        Self { field: Some(field), ..self }
+    }
+
+    /// `pointer` leads to the fault from the root of the message that `from` sent.
+    pub fn in_message(self, from: Party, pointer: &str) -> Self {
+        self.field(format!("/{}/body{pointer}", if from == Party::Client { "request" } else { "response" }))
     }
 
     pub fn about(self, topic: u64) -> Self {

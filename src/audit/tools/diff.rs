@@ -4,12 +4,17 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use serde_json::Value;
 
-use super::{COMPARED, Tool, Toolset};
+use super::{COMPARED, Tool, Toolset, edit::from_to};
+use crate::protocol::secrets::is_secret_name;
 use crate::util::text::{quoted, whole_words};
 
 /// Keywords that refuse more when they rise, and those that refuse more when they fall.
 const LOWER_BOUNDS: [&str; 5] = ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];
 const UPPER_BOUNDS: [&str; 5] = ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
+/// These are compared part by part.
+const STRUCTURAL: [&str; 6] = ["properties", "required", "items", "$defs", "definitions", "description"];
+/// These hold values that the parameter may have.
+const VALUES: [&str; 4] = ["default", "const", "enum", "examples"];
 /// With more candidates than this, renames are told as a removal and an addition.
 const MAX_RENAMES: usize = 50;
 
@@ -61,13 +66,16 @@ impl Notes {
                 "inputSchema" => self.schema("parameter", "", &old[key], &new[key]),
                 "outputSchema" if new[key].is_null() => self.add(true, "lost its outputSchema".into()),
                 "outputSchema" if !old[key].is_null() => self.schema("output field", "", &old[key], &new[key]),
-                "description" | "title" => {
-                    self.add(false, format!("changed its {key} to {}", quoted(new[key].as_str().unwrap_or_default())))
+                "annotations" => {
+                    for name in changed_members(&old[key], &new[key]) {
+                        let values = from_to(&old[key][name], &new[key][name]);
+                        self.add(false, format!("changed its annotations: {} {values}", whole_words(name, 200)));
+                    }
                 }
                 _ => {}
             }
             if self.found.len() == known {
-                self.add(false, format!("changed its {key}"));
+                self.add(false, format!("changed its {key} {}", from_to(&old[key], &new[key])));
             }
         }
     }
@@ -87,17 +95,17 @@ impl Notes {
             let is_compatible = wide.is_empty() || (!narrow.is_empty() && narrow.iter().all(fits));
             return self.add(!is_compatible, format!("retyped {subject} from {} to {}", spell(&was), spell(&is)));
         }
-        if let Some(keyword) = tightened(old, new).filter(|_| is_input) {
-            self.add(true, format!("tightened {keyword} of {subject}"));
+        for keyword in changed_members(old, new).filter(|keyword| !STRUCTURAL.contains(keyword)) {
+            let is_breaking = is_input && is_tightened(keyword, &old[keyword], &new[keyword]);
+            let verb = if is_breaking { "tightened" } else { "changed" };
+            // In a sentence, redaction would no longer see whose values they are.
+            let is_secret = VALUES.contains(&keyword) && path.split('.').any(is_secret_name);
+            let values = if is_secret { String::new() } else { format!(" {}", from_to(&old[keyword], &new[keyword])) };
+            self.add(is_breaking, format!("{verb} {} of {subject}{values}", whole_words(keyword, 200)));
         }
         if old["description"] != new["description"] {
-            self.add(
-                false,
-                format!(
-                    "changed the description of {subject} to {}",
-                    quoted(new["description"].as_str().unwrap_or_default())
-                ),
-            );
+            let values = from_to(&old["description"], &new["description"]);
+            self.add(false, format!("changed the description of {subject} {values}"));
         }
         self.properties(noun, path, old, new);
         self.schema(noun, &format!("{path}[]"), &old["items"], &new["items"]);
@@ -107,7 +115,7 @@ impl Notes {
             kept.for_each(|(name, before, after)| self.schema(noun, name, before, after));
         }
         if self.found.len() == known && !path.is_empty() {
-            self.add(false, format!("changed {subject}"));
+            self.add(false, format!("changed {subject} {}", from_to(old, new)));
         }
     }
 
@@ -162,19 +170,22 @@ fn spell(types: &BTreeSet<&str>) -> String {
     }
 }
 
-fn tightened(old: &Value, new: &Value) -> Option<&'static str> {
-    let moved = |key: &&str, sign: f64| {
-        new[*key].as_f64().is_some_and(|is| old[*key].as_f64().is_none_or(|was| sign * is > sign * was))
-    };
-    let choices =
-        |schema: &Value| schema["enum"].as_array().map(|all| all.iter().map(Value::to_string).collect::<BTreeSet<_>>());
-    let lost_choice = choices(new).is_some_and(|is| choices(old).is_none_or(|was| !was.is_subset(&is)));
-    let is_closed = new["additionalProperties"] == false && old["additionalProperties"] != false;
-    (LOWER_BOUNDS.into_iter().find(|key| moved(key, 1.0)))
-        .or(UPPER_BOUNDS.into_iter().find(|key| moved(key, -1.0)))
-        .or(["pattern", "const"].into_iter().find(|key| !new[key].is_null() && new[key] != old[key]))
-        .or(lost_choice.then_some("enum"))
-        .or(is_closed.then_some("additionalProperties"))
+fn changed_members<'a>(old: &'a Value, new: &'a Value) -> impl Iterator<Item = &'a str> {
+    let members = [old, new].into_iter().filter_map(Value::as_object).flatten();
+    BTreeSet::from_iter(members.map(|(name, _)| name.as_str())).into_iter().filter(|name| old[name] != new[name])
+}
+
+/// Whether a keyword's new value refuses something that its old one allowed.
+fn is_tightened(keyword: &str, old: &Value, new: &Value) -> bool {
+    let has_moved = |sign: f64| new.as_f64().is_some_and(|is| old.as_f64().is_none_or(|was| sign * is > sign * was));
+    let choices = |all: &Value| Some(BTreeSet::from_iter(all.as_array()?.iter().map(Value::to_string)));
+    match keyword {
+        "pattern" | "const" => !new.is_null(),
+        "enum" => choices(new).is_some_and(|is| choices(old).is_none_or(|was| !was.is_subset(&is))),
+        "additionalProperties" => *new == false,
+        _ if LOWER_BOUNDS.contains(&keyword) => has_moved(1.0),
+        _ => UPPER_BOUNDS.contains(&keyword) && has_moved(-1.0),
+    }
 }
 
 #[cfg(test)]
@@ -202,6 +213,23 @@ mod tests {
     }
 
     #[test]
+    fn every_change_gives_its_values_unless_they_are_a_secrets() {
+        let tool = |is_safe: bool, limit: u8, password: &str| {
+            let properties = json!({"n": {"default": limit, "minimum": limit}, "password": {"default": password}});
+            json!([{"name": "t", "annotations": {"readOnlyHint": is_safe}, "inputSchema": {"properties": properties}}])
+        };
+        assert_eq!(
+            differences(tool(true, 1, "plum"), tool(false, 2, "pear")),
+            [
+                r#"! tool "t" tightened minimum of parameter "n" from 1 to 2"#,
+                r#"tool "t" changed default of parameter "n" from 1 to 2"#,
+                r#"tool "t" changed default of parameter "password""#,
+                r#"tool "t" changed its annotations: readOnlyHint from true to false"#,
+            ]
+        );
+    }
+
+    #[test]
     fn only_what_refuses_an_old_call_is_breaking() {
         let tool = |properties, required| json!([{"name": "t", "inputSchema": {"properties": properties, "required": required}}]);
         let old = json!({"a": {"type": "integer"}, "b": {"type": "string"}, "c": {"maximum": 9}, "d": {}, "e": {}});
@@ -210,7 +238,7 @@ mod tests {
             differences(tool(old, json!([])), tool(new, json!(["e"]))),
             [
                 r#"! tool "t" retyped parameter "b" from string to array"#,
-                r#"! tool "t" tightened maximum of parameter "c""#,
+                r#"! tool "t" tightened maximum of parameter "c" from 9 to 5"#,
                 r#"! tool "t" removed parameter "d""#,
                 r#"! tool "t" made parameter "e" required"#,
                 r#"tool "t" retyped parameter "a" from integer to number"#,

@@ -5,6 +5,7 @@ mod choices;
 mod compiled;
 mod cost;
 mod diff;
+mod edit;
 mod fingerprint;
 mod schema;
 
@@ -22,6 +23,7 @@ pub use compiled::Schemas;
 pub use diff::{Difference, diff};
 pub use fingerprint::fingerprint;
 use foldhash::HashMap;
+use itertools::Itertools;
 use parking_lot::Mutex;
 pub use schema::{Validity, schema_fault};
 use serde_json::Value;
@@ -33,7 +35,7 @@ use super::{
     rule::{Finding, RuleSet},
 };
 use crate::protocol::{
-    json::Json,
+    json::{Document, Json},
     mirror::{MirroredParameter, mirrored_parameters},
     revision::Revision,
     secrets::Prescan,
@@ -81,6 +83,10 @@ impl Tool {
 
     pub fn definition(&self) -> Value {
         serde_json::from_str(&self.definition).unwrap_or_default()
+    }
+
+    pub fn json(&self) -> &str {
+        &self.definition
     }
 
     pub fn key(&self) -> Key {
@@ -183,6 +189,23 @@ impl Toolset {
 
     pub fn definitions(&self) -> impl Iterator<Item = Value> {
         self.tools.iter().map(|tool| tool.definition())
+    }
+
+    /// The definitions as a JSON array that may be stored.
+    pub fn masked_json(&self, secrets: &Secrets) -> String {
+        let mut secrets = secrets.clone();
+        for echoed in &self.echoed {
+            secrets.include(echoed);
+        }
+        let mut masked = self.tools.iter().map(|tool| secrets.mask(&tool.definition));
+        format!("[{}]", masked.join(","))
+    }
+
+    /// From such an array.
+    pub fn from_json(json: &str) -> Option<Self> {
+        let document = Document::parse(json.as_bytes()).ok()?;
+        let tools = document.root().items().filter_map(|tool| Tool::read(tool, Revision::default()));
+        Some(Self::new(tools.map(Arc::new).collect()))
     }
 
     pub fn fingerprint(&self) -> &str {

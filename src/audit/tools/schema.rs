@@ -36,6 +36,8 @@ pub enum Validity {
     Valid,
     Invalid {
         problem: String,
+        /// From the value to its first fault.
+        pointer: String,
         /// It would be valid with scalars converted, such as `"2"` to `2`.
         is_coercible: bool,
     },
@@ -127,7 +129,11 @@ impl Schema {
             return Validity::Valid;
         }
         if work > MAX_WORK_TO_EXPLAIN {
-            return Validity::Invalid { problem: "too large to say where".into(), is_coercible: false };
+            return Validity::Invalid {
+                problem: "too large to say where".into(),
+                pointer: String::new(),
+                is_coercible: false,
+            };
         }
         let errors: Vec<_> = self.validator.iter_errors(node).take(32).collect();
         let is_about_type =
@@ -137,6 +143,10 @@ impl Schema {
         pointers.dedup();
         Validity::Invalid {
             problem: errors.first().map(describe).unwrap_or_default(),
+            pointer: errors
+                .first()
+                .map(|error| whole_words(error.instance_path().as_str(), 400).into())
+                .unwrap_or_default(),
             is_coercible: !pointers.is_empty()
                 && [false, true].iter().any(|flags| self.accepts_coerced(value, &pointers, *flags)),
         }

@@ -16,13 +16,15 @@ use prometheus::Registry;
 pub use report::*;
 use row::Row;
 
-use super::{Redacted, labels::OTHER};
+use super::{
+    Redacted,
+    labels::{OTHER, UNKNOWN},
+};
 use crate::{
     audit::{Attempt, FinishedCall, LazySecrets, Step, Time, Violation},
     protocol::Implementation,
 };
 
-const UNKNOWN: &str = "unknown";
 const MAX_NAME_CHARS: usize = 128;
 /// Clients that have got in have room of their own, so that strangers cannot crowd them out.
 const MAX_SERVED: usize = 50;

@@ -21,6 +21,8 @@ pub struct Masker<'a> {
     pub known: &'a dyn Fn(&str) -> Vec<Range<usize>>,
     /// An id that may stay although it looks generated.
     pub public_id: Option<&'a str>,
+    /// JSON members to mask besides those with a secret-like name.
+    pub fields: &'a [String],
 }
 
 impl Masker<'_> {

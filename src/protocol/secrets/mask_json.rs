@@ -34,7 +34,10 @@ pub(super) fn mask<'t>(masker: &Masker, json: &'t str, nesting: usize) -> Option
         });
         let text = decoded(written);
         let place = Place { before: json[..token.start].trim_end(), after: json[token.end..].trim_start() };
-        let replacement = if context.take(written, text.as_deref(), &place) || is_known {
+        let is_secret = context.take(written, text.as_deref(), &place);
+        let is_private =
+            place.before.ends_with(':') && masker.fields.iter().any(|field| field.eq_ignore_ascii_case(&context.key));
+        let replacement = if is_secret || is_private || is_known {
             token.end = end_of_value(json, token.clone());
             Some(MARK.to_owned())
         } else {

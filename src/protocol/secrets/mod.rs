@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod corpus;
+mod cut;
 mod escapes;
 mod generated;
 mod kinds;
@@ -11,17 +12,20 @@ mod mask_json;
 mod names;
 mod pattern;
 mod prescan;
+mod private;
 #[cfg(test)]
 mod tests;
 mod values;
 
+pub use cut::CutJson;
 pub use escapes::{unescape, unescape_bytes};
 pub use generated::looks_like_key;
 pub use kinds::{candidates, find, jwt_claims};
-pub use mask::Masker;
+pub use mask::{MARK, Masker};
 pub use names::{is_credential_name, is_distinctive, is_secret_name};
 pub use pattern::Pattern;
 pub use prescan::{Prescan, prescan};
+pub use private::PrivateText;
 use regex::bytes;
 
 /// Compiles a pattern that is part of this program. Classes and case cover ASCII only, which keeps it small.

@@ -13,7 +13,7 @@ const UUID: &str = "0b7d3a90-51c4-4f6e-a2d8-96e1c47b05f3";
 /// With no secret known from traffic.
 pub(super) fn mask(text: &str) -> String {
     let known = |text: &str| candidates(text, &[]).map(|secret| secret.range).collect();
-    Masker { known: &known, public_id: None }.mask(text).into_owned()
+    Masker { known: &known, public_id: None, fields: &[] }.mask(text).into_owned()
 }
 
 /// What stands between `«` and `»` must be masked, and nothing else.
@@ -134,7 +134,8 @@ fn json_keeps_its_order_spacing_and_numbers() {
 fn a_known_secret_goes_although_it_is_a_number_or_spans_tokens() {
     let pattern = regex::Regex::new(r#"48213907|n":"\w+"#).unwrap();
     let known = |text: &str| -> Vec<Range<usize>> { pattern.find_iter(text).map(|found| found.range()).collect() };
-    let masked = Masker { known: &known, public_id: None }.mask(r#"[48213907,{"ssn":"abc"},"a 48213907"]"#);
+    let masked =
+        Masker { known: &known, public_id: None, fields: &[] }.mask(r#"[48213907,{"ssn":"abc"},"a 48213907"]"#);
     assert_eq!(masked, r#"["[redacted]",{"[redacted]":"[redacted]"},"a [redacted]"]"#);
 }
 

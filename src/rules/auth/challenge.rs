@@ -16,6 +16,7 @@ pub static MISSING: Rule = Rule {
     fix: "Send `WWW-Authenticate: Bearer resource_metadata=\"…\"` with every 401.",
     needs: "a 401",
     spec: SPEC,
+    field: Some("/response/headers/www-authenticate"),
     hooks: &[Hook::Reply(missing)],
     ..Rule::over_http(&CHECK)
 };
@@ -48,6 +49,8 @@ pub static METADATA_MISSING: Rule = Rule {
     needs: "a 401 that asks for an OAuth token",
     spec: SPEC,
     explained_by: &["challenge-missing"],
+    field: Some("/response/headers/www-authenticate"),
+    history: true,
     hooks: &[Hook::Reply(metadata_missing)],
     ..Rule::over_http(&CHECK)
 };

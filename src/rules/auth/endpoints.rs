@@ -15,6 +15,7 @@ pub static FAILED: Rule = Rule {
     fix: "Find the failure in the authorization server's log at this time. Refuse a bad request with 400 and a JSON object that has `error`.",
     needs: "a registration, authorization or token request through the proxy",
     spec: Some("2026-07-28/basic/authorization"),
+    field: Some("/response/status"),
     hooks: &[Hook::OAuth(failed)],
     ..Rule::over_http(&CHECK)
 };
@@ -100,6 +101,8 @@ pub static REFUSED: Rule = Rule {
     needs: "a registration, authorization or token request through the proxy",
     spec: Some("2026-07-28/basic/authorization"),
     explained_by: &["oauth-endpoint-failed"],
+    field: Some("/response/body/error"),
+    history: true,
     hooks: &[Hook::OAuth(refused)],
     ..Rule::over_http(&CHECK)
 };

@@ -37,6 +37,8 @@ pub static KEEPS_FAILING: Rule = Rule {
     spec: Some("2026-07-28/basic/authorization"),
     limits: Limits { count: 3, ..Limits::NONE },
     state: ATTEMPTS,
+    field: Some("/response/body/error"),
+    history: true,
     hooks: &[Hook::OAuth(keeps_failing)],
     ..Rule::over_http(&CHECK)
 };
@@ -107,6 +109,7 @@ pub static REUSED: Rule = Rule {
     fix: "Store the refresh token of every response, and let only one request or process refresh at a time. A server can allow a short grace period.",
     needs: "a token request through the proxy, with a code or refresh token that was seen before",
     spec: Some("2026-07-28/basic/authorization"),
+    history: true,
     hooks: &[Hook::OAuth(reused)],
     ..Rule::over_http(&CHECK)
 };

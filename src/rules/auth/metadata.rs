@@ -172,6 +172,7 @@ pub static MISMATCH: Rule = Rule {
     fix: "Set `resource` to the endpoint's public URL, not the address behind the gateway.",
     needs: "--public-url, and protected resource metadata fetched through the proxy",
     spec: Some("2026-07-28/basic/authorization#canonical-server-uri"),
+    field: Some("/response/body/resource"),
     hooks: &[Hook::Metadata(mismatch)],
     ..Rule::over_http(&CHECK)
 };

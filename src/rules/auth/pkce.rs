@@ -18,6 +18,7 @@ pub static INVALID: Rule = Rule {
     fix: "Send code_challenge with code_challenge_method=S256, and keep each sign-in's own verifier for its token request.",
     needs: "an authorization request or a code's exchange through the proxy",
     spec: SPEC,
+    history: true,
     hooks: &[Hook::OAuth(invalid)],
     ..Rule::over_http(&CHECK)
 };
@@ -83,6 +84,7 @@ pub static NOT_ENFORCED: Rule = Rule {
     needs: "a code's exchange through the proxy",
     spec: SPEC,
     is_incidental: true,
+    history: true,
     hooks: &[Hook::OAuth(not_enforced)],
     ..Rule::over_http(&CHECK)
 };

@@ -20,6 +20,7 @@ pub static MISMATCH: Rule = Rule {
     fix: "Register every redirect URI that the client uses, and send the same one for the authorization and for the token. `localhost` and `127.0.0.1` are not the same.",
     needs: "a registration or an authorization through the proxy, and the request that follows it",
     spec: SPEC,
+    history: true,
     hooks: &[Hook::OAuth(mismatch)],
     ..Rule::over_http(&CHECK)
 };
@@ -81,6 +82,7 @@ pub static UNSAFE: Rule = Rule {
     needs: "an authorization through the proxy that ends in a code",
     spec: SPEC,
     is_incidental: true,
+    field: Some("/request/url"),
     hooks: &[Hook::OAuth(is_unsafe)],
     ..Rule::over_http(&CHECK)
 };

@@ -30,6 +30,7 @@ pub static PARAMETER_WRONG: Rule = Rule {
     fix: "Send the `resource` of the protected resource metadata in every authorization and token request.",
     needs: "protected resource metadata, and an authorization or token request through the proxy",
     spec: Some("2026-07-28/basic/authorization#resource-parameter-implementation"),
+    field: Some("/request/url"),
     hooks: &[Hook::OAuth(parameter), Hook::Admission(asked_for_another)],
     ..Rule::over_http(&CHECK)
 };
@@ -94,6 +95,7 @@ pub static FOREIGN_AUDIENCE: Rule = Rule {
     needs: "--public-url or protected resource metadata, and a token whose audience shows",
     spec: Some("2026-07-28/basic/authorization#token-handling"),
     is_incidental: true,
+    field: Some("/request/headers/authorization"),
     hooks: &[Hook::Admission(foreign_audience)],
     ..Rule::over_http(&CHECK)
 };

@@ -23,6 +23,7 @@ pub static CHALLENGE_INVALID: Rule = Rule {
     needs: "a refusal for scope",
     spec: SPEC,
     explained_by: &["challenge-missing", "bad-token-not-401"],
+    field: Some("/response/headers/www-authenticate"),
     hooks: &[Hook::Admission(challenge_invalid)],
     ..Rule::over_http(&CHECK)
 };
@@ -63,6 +64,8 @@ pub static LOOP: Rule = Rule {
     limits: Limits::count_within(3, 600),
     explained_by: &["bad-token-not-401"],
     state: ATTEMPTS,
+    field: Some("/response/headers/www-authenticate"),
+    history: true,
     hooks: &[Hook::Admission(loops)],
     ..Rule::over_http(&CHECK)
 };

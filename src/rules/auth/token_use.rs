@@ -106,6 +106,8 @@ pub static REFUSED_AT_ONCE: Rule = Rule {
     needs: "a token that has just been issued",
     spec: SPEC,
     limits: Limits { within: Duration::from_secs(60), ..Limits::NONE },
+    field: Some("/request/headers/authorization"),
+    history: true,
     hooks: &[Hook::Admission(refused_at_once)],
     ..Rule::over_http(&CHECK)
 };
@@ -166,6 +168,7 @@ pub static NEVER_REFRESHED: Rule = Rule {
     limits: Limits { count: 3, ..Limits::NONE },
     absence: true,
     state: ATTEMPTS,
+    field: Some("/request/headers/authorization"),
     hooks: &[Hook::OAuth(refreshed), Hook::Admission(never_refreshed)],
     ..Rule::over_http(&CHECK)
 };

@@ -18,6 +18,7 @@ pub static NOT_401: Rule = Rule {
     spec: Some("2026-07-28/basic/authorization#token-handling"),
     limits: Limits::after(300),
     once: true,
+    field: Some("/response/status"),
     hooks: &[Hook::Reply(judge), Hook::Answer(judge_answer)],
     ..Rule::over_http(&CHECK)
 };

@@ -24,6 +24,7 @@ pub static RULE: Rule = Rule {
     spec: Some("2026-07-28/basic/authorization/authorization-server-discovery"),
     limits: Limits::after(10),
     state: ATTEMPTS,
+    field: Some("/response/status"),
     hooks: &[Hook::Admission(named_address), Hook::Metadata(served), Hook::NoMetadata(not_served)],
     ..Rule::over_http(&CHECK)
 };

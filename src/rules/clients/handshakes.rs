@@ -19,6 +19,7 @@ pub static NO_COMMON_VERSION: Rule = Rule {
     needs: "a request of an agent",
     spec: Some("2026-07-28/basic/versioning"),
     limits: Limits { count: 3, ..Limits::after(30) },
+    history: true,
     hooks: &[Hook::Attempt(no_common_version)],
     ..Rule::of(&CHECK)
 };

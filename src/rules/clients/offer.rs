@@ -40,6 +40,7 @@ pub static TOOL_GONE: Rule = Rule {
     expected: "A tool that was listed can be called",
     fix: "Keep a removed tool for one more release, and send notifications/tools/list_changed. Have the client list again after each new handshake.",
     needs: "a tool list, then a call of one of its tools",
+    field: Some("/request/body/params/name"),
     hooks: &[Hook::Answer(tool_gone)],
     ..Rule::of(&CHECK)
 };

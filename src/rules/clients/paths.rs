@@ -13,6 +13,8 @@ pub static WRONG_PATH: Rule = Rule {
     fix: "Configure the client with the endpoint's whole URL, path included, and check that no gateway rewrites the path.",
     needs: "a request of an agent",
     limits: Limits { count: 3, ..Limits::NONE },
+    field: Some("/request/url"),
+    history: true,
     hooks: &[Hook::Attempt(wrong_path)],
     ..Rule::over_http(&CHECK)
 };

@@ -25,6 +25,7 @@ pub static RULE: Rule = Rule {
     fix: "Find what sends this answer, in the server's log or a gateway's, and compare the request with that of a client that works.",
     needs: "a request of an agent that gets through, or several that do not",
     limits: Limits { count: 3, ..Limits::after(30) },
+    history: true,
     hooks: &[Hook::Attempt(judge)],
     ..Rule::of(&CHECK)
 };

@@ -14,6 +14,7 @@ pub static ACCEPT: Rule = Rule {
     needs: "a POST",
     spec: Some("2026-07-28/basic/transports/streamable-http#sending-messages"),
     // Only the response tells some POSTs of the HTTP+SSE transport apart.
+    field: Some("/request/headers/accept"),
     hooks: &[Hook::Reply(accept)],
     ..Rule::streamable(&CHECK)
 };
@@ -45,6 +46,7 @@ pub static CONTENT_TYPE: Rule = Rule {
     expected: "POSTs labelled application/json",
     fix: "Send `Content-Type: application/json`.",
     needs: "a POST",
+    field: Some("/request/headers/content-type"),
     hooks: &[Hook::Request(content_type)],
     ..Rule::streamable(&CHECK)
 };

@@ -13,6 +13,7 @@ pub static INVALID: Rule = Rule {
     needs: "a request that succeeds",
     spec: Some("2026-07-28/basic/transports/streamable-http#sending-messages"),
     explained_by: &["firewall-blocked"],
+    field: Some("/response/headers/content-type"),
     hooks: &[Hook::Reply(invalid)],
     ..Rule::streamable(&CHECK)
 };
@@ -42,6 +43,7 @@ pub static MISLABELLED: Rule = Rule {
     fix: "Frame each message as `data: …` and a blank line under text/event-stream, or send it bare as application/json.",
     needs: "a request that succeeds with a body",
     spec: Some("2026-07-28/basic/transports/streamable-http#sending-messages"),
+    field: Some("/response/headers/content-type"),
     hooks: &[Hook::Form(mislabelled)],
     ..Rule::streamable(&CHECK)
 };
@@ -84,6 +86,7 @@ pub static UNEXPLAINED_406: Rule = Rule {
     needs: "a 406",
     explained_by: &["firewall-blocked"],
     is_incidental: true,
+    field: Some("/response/status"),
     hooks: &[Hook::Reply(unexplained)],
     ..Rule::streamable(&CHECK)
 };

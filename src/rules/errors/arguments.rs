@@ -19,7 +19,7 @@ pub static ACCEPTED: Rule = Rule {
 };
 
 fn accepted(cx: &Cx, answer: &Answer) -> Verdict {
-    let Validity::Invalid { problem, is_coercible } = answer.call.validity() else { return NotChecked };
+    let Validity::Invalid { problem, pointer, is_coercible } = answer.call.validity() else { return NotChecked };
     if answer.outcome != Outcome::Ok {
         let is_refused = answer.outcome == Outcome::ToolError || answer.is_own_failure(cx);
         return if is_refused { Pass } else { NotChecked };
@@ -29,7 +29,7 @@ fn accepted(cx: &Cx, answer: &Answer) -> Verdict {
     } else {
         Finding::new(format!("The tool succeeded with arguments that break its inputSchema: {problem}"))
     };
-    by_list(answer.call, finding)
+    by_list(answer.call, finding.in_message(Client, &format!("/params/arguments{pointer}")))
 }
 
 pub static WRONG_CHANNEL: Rule = Rule {
@@ -44,12 +44,13 @@ pub static WRONG_CHANNEL: Rule = Rule {
     needs: "a tool list, then a call with invalid arguments, such as `mcp-lookout probe --call` sends",
     spec: Some("2026-07-28/server/tools#error-handling"),
     limits: Limits { expect: Some(Expect::ByRevision), ..Limits::NONE },
+    field: Some("/request/body/params/arguments"),
     hooks: &[Hook::Answer(wrong_channel)],
     ..Rule::of(&CHECK)
 };
 
 fn wrong_channel(cx: &Cx, answer: &Answer) -> Verdict {
-    let Validity::Invalid { problem, is_coercible } = answer.call.validity() else { return NotChecked };
+    let Validity::Invalid { problem, is_coercible, .. } = answer.call.validity() else { return NotChecked };
     let is_tool_error = answer.outcome == Outcome::ToolError;
     // After converting the arguments, the tool may have failed for a reason of its own.
     if is_tool_error && *is_coercible {

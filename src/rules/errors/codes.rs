@@ -14,6 +14,7 @@ pub static STATUS_WRONG: Rule = Rule {
     fix: "Send -32601 with status 404, and with 400 the errors -32020, -32021, -32022 and the refusal of a request without _meta.",
     needs: "one of these errors from a modern server, such as `mcp-lookout probe` provokes",
     spec: Some("2026-07-28/basic/transports/streamable-http#protocol-version-header"),
+    field: Some("/response/status"),
     hooks: &[Hook::Answer(status_wrong)],
     ..Rule::streamable(&CHECK)
 };
@@ -47,6 +48,7 @@ pub static CODE_WRONG: Rule = Rule {
     fix: "Use the assigned code, and take codes of your own from outside -32768 to -32000.",
     needs: "an error from a modern server, or `mcp-lookout probe`",
     spec: Some("2026-07-28/basic#error-codes"),
+    field: Some("/response/body/error/code"),
     hooks: &[Hook::Answer(code_wrong)],
     ..Rule::of(&CHECK)
 };

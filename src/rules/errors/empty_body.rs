@@ -21,6 +21,7 @@ pub static RULE: Rule = Rule {
         "session-lost-at-once",
     ],
     is_incidental: true,
+    field: Some("/response/status"),
     hooks: &[Hook::Reply(judge)],
     ..Rule::streamable(&CHECK)
 };

@@ -19,6 +19,7 @@ pub static UNKNOWN_TOOL: Rule = Rule {
     fix: "Answer an unknown tool with error -32602.",
     needs: "a tool list, then a call of a tool outside it, such as `mcp-lookout probe` sends",
     spec: SPEC,
+    field: Some("/response/body/result/isError"),
     hooks: &[Hook::Answer(unknown_tool)],
     ..Rule::of(&CHECK)
 };
@@ -45,6 +46,7 @@ pub static AS_PROTOCOL_ERROR: Rule = Rule {
     fix: "Catch the handler's exception, and return a result with isError and a text that says what went wrong.",
     needs: "a tool list, then a valid call that fails",
     spec: SPEC,
+    field: Some("/response/body/error"),
     hooks: &[Hook::Answer(as_protocol_error)],
     ..Rule::of(&CHECK)
 };
@@ -72,6 +74,7 @@ pub static WITHOUT_MESSAGE: Rule = Rule {
     needs: "a result with isError",
     spec: SPEC,
     explained_by: &["message-shape-invalid"],
+    field: Some("/response/body/result/content"),
     hooks: &[Hook::Answer(without_message)],
     ..Rule::of(&CHECK)
 };
@@ -111,12 +114,14 @@ fn output_schema(_: &Cx, answer: &Answer) -> Verdict {
     }
     let Ok(result) = answer.body else { return NotChecked };
     let content = result.get("structuredContent");
+    let mut field = "/result/structuredContent".to_owned();
     let message = if content.exists() {
         let Some(schemas) = answer.call.arguments.schemas() else { return NotChecked };
         match schemas.check_output(content, answer.size) {
             Validity::Unknown => return NotChecked,
             Validity::Valid => return Pass,
-            Validity::Invalid { problem, .. } => {
+            Validity::Invalid { problem, pointer, .. } => {
+                field += &pointer;
                 format!("The result's structuredContent breaks the outputSchema: {problem}")
             }
         }
@@ -126,7 +131,7 @@ fn output_schema(_: &Cx, answer: &Answer) -> Verdict {
     if answer.call.list.rivals.iter().any(|rival| may_allow(rival, content, answer.size)) {
         return NotChecked;
     }
-    by_list(answer.call, Finding::new(message))
+    by_list(answer.call, Finding::new(message).in_message(Server, &field))
 }
 
 /// Whether a replica that defines the tool this way may be right to give such content.

@@ -12,6 +12,7 @@ pub static MISMATCH: Rule = Rule {
     fix: "Copy the request's id into the response unchanged: a string stays a string.",
     needs: "a request, and a response to it outside an HTTP refusal",
     spec: Some("2026-07-28/basic#responses"),
+    field: Some("/response/body/id"),
     hooks: &[Hook::Response(mismatch)],
     ..Rule::of(&CHECK)
 };
@@ -38,6 +39,7 @@ pub static REUSED: Rule = Rule {
     fix: "Take ids from one counter for each session.",
     needs: "a request in a session",
     spec: Some("2025-11-25/basic#requests"),
+    field: Some("/request/body/id"),
     hooks: &[Hook::Sent(reused)],
     ..Rule::of(&CHECK)
 };

@@ -15,6 +15,7 @@ pub static VERSION_MISSING: Rule = Rule {
     fix: "Send the negotiated version as MCP-Protocol-Version with every request after initialize.",
     needs: "a session whose handshake was seen",
     spec: Some("2025-11-25/basic/transports#protocol-version-header"),
+    field: Some("/request/headers/mcp-protocol-version"),
     hooks: &[Hook::Request(version_missing)],
     ..Rule::streamable(&CHECK)
 };
@@ -66,6 +67,7 @@ pub static ACCEPTED: Rule = Rule {
     fix: "Validate before dispatching, and answer 400: -32020 for headers, -32602 for missing _meta, -32022 for a version.",
     needs: "an invalid request, such as `mcp-lookout probe` sends",
     spec: Some("2026-07-28/basic/transports/streamable-http#server-validation"),
+    field: Some("/response/status"),
     hooks: &[Hook::Answer(accepted)],
     ..Rule::of(&CHECK)
 };

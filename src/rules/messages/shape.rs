@@ -1,6 +1,7 @@
 //! Core messages that break their revision's schema.
 
 use super::CHECK;
+use crate::protocol::Party;
 use crate::protocol::shape::{self, Checked};
 use crate::rules::prelude::*;
 
@@ -20,7 +21,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn sent(cx: &Cx, sent: &Sent) -> Verdict {
-    judge(cx, sent.message.method, shape::check_params(sent.message, cx.revision))
+    judge(cx, sent.from, sent.message.method, shape::check_params(sent.message, cx.revision))
 }
 
 fn response(cx: &Cx, responded: &Responded) -> Verdict {
@@ -29,14 +30,15 @@ fn response(cx: &Cx, responded: &Responded) -> Verdict {
         Ok(result) => shape::check_result(method, result, &responded.response.fields, cx.revision, responded.from),
         Err(failure) => shape::check_error(failure, cx.revision),
     };
-    judge(cx, method, checked)
+    judge(cx, responded.from, method, checked)
 }
 
-fn judge(cx: &Cx, method: Method, checked: Option<Checked>) -> Verdict {
+fn judge(cx: &Cx, from: Party, method: Method, checked: Option<Checked>) -> Verdict {
     let Some(checked) = checked else { return NotChecked };
     let Err(departure) = checked else { return Pass };
     let pointer = departure.pointer;
     Finding::new(format!("In {} under {}, {pointer} {}", method.name(), cx.revision.name(), departure.problem))
+        .in_message(from, &pointer)
         .evidence(pointer)
         .about(method as u64)
         .into()

@@ -26,6 +26,7 @@ static NOT_REJECTED: Rule = Rule {
     fix: "Check Origin against a list on every request, and answer 403 for any other.",
     needs: "a request with an Origin outside --allow-origin, or `mcp-lookout probe`",
     spec: Some("2025-11-25/basic/transports#security-warning"),
+    field: Some("/response/status"),
     hooks: &[Hook::Reply(judge)],
     ..Rule::over_http(&CHECK)
 };

@@ -16,6 +16,7 @@ pub static RULE: Rule = Rule {
     limits: Limits::after(30),
     absence: true,
     state: PAGING,
+    field: Some("/response/body/result/nextCursor"),
     hooks: &[Hook::Page(handed_out), Hook::Sent(followed)],
     ..Rule::of(&CHECK)
 };

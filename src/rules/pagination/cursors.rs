@@ -12,6 +12,7 @@ pub static LOOP: Rule = Rule {
     fix: "Advance the cursor with each page, and leave nextCursor out of the last one; an empty string does not end a list.",
     needs: "a list with a second page",
     spec: Some("2026-07-28/server/utilities/pagination#implementation-guidelines"),
+    field: Some("/response/body/result/nextCursor"),
     hooks: &[Hook::Page(looping)],
     ..Rule::of(&CHECK)
 };
@@ -40,6 +41,7 @@ pub static SCOPE: Rule = Rule {
     needs: "a modern list with a second page",
     spec: Some("2026-07-28/server/utilities/caching#interaction-with-pagination"),
     explained_by: &["message-shape-invalid"],
+    field: Some("/response/body/result/cacheScope"),
     hooks: &[Hook::Page(scope)],
     ..Rule::of(&CHECK)
 };
@@ -64,6 +66,8 @@ pub static MISHANDLED: Rule = Rule {
     needs: "a request with an invalid cursor, such as `mcp-lookout probe` sends",
     spec: Some("2026-07-28/server/utilities/pagination#error-handling"),
     state: PAGING,
+    field: Some("/request/body/params/cursor"),
+    history: true,
     hooks: &[Hook::Page(note_pages), Hook::Answer(mishandled)],
     ..Rule::of(&CHECK)
 };

@@ -46,6 +46,7 @@ pub static COLLAPSE: Rule = Rule {
     limits: Limits::count_within(30, 10),
     explained_by: &["upstream-tls-invalid"],
     state: WINDOWS,
+    field: Some("/response/status"),
     hooks: &[Hook::Concluded(collapse)],
     ..Rule::over_http(&CHECK)
 };

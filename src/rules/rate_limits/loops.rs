@@ -19,6 +19,7 @@ pub static RETRY: Rule = Rule {
     explained_by: &["dead-session-reused", "retry-after-ignored"],
     state: WINDOWS,
     is_incidental: true,
+    history: true,
     hooks: &[Hook::Concluded(retry)],
     ..Rule::of(&CHECK)
 };
@@ -84,6 +85,7 @@ pub static RECONNECT: Rule = Rule {
     spec: Some("2025-11-25/basic/transports#listening-for-messages-from-the-server"),
     limits: Limits::count_within(10, 30),
     state: WINDOWS,
+    history: true,
     hooks: &[Hook::End(stream_ended), Hook::Reply(reopened)],
     ..Rule::over_http(&CHECK)
 };

@@ -14,6 +14,7 @@ pub static MISSING: Rule = Rule {
     expected: "Retry-After with every 429",
     fix: "Send Retry-After with whole seconds or an HTTP date.",
     needs: "a 429",
+    field: Some("/response/headers/retry-after"),
     hooks: &[Hook::Reply(missing)],
     ..Rule::over_http(&CHECK)
 };

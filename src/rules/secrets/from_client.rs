@@ -17,6 +17,7 @@ pub static IN_URL: Rule = Rule {
     spec: Some("2026-07-28/basic/authorization#token-requirements"),
     blames_probes: true,
     is_incidental: true,
+    field: Some("/request/url"),
     hooks: &[Hook::Request(in_url)],
     ..Rule::over_http(&CHECK)
 };
@@ -46,6 +47,7 @@ pub static IN_ARGUMENTS: Rule = Rule {
     once: true,
     blames_probes: true,
     is_incidental: true,
+    field: Some("/request/body/params/arguments"),
     hooks: &[Hook::Text(in_arguments), Hook::Request(in_headers)],
     ..Rule::of(&CHECK)
 };

@@ -16,6 +16,7 @@ pub static NOT_404: Rule = Rule {
     needs: "a request in an ended or unknown session, such as `mcp-lookout probe` sends",
     spec: SPEC,
     explained_by: &["session-lost-at-once"],
+    field: Some("/response/status"),
     hooks: &[Hook::Reply(not_404)],
     ..Rule::streamable(&CHECK)
 };
@@ -50,6 +51,7 @@ pub static FLAPPING: Rule = Rule {
     fix: "Keep sessions in a shared store, route on Mcp-Session-Id at the load balancer, or run the server stateless.",
     needs: "a request after the handshake that is served in a session",
     explained_by: &["ended-session-not-404"],
+    field: Some("/response/status"),
     hooks: &[Hook::Reply(flapping)],
     ..Rule::over_http(&CHECK)
 };
@@ -87,6 +89,8 @@ pub static REUSED: Rule = Rule {
     needs: "a session that got 404, and is used again",
     spec: SPEC,
     limits: Limits { count: 3, ..Limits::NONE },
+    field: Some("/request/headers/mcp-session-id"),
+    history: true,
     hooks: &[Hook::Request(reused)],
     ..Rule::streamable(&CHECK)
 };

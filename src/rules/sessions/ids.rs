@@ -22,6 +22,7 @@ pub static ON_STATELESS: Rule = Rule {
     fix: "Create sessions only for initialize, and send no Mcp-Session-Id otherwise.",
     needs: "a modern request other than `server/discover` that succeeds",
     spec: Some("2026-07-28/basic/transports/streamable-http#earlier-streamable-http-revisions"),
+    field: Some("/response/headers/mcp-session-id"),
     hooks: &[Hook::Answer(on_stateless)],
     ..Rule::streamable(&CHECK)
 };
@@ -48,6 +49,7 @@ pub static INVALID: Rule = Rule {
     fix: "Issue one Mcp-Session-Id of the characters 0x21 to 0x7E, such as a random UUID, and check that no gateway adds another.",
     needs: "a 2xx with a session id",
     spec: SPEC,
+    field: Some("/response/headers/mcp-session-id"),
     hooks: &[Hook::Reply(invalid)],
     ..Rule::streamable(&CHECK)
 };
@@ -80,6 +82,7 @@ pub static GUESSABLE: Rule = Rule {
     limits: Limits { length: 16, ..Limits::NONE },
     explained_by: &["session-id-invalid"],
     state: Some(Caps::new("session_ids", 1, 1, 7 * 24 * 60)),
+    field: Some("/response/headers/mcp-session-id"),
     hooks: &[Hook::Reply(guessable)],
     ..Rule::streamable(&CHECK)
 };
@@ -144,6 +147,7 @@ pub static MISSING: Rule = Rule {
     needs: "a request after a handshake that issued a session id",
     spec: SPEC,
     explained_by: &["message-malformed", "request-content-type-invalid"],
+    field: Some("/request/headers/mcp-session-id"),
     hooks: &[Hook::Reply(missing)],
     ..Rule::streamable(&CHECK)
 };

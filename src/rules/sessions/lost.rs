@@ -21,6 +21,8 @@ pub static RULE: Rule = Rule {
     spec: Some("2025-11-25/basic/transports#session-management"),
     limits: Limits { after: Duration::from_secs(10), ..Limits::count_within(3, 3600) },
     state: Some(Caps::new("lost_sessions", 1, 1, 24 * 60)),
+    field: Some("/response/status"),
+    history: true,
     hooks: &[Hook::Reply(judge)],
     ..Rule::over_http(&CHECK)
 };

@@ -12,6 +12,7 @@ pub static RULE: Rule = Rule {
     fix: "Answer initialize with the latest version that the server speaks, whatever the request or its MCP-Protocol-Version header asks for, and let the client decide.",
     needs: "an `initialize`",
     spec: Some("2025-11-25/basic/lifecycle#version-negotiation"),
+    field: Some("/response/body/error"),
     hooks: &[Hook::Answer(answered), Hook::Reply(refused)],
     ..Rule::of(&CHECK)
 };

@@ -94,6 +94,7 @@ pub static HEADER_MISSING: Rule = Rule {
     spec: SPEC,
     explained_by: &["body-label-mismatch"],
     is_incidental: true,
+    field: Some("/response/headers/x-accel-buffering"),
     hooks: &[Hook::Reply(header_missing)],
     ..Rule::streamable(&CHECK)
 };

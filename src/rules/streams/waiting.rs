@@ -116,6 +116,7 @@ pub static GAVE_UP: Rule = Rule {
     needs: "a request that gets a JSON-RPC response, or that its client gives up",
     spec: Some("2026-07-28/basic/patterns/cancellation"),
     explained_by: &["server-request-unanswered"],
+    history: true,
     hooks: &[Hook::Closed(gave_up)],
     ..Rule::of(&CHECK)
 };

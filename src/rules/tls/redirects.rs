@@ -13,6 +13,7 @@ pub static REDIRECTS: Rule = Rule {
     expected: "The endpoint answers at its own URL",
     fix: "Serve the endpoint with and without a final slash, or give clients the URL that it redirects to.",
     needs: "a response from the endpoint",
+    field: Some("/response/headers/location"),
     hooks: &[Hook::Reply(within_origin)],
     ..Rule::over_http(&CHECK)
 };
@@ -25,6 +26,7 @@ pub static UNSAFE: Rule = Rule {
     expected: "No redirect to another origin",
     fix: "Do not redirect the endpoint. Behind a gateway, make the server trust X-Forwarded-Proto and X-Forwarded-Host.",
     needs: "a response from the endpoint",
+    field: Some("/response/headers/location"),
     hooks: &[Hook::Reply(to_another_origin)],
     ..Rule::over_http(&CHECK)
 };

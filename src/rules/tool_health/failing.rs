@@ -26,6 +26,7 @@ pub static NEVER_WORKS: Rule = Rule {
     needs: "a tool call that succeeds, or several that fail",
     limits: Limits { count: 5, ..Limits::NONE },
     explained_by: CAUSES,
+    history: true,
     hooks: &[Hook::Health(never_works)],
     ..Rule::of(&CHECK)
 };
@@ -58,6 +59,7 @@ pub static FAILING: Rule = Rule {
     fix: "Look for the quoted text in the server's log, and for what changed at this time: a release, a setting, the data or a backend.",
     needs: "20 calls of one tool",
     explained_by: CAUSES,
+    history: true,
     hooks: &[Hook::Health(failing)],
     ..Rule::of(&CHECK)
 };
@@ -88,5 +90,5 @@ fn saying(leading: &Quote, failures: u32) -> String {
 
 fn finding(message: String, leading: &Quote) -> Verdict {
     let severity = if leading.cause == Cause::Refusal { Warning } else { Error };
-    Finding::new(message).evidence(&*leading.example).severity(severity).into()
+    Finding::new(message).evidence(&*leading.example).severity(severity).in_message(Server, "/result/content").into()
 }

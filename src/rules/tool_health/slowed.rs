@@ -13,6 +13,7 @@ pub static RULE: Rule = Rule {
     needs: "20 successful calls of one tool; in a recording, with JSON responses",
     limits: Limits { after: Duration::from_millis(150), ..Limits::NONE },
     explained_by: &["sse-buffered"],
+    history: true,
     hooks: &[Hook::Health(slowed)],
     ..Rule::of(&CHECK)
 };

@@ -20,6 +20,7 @@ pub static RULE: Rule = Rule {
     limits: Limits::count_within(3, 600),
     explained_by: &["tool-never-works", "tool-failing"],
     state: Some(Caps::new("timeouts", 2_000, 1, 24 * 60)),
+    history: true,
     hooks: &[Hook::Closed(times_out)],
     ..Rule::of(&CHECK)
 };

@@ -5,8 +5,9 @@ use crate::audit::{memory::Relisting, tools::Difference};
 use crate::rules::prelude::*;
 
 const SPEC: Option<&str> = Some("2026-07-28/server/tools#capabilities");
-const IN_MESSAGE: usize = 3;
-const IN_EVIDENCE: usize = 20;
+/// How many differences are told, and in how many bytes.
+const IN_MESSAGE: (usize, usize) = (3, 600);
+const IN_EVIDENCE: (usize, usize) = (20, 1800);
 
 pub static CHANGED: Rule = Rule {
     id: "toolset-changed",
@@ -94,20 +95,28 @@ fn with_age(finding: Finding, relisting: &Relisting) -> Finding {
 }
 
 fn describe(lead: &str, listing: &Listing, differences: &[Difference]) -> Finding {
-    let list = |most: usize| {
-        let told: Vec<&str> = differences.iter().take(most).map(|difference| &*difference.text).collect();
-        let more = differences.len().checked_sub(most + 1).map(|more| format!("; and {} more", more + 1));
-        told.join("; ") + &more.unwrap_or_default()
+    // It stops before the log would cut it, so that it can say how many are missing.
+    let list = |(most, max_bytes): (usize, usize)| {
+        let mut told = Vec::new();
+        let mut bytes = 0;
+        for difference in differences.iter().take(most) {
+            bytes += difference.text.len();
+            if bytes > max_bytes && !told.is_empty() {
+                break;
+            }
+            told.push(&*difference.text);
+        }
+        let missing = differences.len() - told.len();
+        (told.join("; ") + &if missing > 0 { format!("; and {missing} more") } else { String::new() }, missing)
     };
+    let (first_few, missing) = list(IN_MESSAGE);
     let message = match differences.first() {
         None => lead.into(),
-        Some(worst) => format!(
-            "{lead} ({}): {}",
-            if worst.is_breaking { "breaks callers" } else { "breaks no caller" },
-            list(IN_MESSAGE)
-        ),
+        Some(worst) => {
+            format!("{lead} ({}): {first_few}", if worst.is_breaking { "breaks callers" } else { "breaks no caller" },)
+        }
     };
-    let rest = if differences.len() > IN_MESSAGE { format!(": {}", list(IN_EVIDENCE)) } else { String::new() };
+    let rest = if missing > 0 { format!(": {}", list(IN_EVIDENCE).0) } else { String::new() };
     Finding::new(message)
         .evidence(format!("fingerprint {}{rest}", listing.toolset.fingerprint()))
         .about(listing.toolset.content)

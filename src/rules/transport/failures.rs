@@ -43,6 +43,7 @@ pub static SERVER_ERROR: Rule = Rule {
         "invalid-cursor-mishandled",
         "tool-failure-as-protocol-error",
     ],
+    field: Some("/response/status"),
     hooks: &[Hook::Reply(server_error)],
     ..Rule::over_http(&CHECK)
 };
@@ -79,6 +80,7 @@ pub static HOST_REJECTED: Rule = Rule {
     fix: "Add this name to the server's allowed hosts, or change which name it is sent with --host-header upstream or preserve.",
     needs: "an MCP request that is served, or refused for its Host",
     explained_by: &["firewall-blocked"],
+    field: Some("/request/headers/host"),
     hooks: &[Hook::Reply(host_rejected)],
     ..Rule::over_http(&CHECK)
 };

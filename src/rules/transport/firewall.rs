@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
     expected: "Agents get past the firewall",
     fix: "Exempt the endpoint, /.well-known/ and the OAuth paths from bot challenges, and from the rule that matched. An agent cannot run JavaScript or solve a CAPTCHA.",
     needs: "a response",
+    field: Some("/response/status"),
     hooks: &[Hook::Reply(judge)],
     ..Rule::over_http(&CHECK)
 };

@@ -10,6 +10,7 @@ pub static RULE: Rule = Rule {
     expected: "A 2xx with CORS headers for a preflight",
     fix: "Answer OPTIONS with 204 and the Access-Control-Allow headers, before authentication and before any redirect.",
     needs: "a preflight from a browser page",
+    field: Some("/response/status"),
     hooks: &[Hook::Reply(judge)],
     ..Rule::streamable(&CHECK)
 };

@@ -16,6 +16,7 @@ pub static NOTIFICATION: Rule = Rule {
     needs: "a POSTed notification or response that succeeds",
     spec: Some("2025-11-25/basic/transports#sending-messages-to-the-server"),
     explained_by: &["firewall-blocked"],
+    field: Some("/response/status"),
     hooks: &[Hook::Reply(notification)],
     ..Rule::streamable(&CHECK)
 };
@@ -47,6 +48,8 @@ pub static GET: Rule = Rule {
     needs: "a GET for a stream that gets a 2xx or 405",
     spec: Some("2025-11-25/basic/transports#listening-for-messages-from-the-server"),
     explained_by: &["ended-session-not-404", "firewall-blocked", "host-rejected"],
+    field: Some("/response/status"),
+    history: true,
     hooks: &[Hook::Reply(get)],
     ..Rule::streamable(&CHECK)
 };

@@ -111,6 +111,10 @@ impl Sink for DistinctFindings {
         self.reporter.finished(call, secrets);
     }
 
+    fn revised(&self, call: &FinishedCall, secrets: LazySecrets) {
+        self.reporter.revised(call, secrets);
+    }
+
     fn observed(&self, observation: Observation) {
         self.reporter.observed(observation);
     }

@@ -18,13 +18,14 @@ mod wire;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail, ensure};
 
 use crate::audit::{Engine, pin};
 use crate::config::{AuditConfig, ProcessConfig};
 use crate::live;
-use crate::output::{Output, Redacted, Report};
+use crate::output::{Otlp, Output, RecordOptions, Redacted, Report};
 use crate::protocol::method::Method;
 pub use cases::{Cases, ToolCall};
 use context::ProbeContext;
@@ -35,6 +36,8 @@ use server_log::ServerLog;
 use status_line::StatusLine;
 use steps::lists;
 pub use target::{Target, TargetFlags};
+
+const FLUSH_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Era {
@@ -71,18 +74,36 @@ pub struct Probed {
 /// Fails when there is nothing to report on.
 pub async fn probe(target: Target, plan: &Plan, audit: AuditConfig, process: &ProcessConfig) -> Result<Probed> {
     let logs: Vec<_> = plan.server_logs.iter().map(|path| ServerLog::open(path)).collect::<Result<_>>()?;
-    let (mut server, output, findings) = start(target, audit, process)?;
-    let results = walk::walk(&mut server, plan).await?;
-    server_log::search(logs, &server.context).await?;
-    server.context.engine.tick(live::now());
+    let output = process.output(std::io::sink(), false, record_options(process)?)?;
+    let (mut server, findings) = start(target, audit, process, &output)?;
+    let probed = async {
+        let results = walk::walk(&mut server, plan).await?;
+        server_log::search(logs, &server.context).await?;
+        server.context.engine.tick(live::now());
 
-    let report = report::complete(output.report(live::now()), results, &server, plan, &findings);
-    Ok(Probed { report, shortfalls: server.context.shortfalls() })
+        let report = report::complete(output.report(live::now()), results, &server, plan, &findings);
+        output.keep_report(&report);
+        Ok(Probed { report, shortfalls: server.context.shortfalls() })
+    }
+    .await;
+    // The calls of a probe that could not finish show why.
+    output.close(live::now(), FLUSH_PATIENCE);
+    probed
+}
+
+/// Calls are recorded only if they will outlive the command. Its report is about this run alone.
+fn record_options(process: &ProcessConfig) -> Result<Option<RecordOptions>> {
+    let folder = process.record.claim_folder()?;
+    if folder.is_none() && !Otlp::is_asked_for() {
+        return Ok(None);
+    }
+    Ok(Some(RecordOptions { resumes: false, ..process.record.options(folder) }))
 }
 
 /// The text of a pin file for the server's complete tool list.
 pub async fn snapshot(target: Target, audit: AuditConfig, process: &ProcessConfig) -> Result<String> {
-    let (mut server, _output, _) = start(target, audit, process)?;
+    let output = process.output(std::io::sink(), false, None)?;
+    let (mut server, _) = start(target, audit, process, &output)?;
     let mut obstacle = None;
     for revision in server.revisions() {
         let (answer, conversation) = server.open(*revision, CredentialChoice::Given).await?;
@@ -109,15 +130,15 @@ fn start(
     target: Target,
     mut audit: AuditConfig,
     process: &ProcessConfig,
-) -> Result<(ProbedServer, Arc<Output>, Arc<DistinctFindings>)> {
+    output: &Output,
+) -> Result<(ProbedServer, Arc<DistinctFindings>)> {
     target.describe(&mut audit.settings)?;
-    let output = process.output(std::io::sink(), false)?;
     let findings = Arc::new(DistinctFindings::new(output.reporter(&target.name(), audit.policy)?));
     let sink = findings.clone();
     let engine =
-        Engine::new(&crate::rules::CATALOGUE, audit.settings.clone(), process.hash_key(), process.budget(), sink);
+        Engine::new(&crate::rules::CATALOGUE, audit.settings.clone(), process.hash_key(output), process.budget(), sink);
     let status_line = StatusLine::new(process.log_level);
     let context =
         ProbeContext::new(engine, status_line, target.timeout, audit.settings.audit_limit, target.credentials);
-    Ok((ProbedServer::new(Arc::new(context), target.destination, target.era, audit.settings), output, findings))
+    Ok((ProbedServer::new(Arc::new(context), target.destination, target.era, audit.settings), findings))
 }

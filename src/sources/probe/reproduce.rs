@@ -1,15 +1,15 @@
 //! Writes a request as a POSIX shell command. Whatever may be a credential is left to a variable.
 
-use http::{HeaderName, Method, header};
+use http::{Method, header};
 use url::Url;
 
 use super::request::Request;
 use super::server::{Destination, ProbedServer};
-use super::target::TOKEN_VARIABLE;
 use super::wire::{Endpoint, StdioTarget};
 use crate::audit::Secrets;
 use crate::output::Redacted;
 use crate::protocol::secrets::looks_like_key;
+use crate::util::shell::{TOKEN_VARIABLE, quote, variable};
 use crate::util::text::printable;
 
 /// `None` for a message of the HTTP+SSE transport, whose answer comes on another connection.
@@ -63,7 +63,8 @@ impl Shell {
         }
         for (name, value) in &endpoint.user_headers(request) {
             let is_bearer = name == header::AUTHORIZATION && value.as_bytes().starts_with(b"Bearer ");
-            let value = if is_bearer { format!("Bearer ${TOKEN_VARIABLE}") } else { format!("${}", variable(name)) };
+            let value =
+                if is_bearer { format!("Bearer ${TOKEN_VARIABLE}") } else { format!("${}", variable(name.as_str())) };
             words.push(format!("-H {}\"{value}\"", quote(&format!("{name}: "))));
         }
         if request.session.id.is_some() {
@@ -105,48 +106,4 @@ impl Shell {
 /// Some hosted servers keep an API key in the endpoint's path.
 fn path_key(url: &Url) -> Option<&str> {
     url.path_segments()?.find(|segment| looks_like_key(segment))
-}
-
-fn variable(name: &HeaderName) -> String {
-    let letters = name.as_str().chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' });
-    format!("MCP_{}", letters.collect::<String>())
-}
-
-/// On one line, and with nothing that a terminal would act on.
-fn quote(text: &str) -> String {
-    if printable(text) != text {
-        let spell = |byte: u8| match byte {
-            b'\n' => r"\n".to_owned(),
-            b' '..=b'~' if byte != b'\\' => char::from(byte).to_string(),
-            _ => format!(r"\0{byte:03o}"),
-        };
-        return format!("\"$(printf %b {})\"", quote(&text.bytes().map(spell).collect::<String>()));
-    }
-    if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:@".contains(c)) {
-        return text.to_owned();
-    }
-    format!("'{}'", text.replace('\'', r"'\''"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_shell_reads_back_exactly_what_was_quoted() {
-        for text in [
-            "",
-            "plain/word",
-            "it's",
-            "$(echo a) `echo b` $HOME",
-            "a; echo b",
-            "\\'\"",
-            "* ~ !",
-            "资料",
-            "a\n\t\\n'\u{202e}1",
-        ] {
-            let echoed = std::process::Command::new("sh").args(["-c", &format!("printf %s {}", quote(text))]).output();
-            assert_eq!(String::from_utf8(echoed.unwrap().stdout).unwrap(), text);
-        }
-    }
 }

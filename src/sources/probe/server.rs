@@ -12,13 +12,13 @@ use super::answer::{Answer, AnswerOutcome, NoAnswer};
 use super::context::ProbeContext;
 use super::conversation::Conversation;
 use super::request::{CredentialChoice, Request};
-use super::target::TOKEN_VARIABLE;
 use super::wire::{Channel, Endpoint, Received, ServerProcess, StdioTarget, Transport};
 use crate::audit::Settings;
 use crate::config::parse;
 use crate::output::Redacted;
 use crate::protocol::headers::{self, Media};
 use crate::protocol::revision::Revision::{self, *};
+use crate::util::shell::TOKEN_VARIABLE;
 
 const MAX_REDIRECTS: usize = 3;
 /// An HTTP+SSE server sends its `endpoint` event at once; any other stream may stay silent for ever.

@@ -22,8 +22,8 @@ use crate::audit::{Settings, Source};
 use crate::config::parse;
 use crate::net::tls;
 use crate::protocol::secrets::{is_secret_name, looks_like_key};
+use crate::util::shell::TOKEN_VARIABLE;
 
-pub const TOKEN_VARIABLE: &str = "MCP_LOOKOUT_TOKEN";
 /// A shorter value would match ordinary words.
 const SHORTEST_SECRET: usize = 8;
 

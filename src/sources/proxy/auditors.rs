@@ -1,6 +1,7 @@
 //! Each upstream's engine, and what feeds it besides traffic: the clock and watched logs.
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,13 +27,14 @@ pub struct Auditors {
 }
 
 impl Auditors {
-    pub fn start(config: &Config, output: &Arc<Output>) -> Result<Self> {
-        let (key, budget) = (config.process.hash_key(), config.process.budget());
+    /// `addresses` are those that the upstreams' listeners have got.
+    pub fn start(config: &Config, addresses: &[SocketAddr], output: &Arc<Output>) -> Result<Self> {
+        let (key, budget) = (config.process.hash_key(output), config.process.budget());
         let pool = live::Pool::start(config.threads.div_ceil(2))?;
         let mut auditors = Self { engines: Vec::new(), pool, reporters: Vec::new(), feeds: Vec::new() };
         // Upstreams that name the same log share its reader.
         let mut logs: BTreeMap<&Path, Vec<Arc<Engine>>> = BTreeMap::new();
-        for upstream in &config.upstreams {
+        for (upstream, address) in config.upstreams.iter().zip(addresses) {
             let reporter = output.reporter(&upstream.name, upstream.audit.policy.clone())?;
             let engine = Engine::new(
                 &crate::rules::CATALOGUE,
@@ -41,6 +43,8 @@ impl Auditors {
                 budget.clone(),
                 reporter.clone(),
             );
+            engine.recall_lists(reporter.resume());
+            reporter.set_address(&super::endpoint(upstream, *address));
             note_certificate(&engine, upstream);
             for path in &upstream.watch_logs {
                 logs.entry(path).or_default().push(engine.clone());

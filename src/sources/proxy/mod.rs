@@ -35,11 +35,14 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use itertools::Itertools;
 use tracing::{info, warn};
 
+use crate::audit::Capture;
 use crate::config::{Config, Upstream};
 use crate::net::tcp;
 use crate::output::Output;
+use crate::protocol::secrets::{MARK, looks_like_key};
 use crate::views::admin::Admin;
 use auditors::Auditors;
 use metrics::ProxyMetrics;
@@ -62,6 +65,8 @@ pub struct Proxy {
 impl Proxy {
     /// Returns once it is listening.
     pub fn start(config: Config, output: &Arc<Output>) -> Result<Self> {
+        // Before any port is open, so that no request waits for it.
+        crate::rules::warm_up();
         let descriptors = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
         let wanted = routes::listen_addresses(&config);
         let listen = |address: &SocketAddr| {
@@ -73,15 +78,14 @@ impl Proxy {
         }
         let bound =
             |upstream: &Upstream| sockets[wanted.partition_point(|address| *address < upstream.listen)].local_addr();
-        let addresses = config.upstreams.iter().map(bound).collect::<Result<_, _>>()?;
+        let addresses: Vec<_> = config.upstreams.iter().map(bound).collect::<Result<_, _>>()?;
 
         let metrics = ProxyMetrics::register(output.registry())?;
         let admin = Admin::start(config.admin, config.admin_token.as_deref(), output.clone())?;
-        let auditors = Auditors::start(&config, output)?;
+        let auditors = Auditors::start(&config, &addresses, output)?;
         let routes = Routes::new(&config, auditors.engines.iter())?;
         let workers = Workers::start(config.threads, sockets, routes, &metrics, &auditors.pool)
             .context("cannot start the workers")?;
-        crate::live::warm_up()?;
         admin.set_ready(true);
 
         let proxy = Self { workers, auditors, admin, metrics, config, addresses };
@@ -133,6 +137,8 @@ impl Proxy {
         for (upstream, address) in self.config.upstreams.iter().zip(self.addresses()) {
             info!("listening on {}", describe(upstream, *address));
         }
+        let captures = self.config.upstreams.iter().map(|upstream| upstream.audit.settings.capture);
+        info!("{}", self.config.process.record.describe(captures.max().unwrap_or(Capture::Off)));
         self.admin.announce();
         for warning in &self.config.warnings {
             warn!("{warning}");
@@ -149,13 +155,16 @@ impl Proxy {
 
 /// Where agents connect and where that leads, for people.
 pub fn describe(upstream: &Upstream, address: SocketAddr) -> String {
-    let scheme = if upstream.identity.is_some() { "https" } else { "http" };
     let hosts =
         if upstream.hosts.is_empty() { String::new() } else { format!(", for {}", upstream.hosts.join(" and ")) };
-    // The path is left out: some hosted servers keep an API key there.
-    format!(
-        "{scheme}://{address} -> {} (upstream {}{hosts})",
-        upstream.url.origin().ascii_serialization(),
-        upstream.name
-    )
+    let origin = upstream.url.origin().ascii_serialization();
+    format!("{} -> {origin} (upstream {}{hosts})", endpoint(upstream, address), upstream.name)
+}
+
+/// The URL to give to agents.
+fn endpoint(upstream: &Upstream, address: SocketAddr) -> String {
+    let scheme = if upstream.identity.is_some() { "https" } else { "http" };
+    // Some hosted servers keep an API key in the path.
+    let mut segments = upstream.url.path().split('/').map(|part| if looks_like_key(part) { MARK } else { part });
+    format!("{scheme}://{address}{}", segments.join("/"))
 }

@@ -64,7 +64,7 @@ impl RecordedBody {
             bytes.len().max(saved_size) + BOM_BYTES >= size || ends_properly(&bytes)
         };
         let has_stated_length = stated.is_some_and(|length| length == 0 || (!is_compressed && bytes.len() >= length));
-        Ok(Self { bytes, is_whole, has_stated_length })
+        Ok(Self { bytes, is_whole: is_whole && !content.is_cut, has_stated_length })
     }
 
     /// Whether it is empty, or the start of a JSON value.

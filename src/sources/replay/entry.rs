@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_LENGTH, HOST};
 use http::{HeaderName, HeaderValue, Method, StatusCode, Uri};
 use url::{Position, Url};
@@ -11,6 +12,7 @@ use super::body::RecordedBody;
 use super::har::{Failure, Header, RawEntry, Timings};
 use super::streams;
 use crate::audit::{Ending, RequestHead, Time};
+use crate::output::{End, EndKind};
 use crate::protocol::HeaderList;
 use crate::protocol::headers::{self, Media};
 use crate::protocol::json::Document;
@@ -30,6 +32,12 @@ pub struct Entry {
     pub ending: Ending,
     /// The request has a method or a header that only MCP has.
     pub is_mcp: bool,
+    /// It stands for an exchange that was not kept, so it teaches the engine and is not reported on.
+    pub is_rebuilt: bool,
+    /// The MCP endpoint that it belongs to, where the recording says.
+    pub endpoint: Option<Url>,
+    /// The parts of the response's body, where the recording has their times.
+    pub arrivals: Vec<(Duration, Bytes)>,
     pub started: Time,
     until_answer: Duration,
     until_end: Duration,
@@ -64,6 +72,7 @@ impl Entry {
             posted.size = raw.request.body_size;
             request_body = RecordedBody::restore(posted, raw.request.body_size, &mut request.headers)?;
         }
+        let endpoint = raw.endpoint.and_then(|url| Url::parse(&url).ok());
         let is_mcp = is_mcp(&request.method, &request.headers, &request_body.bytes);
 
         let failure = [answer.error, answer.failure_text].into_iter().flatten().find_map(|failure| match failure {
@@ -77,7 +86,7 @@ impl Entry {
             let media = Media::of(headers);
             let is_small = content.text.as_ref().is_some_and(|text| text.0.len() <= LARGEST_UNRELATED_BODY);
             let may_matter = media == Media::Sse || (is_small && (media == Media::Json || !status.is_success()));
-            if !is_mcp && !may_matter {
+            if !is_mcp && !may_matter && endpoint.is_none() {
                 content.text = None;
             }
             let ended_before_any_byte = media == Media::Sse && failure.is_some() && content.size == Some(0.0);
@@ -95,7 +104,10 @@ impl Entry {
         let until_end = span(&[raw.time]);
         let waited = span(&[timings.blocked, timings.dns, timings.connect, timings.send, timings.wait]);
         Ok(Some(Self {
-            ending: ending(failure, status.is_some()),
+            ending: raw.ending.map_or_else(|| ending(failure, status.is_some()), own_ending),
+            is_rebuilt: raw.is_rebuilt,
+            endpoint,
+            arrivals: parts(&response_body.bytes, &raw.arrivals),
             until_answer: if timings.wait.is_some() { waited.min(until_end) } else { until_end },
             url,
             request,
@@ -151,6 +163,10 @@ impl Entry {
 
     pub fn answered(&self) -> Time {
         self.started + self.until_answer.saturating_sub(ROUNDING)
+    }
+
+    pub fn arrived(&self, after: Duration) -> Time {
+        (self.started + after.saturating_sub(ROUNDING)).min(self.ended()).max(self.answered())
     }
 
     pub fn ended(&self) -> Time {
@@ -219,6 +235,29 @@ fn needs_no_body(method: &Method, status: StatusCode, headers: &HeaderList) -> b
         || (method != Method::POST && status == StatusCode::METHOD_NOT_ALLOWED)
         || status.is_redirection()
         || (matches!(status.as_u16(), 202 | 204) && !claims_one)
+}
+
+/// None at all unless they make up the body, which an edit of the file may have changed.
+fn parts(body: &Bytes, arrivals: &[(f64, usize)]) -> Vec<(Duration, Bytes)> {
+    if !arrivals.is_sorted_by(|a, b| a.0 <= b.0 && a.1 <= b.1)
+        || arrivals.last().is_none_or(|last| last.1 != body.len())
+    {
+        return Vec::new();
+    }
+    let starts = [0].into_iter().chain(arrivals.iter().map(|(_, end)| *end));
+    starts.zip(arrivals).map(|(start, (at, end))| (span(&[Some(*at)]), body.slice(start..*end))).collect()
+}
+
+fn own_ending(End { kind, cause }: End) -> Ending {
+    let cause = cause.unwrap_or_default();
+    match kind {
+        EndKind::Complete => Ending::Complete,
+        EndKind::Cut => Ending::Cut(cause),
+        EndKind::Unreachable => Ending::Unreachable(cause),
+        EndKind::TlsInvalid => Ending::TlsInvalid(cause),
+        EndKind::ClientGone => Ending::ClientGone,
+        EndKind::Aborted => Ending::Aborted,
+    }
 }
 
 /// What Chromium's, WebKit's and mitmproxy's errors say about whose doing the end was.

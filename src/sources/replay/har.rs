@@ -17,6 +17,16 @@ pub struct RawEntry {
     /// Chromium keeps these even where it drops the body of a stream that did not end cleanly.
     #[serde(rename = "_eventSourceMessages")]
     pub events: Option<Vec<StreamEvent>>,
+    /// The rest are from our own record.
+    #[serde(default, rename = "_rebuilt")]
+    pub is_rebuilt: bool,
+    #[serde(rename = "_ending")]
+    pub ending: Option<crate::output::End>,
+    #[serde(rename = "_endpoint")]
+    pub endpoint: Option<String>,
+    /// For each part of the response's body: the milliseconds since the start, and the body's length up to its end.
+    #[serde(default, rename = "_arrivals")]
+    pub arrivals: Vec<(f64, usize)>,
 }
 
 /// Milliseconds, negative where they do not apply.
@@ -72,6 +82,8 @@ pub struct Content {
     pub size: Option<f64>,
     pub text: Option<Text>,
     pub encoding: Option<String>,
+    #[serde(default, rename = "_cut")]
+    pub is_cut: bool,
 }
 
 #[derive(Deserialize)]

@@ -4,9 +4,12 @@ mod body;
 mod damage;
 mod entry;
 mod har;
+mod muting;
 mod player;
 mod recorder;
 pub mod recording;
+#[cfg(test)]
+mod round_trip;
 mod servers;
 mod streams;
 

@@ -3,7 +3,7 @@
 #[derive(Clone, Copy, PartialEq)]
 pub enum Recorder {
     Mitmproxy,
-    /// Chromium, WebKit and Playwright write an error on an exchange that did not end cleanly.
+    /// Chromium, WebKit, Playwright and this program write an error on an exchange that did not end cleanly.
     MarksFailures,
     /// The format has no field for a failure. So in Firefox's files, and those of any program that we do not know,
     /// a body that the client abandoned looks like one that the server ended.
@@ -15,7 +15,7 @@ impl Recorder {
     pub fn named(name: &str) -> Self {
         if name.starts_with("mitmproxy") {
             Self::Mitmproxy
-        } else if matches!(name, "WebInspector" | "WebKit Web Inspector" | "Playwright") {
+        } else if matches!(name, "WebInspector" | "WebKit Web Inspector" | "Playwright" | env!("CARGO_PKG_NAME")) {
             Self::MarksFailures
         } else {
             Self::Plain

@@ -18,6 +18,8 @@ pub struct Recording {
     /// The HTTP entries, in the order in which they began.
     pub entries: Vec<Entry>,
     pub damaged: Vec<Damaged>,
+    /// In an export of our own record: the rules that fired on its calls.
+    pub fired_live: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -31,6 +33,8 @@ struct Har {
 struct Log {
     #[serde(default)]
     creator: serde_json::Value,
+    #[serde(rename = "_fired")]
+    fired: Option<Vec<String>>,
     entries: Vec<ParsedEntry>,
 }
 
@@ -83,7 +87,7 @@ pub fn parse(file: impl Read, path: &Path) -> Result<Recording> {
         }
     }
     entries.sort_by_key(|entry| entry.started);
-    Ok(Recording { entries, damaged })
+    Ok(Recording { entries, damaged, fired_live: log.fired })
 }
 
 fn parse_log(mut file: impl Read, path: &Path) -> Result<Log> {

@@ -21,6 +21,7 @@ pub struct RecordedServer<'a> {
     pub entries: Vec<&'a Entry>,
     /// The entries that may be its own and cannot be read, in the file's order.
     pub lost: Vec<&'a Damaged>,
+    pub fired_live: Option<Vec<String>>,
 }
 
 /// What tells one endpoint from another.
@@ -51,11 +52,19 @@ impl EndpointKey {
 
 /// All of them, or only the one at `wanted`, whatever its traffic looks like.
 pub fn find<'a>(recording: &'a Recording, wanted: Option<&'a Url>) -> Result<Vec<RecordedServer<'a>>> {
-    let Recording { entries, damaged } = recording;
+    let Recording { entries, damaged, fired_live } = recording;
     let streams = old_transport(entries);
-    let home = |entry: &'a Entry| streams.get(&EndpointKey::of(&entry.url)).copied().unwrap_or(&entry.url);
+    let home = |entry: &'a Entry| {
+        let stream = streams.get(&EndpointKey::of(&entry.url)).copied();
+        entry.endpoint.as_ref().or(stream).unwrap_or(&entry.url)
+    };
     let mut found = BTreeMap::new();
-    for url in entries.iter().filter(|entry| entry.is_mcp).map(home).chain(streams.values().copied()) {
+    for url in entries
+        .iter()
+        .filter(|entry| entry.is_mcp || entry.endpoint.is_some())
+        .map(home)
+        .chain(streams.values().copied())
+    {
         found.entry(EndpointKey::of(url)).or_insert(url);
     }
     if found.is_empty()
@@ -84,6 +93,7 @@ pub fn find<'a>(recording: &'a Recording, wanted: Option<&'a Url>) -> Result<Vec
     for (key, url) in &found {
         let has_namesake = found.iter().any(|(other, named)| other != key && host(named) == host(url));
         servers.push(RecordedServer {
+            fired_live: fired_live.clone(),
             name: if has_namesake { format!("{}{}", key.origin, key.path) } else { host(url).to_owned() },
             url: parse::bare(url),
             entries: entries

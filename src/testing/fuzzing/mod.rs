@@ -77,7 +77,7 @@ struct CountingSink {
 
 /// Shared by all inputs, since making one costs more than a run.
 static REPORTER: LazyLock<Arc<Reporter>> = LazyLock::new(|| {
-    let output = Output::new(Box::new(std::io::sink()), LogFormat::Text, false).unwrap();
+    let output = Output::new(Box::new(std::io::sink()), LogFormat::Text, false, None).unwrap();
     let (window, rules) = (Duration::from_secs(3600), Default::default());
     output.reporter("fuzz", Policy { window, repeat_interval: Duration::ZERO, rules, silences: [].into() }).unwrap()
 });

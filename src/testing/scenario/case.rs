@@ -119,16 +119,21 @@ impl Case {
     }
 
     /// It logs every violation, repeats too.
-    pub fn player(&self) -> Player {
+    fn policy(&self) -> Policy {
         let (window, rules) = (Duration::from_secs(30 * 86_400), self.settings.rules.clone());
-        Player::new(
-            self.settings.clone(),
-            Policy { window, repeat_interval: Duration::ZERO, rules, silences: [].into() },
-        )
+        Policy { window, repeat_interval: Duration::ZERO, rules, silences: [].into() }
+    }
+
+    pub fn player(&self) -> Player {
+        Player::new(self.settings.clone(), self.policy())
+    }
+
+    pub fn recording_player(&self) -> Player {
+        Player::recording(self.settings.clone(), self.policy(), super::record_options(64 << 20, None))
     }
 
     pub fn check(&self) {
-        let mut player = self.player();
+        let mut player = self.recording_player();
         player.play_all(&self.steps);
         let (log, output) = (player.log(), player.all_output());
         let lines: Vec<_> = log.iter().map(|record| describe(record)).collect();
@@ -148,6 +153,15 @@ impl Case {
             );
         }
         assert_eq!(self.secrets.iter().find(|secret| output.contains(*secret)), None, "written out in {context}");
+        let calls = player.calls();
+        for (line, id) in log.iter().filter_map(|line| Some((line, line.call?))) {
+            let call = calls.iter().find(|call| call.summary.id == id);
+            assert!(
+                call.is_some_and(|call| call.summary.conclusion.has_rule(&line.rule)),
+                "no call of {} in {context}",
+                line.rule
+            );
+        }
         let panics = output.lines().find(|line| line.starts_with("mcp_lookout_") && line.contains("\"panic\""));
         assert!(panics.is_none_or(|line| line.ends_with(" 0")), "a panic in {context}");
     }

@@ -23,7 +23,7 @@ mod wire;
 
 pub use case::{Case, Claim};
 pub use messages::*;
-pub use player::{Player, START};
+pub use player::{Player, START, record_options};
 pub use requests::*;
 pub use script::*;
 pub use serde_json::{Value, json};

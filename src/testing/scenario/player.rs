@@ -8,9 +8,11 @@ use http::header::CONTENT_ENCODING;
 
 use super::{Reply, Request, Step, Wire, wire::Compressor};
 use crate::{
-    audit::{Budget, Ending, Engine, Event, Exchange, HashKey, RequestHead, Settings, Time},
+    audit::{Budget, Capture, Ending, Engine, Event, Exchange, HashKey, RequestHead, Settings, Time},
     live::TICK,
-    output::{LogFormat, Output, Policy, Record, RuleReport},
+    output::{
+        Filter, Folder, LogFormat, Order, Output, Policy, Query, Record, RecordOptions, RecordedCall, RuleReport,
+    },
     protocol::headers::Media,
 };
 
@@ -39,9 +41,22 @@ pub struct Player {
     open: Vec<Open>,
 }
 
+pub fn record_options(memory_bytes: usize, folder: Option<Folder>) -> RecordOptions {
+    let started = Time::default();
+    RecordOptions { memory_bytes, folder, resumes: true, logged_calls: Capture::Off, exports: false, started }
+}
+
 impl Player {
     pub fn new(settings: Settings, policy: Policy) -> Self {
-        let output = Output::new(Box::new(std::io::sink()), LogFormat::Json, false).unwrap();
+        Self::with(settings, policy, None)
+    }
+
+    pub fn recording(settings: Settings, policy: Policy, record: RecordOptions) -> Self {
+        Self::with(settings, policy, Some(record))
+    }
+
+    fn with(settings: Settings, policy: Policy, record: Option<RecordOptions>) -> Self {
+        let output = Output::new(Box::new(std::io::sink()), LogFormat::Json, false, record).unwrap();
         let reporter = output.reporter("library", policy).unwrap();
         let engine = Engine::new(
             &crate::rules::CATALOGUE,
@@ -180,14 +195,29 @@ headers.append(name.clone(), value);
         self.output.recent()
     }
 
+    /// All of the record, the oldest first.
+    pub fn calls(&self) -> Vec<RecordedCall> {
+        let Some(record) = self.output.record() else { return Vec::new() };
+        record.flush(Duration::from_secs(90));
+        let query = Query {
+            filter: Filter::default(),
+            order: Order::OldestFirst,
+            cursor: None,
+            limit: usize::MAX,
+            is_full: true,
+        };
+        record.page(&query).unwrap().calls
+    }
+
     /// Its line in the checklist.
     pub fn rule(&self, id: &str) -> RuleReport {
         let mut rules = self.output.report(self.now).checks.into_iter().flat_map(|check| check.rules);
         rules.find(|rule| &*rule.rule == id).expect("a rule of the catalogue")
     }
 
-    /// The log, the checklist and the metrics.
+    /// The log, the checklist, the record and the metrics.
     pub fn all_output(&self) -> String {
-        serde_json::to_string(&(self.log(), self.output.report(self.now))).unwrap() + &self.output.metrics(self.now)
+        serde_json::to_string(&(self.log(), self.output.report(self.now), self.calls())).unwrap()
+            + &self.output.metrics(self.now)
     }
 }

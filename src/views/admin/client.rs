@@ -22,7 +22,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_SILENCE: Duration = Duration::from_secs(45);
 const LARGEST_DOCUMENT: usize = 256 << 20;
 /// People paste whichever of these they have at hand.
-const ROUTES: [&str; 5] = ["/api/report", "/api/violations", "/metrics", "/healthz", "/readyz"];
+const ROUTES: [&str; 6] = ["/api/report", "/api/calls", "/api/violations", "/metrics", "/healthz", "/readyz"];
 
 pub struct AdminClient {
     client: HttpClient,
@@ -35,12 +35,13 @@ pub struct AdminClient {
 pub enum FetchError {
     /// The proxy may be restarting.
     Transient(anyhow::Error),
+    NotFound(anyhow::Error),
     Permanent(anyhow::Error),
 }
 
 impl From<FetchError> for anyhow::Error {
     fn from(trouble: FetchError) -> Self {
-        let (FetchError::Transient(cause) | FetchError::Permanent(cause)) = trouble;
+        let (FetchError::Transient(cause) | FetchError::NotFound(cause) | FetchError::Permanent(cause)) = trouble;
         cause
     }
 }
@@ -62,10 +63,13 @@ impl AdminClient {
     }
 
     pub async fn document(&self, route: &str) -> Result<Vec<u8>> {
-        let mut reply = self.get(route, Media::Json).await?;
+        self.body(self.get(route, Media::Json).await?).await
+    }
+
+    pub async fn body(&self, mut reply: ClientResponse) -> Result<Vec<u8>> {
         let mut body = Vec::new();
         while let Some(chunk) = self.chunk(&mut reply).await? {
-            ensure!(body.len() + chunk.len() <= LARGEST_DOCUMENT, "{}{route} is over 256 MiB", self.url);
+            ensure!(body.len() + chunk.len() <= LARGEST_DOCUMENT, "the answer of {} is over 256 MiB", self.url);
             body.extend(chunk);
         }
         Ok(body)
@@ -103,9 +107,13 @@ impl AdminClient {
             StatusCode::FORBIDDEN => {
                 "off loopback the proxy needs an `admin_token`, and on loopback the URL must name localhost"
             }
+            StatusCode::NOT_FOUND if route.starts_with("/api/calls") => {
+                "this is no admin port, or the proxy is of a release that records no calls"
+            }
             _ => "this is not an admin port; give the proxy's --admin address, not the one that agents use",
         };
-        Err(FetchError::Permanent(anyhow!("{url}{route} answers {status}: {hint}")))
+        let cause = anyhow!("{url}{route} answers {status}: {hint}");
+        Err(if status == StatusCode::NOT_FOUND { FetchError::NotFound(cause) } else { FetchError::Permanent(cause) })
     }
 
     pub async fn chunk(&self, reply: &mut ClientResponse) -> Result<Option<Bytes>> {

@@ -10,19 +10,20 @@ use bytes::Bytes;
 use http_body::{Body, Frame};
 use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::{broadcast, mpsc};
+use tokio::time::{Instant, MissedTickBehavior};
 
-use crate::output::{Output, Record};
+use crate::output::{Filter, Output, Record};
 
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 pub struct LiveLog(mpsc::Receiver<Bytes>);
 
 impl LiveLog {
-    pub fn new(output: &Output) -> Self {
+    pub fn new(output: &Output, filter: Filter) -> Self {
         let (events, receiver) = mpsc::channel(1);
         // Subscribing first loses nothing; a record that is in both is skipped later.
         let live = output.subscribe();
-        tokio::spawn(feed(output.recent(), live, events));
+        tokio::spawn(feed(output.recent(), live, filter, events));
         Self(receiver)
     }
 }
@@ -30,19 +31,23 @@ impl LiveLog {
 async fn feed(
     recent: Vec<Arc<Record>>,
     mut live: broadcast::Receiver<Arc<Record>>,
+    filter: Filter,
     events: mpsc::Sender<Bytes>,
 ) -> Option<()> {
     let event = |record: &Record| serde_json::to_string(record).ok().map(|json| format!("data: {json}\n\n"));
     events.send(Bytes::from_static(b": violations\n\n")).await.ok()?;
-    for record in &recent {
+    for record in recent.iter().filter(|record| filter.admits(record)) {
         events.send(event(record)?.into()).await.ok()?;
     }
+    // Records that the filter turns down must not put it off.
+    let mut keep_alive = tokio::time::interval_at(Instant::now() + KEEP_ALIVE, KEEP_ALIVE);
+    keep_alive.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         let text = tokio::select! {
             () = events.closed() => return None,
-            () = tokio::time::sleep(KEEP_ALIVE) => ": keep-alive\n\n".to_owned(),
+            _ = keep_alive.tick() => ": keep-alive\n\n".to_owned(),
             received = live.recv() => match received {
-                Ok(record) if recent.iter().any(|sent| Arc::ptr_eq(sent, &record)) => continue,
+                Ok(record) if !filter.admits(&record) || recent.iter().any(|sent| Arc::ptr_eq(sent, &record)) => continue,
                 Ok(record) => event(&record)?,
                 Err(RecvError::Lagged(count)) => format!(": {count} records skipped, as this stream was read too slowly\n\n"),
                 Err(RecvError::Closed) => return None,

@@ -3,6 +3,7 @@
 //! It has a thread of its own, so a scrape never delays traffic and a flood never hides health.
 
 mod access;
+mod api;
 mod client;
 mod connections;
 mod live_log;
@@ -27,6 +28,7 @@ use tokio::sync::oneshot;
 
 use crate::output::Output;
 use access::Access;
+pub use api::{LARGEST_FULL_PAGE, LARGEST_PAGE};
 pub use client::{AdminClient, FetchError};
 use connections::{Connections, Slot};
 pub use source::{AdminFlags, Input};
@@ -130,7 +132,8 @@ async fn accept(listener: TcpListener, state: Arc<AdminState>) {
 async fn serve(stream: TcpStream, slot: Slot, state: Arc<AdminState>) {
     let service = service_fn(|request| {
         slot.note_request();
-        std::future::ready(Ok::<_, Infallible>(routes::respond(&state, &slot, &request)))
+        let (state, slot) = (&state, &slot);
+        async move { Ok::<_, Infallible>(routes::respond(state, slot, &request).await) }
     });
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(MAX_HEAD);

@@ -10,15 +10,16 @@ use http::{HeaderValue, Method, Request, StatusCode};
 use http_body_util::{Either, Full};
 use hyper::body::Incoming;
 
-use super::AdminState;
 use super::access::Denial;
 use super::connections::{MAX_STREAMS, Slot};
 use super::live_log::LiveLog;
+use super::{AdminState, api};
 use crate::live;
+use crate::output::Filter;
 
 pub type Response = http::Response<Either<Full<Bytes>, LiveLog>>;
 
-pub fn respond(state: &AdminState, slot: &Slot, request: &Request<Incoming>) -> Response {
+pub async fn respond(state: &AdminState, slot: &Slot, request: &Request<Incoming>) -> Response {
     let mut response = match (request.method(), request.uri().path()) {
         (method, _) if method != Method::GET && method != Method::HEAD => {
             let mut response = plain(
@@ -33,7 +34,7 @@ pub fn respond(state: &AdminState, slot: &Slot, request: &Request<Incoming>) -> 
         (_, "/readyz") if state.is_ready.load(Relaxed) => plain(StatusCode::OK, "ready"),
         (_, "/readyz") => plain(StatusCode::SERVICE_UNAVAILABLE, "not ready: starting or draining"),
         _ => match state.access.check(request.headers()) {
-            Ok(()) => guarded(state, slot, request),
+            Ok(()) => guarded(state, slot, request).await.unwrap_or_else(|cause| api::bad_request(&cause)),
             Err(denial) => denied(denial),
         },
     };
@@ -43,8 +44,8 @@ pub fn respond(state: &AdminState, slot: &Slot, request: &Request<Incoming>) -> 
     response
 }
 
-/// The routes that show traffic.
-fn guarded(state: &AdminState, slot: &Slot, request: &Request<Incoming>) -> Response {
+/// The routes that show traffic. An error is a mistake in the request.
+async fn guarded(state: &AdminState, slot: &Slot, request: &Request<Incoming>) -> anyhow::Result<Response> {
     let wants_stream = || {
         request
             .headers()
@@ -52,19 +53,30 @@ fn guarded(state: &AdminState, slot: &Slot, request: &Request<Incoming>) -> Resp
             .iter()
             .any(|types| types.to_str().is_ok_and(|types| types.contains("text/event-stream")))
     };
-    match request.uri().path() {
+    let (output, path, query) = (&state.output, request.uri().path(), request.uri().query().unwrap_or_default());
+    if let Some(id) = path.strip_prefix("/api/calls/") {
+        return api::call(output, id, query).await;
+    }
+    Ok(match path {
         "/" => super::page::respond(),
-        "/api/report" => json(&crate::views::report::document(&state.output.report(live::now()))),
-        "/api/violations" if wants_stream() => stream(state, slot, request),
-        "/api/violations" => json(&state.output.recent()),
+        "/api/report" => json(&crate::views::report::document(&output.report(live::now()))),
+        "/api/violations" if wants_stream() => stream(state, slot, request, api::violation_filter(query)?),
+        "/api/violations" => {
+            let (filter, mut recent) = (api::violation_filter(query)?, output.recent());
+            recent.retain(|record| filter.admits(record));
+            json(&recent)
+        }
+        "/api/findings" => api::findings(output, query)?,
+        "/api/calls" => api::calls(output, query).await?,
+        "/api/traffic" => api::traffic(output),
         _ => plain(
             StatusCode::NOT_FOUND,
-            "Not found. Try /, /metrics, /healthz, /readyz, /api/report or /api/violations.",
+            "Not found. Try /, /metrics, /healthz, /readyz, /api/report, /api/violations or /api/calls.",
         ),
-    }
+    })
 }
 
-fn stream(state: &AdminState, slot: &Slot, request: &Request<Incoming>) -> Response {
+fn stream(state: &AdminState, slot: &Slot, request: &Request<Incoming>, filter: Filter) -> Response {
     let mut response = if !slot.become_stream() {
         let text =
             format!("{MAX_STREAMS} streams of violations are open, which is the limit. Close one, or try later.");
@@ -75,7 +87,7 @@ fn stream(state: &AdminState, slot: &Slot, request: &Request<Incoming>) -> Respo
         // The token was replaced just now, before this connection counted as a stream to close.
         denied(denial)
     } else {
-        let mut events = labelled("text/event-stream", Either::Right(LiveLog::new(&state.output)));
+        let mut events = labelled("text/event-stream", Either::Right(LiveLog::new(&state.output, filter)));
         events.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
         events
     };
@@ -117,13 +129,13 @@ pub fn whole(content_type: &'static str, body: impl Into<Bytes>) -> Response {
     labelled(content_type, Either::Left(Full::new(body.into())))
 }
 
-fn plain(status: StatusCode, text: &str) -> Response {
+pub fn plain(status: StatusCode, text: &str) -> Response {
     let mut response = whole("text/plain; charset=utf-8", format!("{text}\n"));
     *response.status_mut() = status;
     response
 }
 
-fn json(value: &impl serde::Serialize) -> Response {
+pub fn json(value: &impl serde::Serialize) -> Response {
     match serde_json::to_vec(value) {
         Ok(body) => whole("application/json", body),
         Err(error) => plain(StatusCode::INTERNAL_SERVER_ERROR, &error.to_string()),

@@ -1,4 +1,4 @@
-//! Where `report` and `tail` read from: a running proxy, a file or stdin.
+//! Where commands read from: a running proxy, a data folder, a file or stdin.
 
 use std::path::{Path, PathBuf};
 
@@ -7,6 +7,7 @@ use http::uri::Authority;
 
 use super::AdminClient;
 use crate::config::{default_admin, parse};
+use crate::output::{DATABASE_FILE, Reader};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reaching a proxy")]
@@ -21,6 +22,7 @@ pub struct AdminFlags {
 
 pub enum Input {
     Proxy(Box<AdminClient>),
+    Folder(Box<Reader>),
     /// `-` is stdin.
     File(PathBuf),
 }
@@ -35,9 +37,18 @@ impl AdminFlags {
             Some(address) if is_address(address) && !Path::new(address).exists() => {
                 parse::url(&format!("http://{address}"))?
             }
-            Some(path) => return Ok(Input::File(path.into())),
+            Some(path) => return local(Path::new(path)),
         };
         let token = self.admin_token.as_deref().filter(|token| !token.is_empty());
         Ok(Input::Proxy(AdminClient::new(&url, token, self.ca.as_deref())?.into()))
     }
+}
+
+fn local(path: &Path) -> Result<Input> {
+    let folder = match path.parent() {
+        _ if path.is_dir() && !crate::util::input::is_stdin(path) => path,
+        Some(parent) if path.ends_with(DATABASE_FILE) && path.is_file() => parent,
+        _ => return Ok(Input::File(path.into())),
+    };
+    Ok(Input::Folder(Reader::open(folder)?.into()))
 }

@@ -73,6 +73,7 @@ pub fn rule_lines(rule: &RuleReport, examples: &[Record]) -> Vec<Line> {
     for example in examples {
         lines.push(Line::new("observed", Kind::Verbatim, observed(example)));
         lines.extend(example.evidence.iter().map(|evidence| Line::new("evidence", Kind::Verbatim, evidence)));
+        lines.extend(example.call.map(|call| Line::new("call", Kind::Verbatim, call)));
         lines.extend(asked(example).map(|asked| Line::new("asked", Kind::Verbatim, asked)));
     }
     let parties = examples.iter().map(|example| example.party.name()).unique().join(" and the ");

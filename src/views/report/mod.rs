@@ -18,6 +18,7 @@ use std::process::ExitCode;
 
 use summary::ReportSummary;
 pub use text::checklists;
+pub use urgency::ranked;
 
 use crate::config::wants_colour;
 use crate::output::{Report, State};

@@ -112,11 +112,11 @@ Tools of shop
 }
 
 #[test]
-fn what_stops_agents_comes_first_whatever_its_upstream_and_severity() {
+fn a_leak_and_what_stops_agents_come_first_whatever_their_upstream() {
     for format in [Format::Text, Format::Markdown] {
         let text = render(&incident("Not for you"), format, false);
         let places =
-            ["host-rejected", "cursor (at sign in)", "tool-failing", "token-echoed"].map(|part| text.find(part));
+            ["token-echoed", "host-rejected", "cursor (at sign in)", "tool-failing"].map(|part| text.find(part));
         assert!(places[0].is_some() && places.is_sorted(), "{text}");
     }
 }

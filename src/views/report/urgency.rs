@@ -6,9 +6,11 @@ use itertools::Itertools;
 
 use super::findings::{self, Kind, Line};
 use super::outcomes::step_title;
+use crate::audit::rule::Severity;
 use crate::output::{CheckReport, Report, RuleReport, StepState};
 
 const NAMED_CLIENTS: usize = 10;
+const SECRETS_CHECK: &str = "secrets";
 
 pub struct Ranked<'a> {
     pub check: &'a CheckReport,
@@ -17,7 +19,7 @@ pub struct Ranked<'a> {
     pub lines: Vec<Line>,
 }
 
-/// First what leaves a client stuck. Then by severity, and within one, first what a client or tool suffers from.
+/// First a credential that is exposed, and what leaves a client stuck. Then by severity, and within one, first what a client or tool suffers from.
 pub fn ranked(report: &Report) -> Vec<Ranked<'_>> {
     let mut all = Vec::new();
     for (check, rule) in findings::fired(&report.checks) {
@@ -25,7 +27,8 @@ pub fn ranked(report: &Report) -> Vec<Ranked<'_>> {
         let failing = stopped(report, check, rule, StepState::Failing);
         let is_about_tool =
             report.tools.iter().any(|tool| tool.upstream == check.upstream && tool.rules.contains(&rule.rule));
-        let urgency = (!stuck.is_empty(), rule.severity, is_about_tool || !failing.is_empty());
+        let is_leak = *check.check == *SECRETS_CHECK && rule.severity == Severity::Error;
+        let urgency = (is_leak, !stuck.is_empty(), rule.severity, is_about_tool || !failing.is_empty());
         let mut lines = Vec::from_iter(names("stuck", &stuck).into_iter().chain(names("failing", &failing)));
         lines.extend(findings::rule_lines(rule, &rule.examples));
         all.push((urgency, Ranked { check, rule, lines }));

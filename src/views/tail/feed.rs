@@ -12,7 +12,7 @@ use twox_hash::XxHash3_64;
 
 use super::line::{self, ParsedLine};
 use crate::net::client::ClientResponse;
-use crate::output::Record;
+use crate::output::{Reader, Record};
 use crate::protocol::headers::Media;
 use crate::util::follow::{Follower, Start};
 use crate::util::input::{self, lines::Lines};
@@ -61,6 +61,13 @@ impl Feed {
                     }
                 });
             }
+            Input::Folder(reader) => {
+                std::thread::Builder::new().spawn(move || {
+                    if let Err(cause) = read_folder(&reader, follows, &sender) {
+                        let _ = sender.blocking_send(Err(cause));
+                    }
+                })?;
+            }
             Input::File(path) => {
                 std::thread::Builder::new().spawn(move || {
                     let log = LogReader { path, sender: &sender, lines: 0, records: 0 };
@@ -105,6 +112,24 @@ impl Feed {
     }
 }
 
+fn read_folder(reader: &Reader, follows: bool, sender: &ItemSender) -> Result<()> {
+    let mut last = 0;
+    while !sender.is_closed() {
+        let lines = reader.violations_after(last, QUEUED as u32)?;
+        if lines.is_empty() && !follows {
+            break;
+        }
+        if lines.is_empty() {
+            std::thread::sleep(FILE_POLL);
+        }
+        for (id, record) in lines {
+            last = id;
+            sender.blocking_send(Ok(FeedItem::FeedEvent(FeedEvent::Record(record.into()))))?;
+        }
+    }
+    Ok(())
+}
+
 async fn recent(client: &AdminClient, sender: &ItemSender) -> Result<()> {
     for record in parse_list(&client.document(ROUTE).await?, &format!("{}{ROUTE}", client.url))? {
         sender.send(Ok(FeedItem::FeedEvent(FeedEvent::Record(record.into())))).await?;
@@ -129,7 +154,7 @@ async fn follow_proxy(client: &AdminClient, sender: &ItemSender) -> Result<()> {
                 ended.err().unwrap_or_else(|| anyhow!("{} ended the stream", client.url))
             }
             Err(FetchError::Transient(cause)) => cause,
-            Err(FetchError::Permanent(cause)) => return Err(cause),
+            Err(other) => return Err(other.into()),
         };
         if !is_down {
             is_down = true;
