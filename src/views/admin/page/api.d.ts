@@ -1,4 +1,4 @@
-// What the page reads of the report and of the log's records.
+// What the page reads of the report, the log's records and the record of calls.
 
 type State = "failed" | "risk" | "passed" | "not_checked";
 type Severity = "error" | "warning" | "info";
@@ -15,7 +15,9 @@ interface Violation {
   fix: string;
   spec?: string;
   evidence?: string;
+  field?: string;
   exchange?: number;
+  call?: string;
   method?: string;
   tool?: string;
   request_id?: string;
@@ -42,6 +44,11 @@ interface RuleReport {
   examples?: Violation[];
 }
 
+interface Finding extends RuleReport {
+  symptom: string;
+  at_least?: boolean;
+}
+
 interface CheckReport {
   check: string;
   upstream: string;
@@ -59,7 +66,7 @@ interface Toolset {
   last_seen: string;
   tool_count: number;
   tools: { name: string; description: string }[];
-  change?: { at: string; breaking: boolean; differences: string[] };
+  change?: { at: string; breaking: boolean; differences: string[]; omitted: number };
 }
 
 type Step = "reach" | "sign_in" | "version" | "list" | "call";
@@ -114,6 +121,93 @@ interface Checklist {
   checks: CheckReport[];
   toolsets: Toolset[];
   skipped: number;
+}
+
+interface CallSummary {
+  id: string;
+  timestamp: string;
+  client?: string;
+  server?: string;
+  method?: string;
+  tool?: string;
+  revision?: string;
+  http_method?: string;
+  path?: string;
+  outcome: string;
+  status?: number;
+  error_code?: number;
+  rules: string[];
+  severity?: Severity;
+  duration_ms: number;
+  error?: string;
+  session?: string;
+  trace_id?: string;
+  request_bytes: number;
+  response_bytes: number;
+}
+
+interface CallPage {
+  calls: CallSummary[];
+  next: number | null;
+}
+
+interface CapturedBody {
+  text: string;
+  bytes: number;
+  cut: boolean;
+}
+
+interface CapturedMessage {
+  headers: { name: string; value: string }[];
+  body?: CapturedBody;
+}
+
+interface StreamEvent {
+  at_ms: number;
+  kind: "data" | "comment" | "retry" | "oversized" | "unfinished" | "omitted";
+  name?: string;
+  data?: CapturedBody;
+  delay_ms?: number;
+  count?: number;
+}
+
+interface Capture {
+  url?: string;
+  request: CapturedMessage;
+  response: CapturedMessage;
+  response_ms?: number;
+  events?: StreamEvent[];
+  ending?: { kind: string; cause?: string };
+  withheld: boolean;
+}
+
+interface CallView extends CallSummary {
+  violations?: Violation[];
+  capture?: Capture;
+  before: CallSummary[];
+  after: CallSummary[];
+}
+
+interface OpenCall {
+  id: string;
+  call?: CallView;
+  trouble?: string;
+  script?: string;
+  scriptNote?: string;
+}
+
+interface Minute {
+  at: string;
+  calls: number;
+  failures: number;
+}
+
+interface Answers {
+  report: Checklist;
+  upstream: string;
+  traffic: { starts: string[]; minutes: Record<string, Minute[]>; addresses: Record<string, string> };
+  fired: Finding[];
+  calls: CallPage;
 }
 
 type Content = Node | string | false | undefined | Content[];

@@ -1,6 +1,8 @@
 // Building and updating the document. Strings only ever become text nodes and attribute values.
 /* exported el, byId, show */
 
+const SVG_TAGS = ["svg", "g", "rect", "line", "circle", "title"];
+
 /**
  * @param {string} kind A tag and its classes, as in "span.badge.error".
  * @param {Content} [content]
@@ -8,8 +10,8 @@
  */
 function el(kind, content = [], attributes = {}) {
   const [tag, ...classes] = kind.split(".");
-  const element = document.createElement(tag);
-  if (classes.length) element.className = classes.join(" ");
+  const element = SVG_TAGS.includes(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  if (classes.length) element.setAttribute("class", classes.join(" "));
   for (const [name, value] of Object.entries(attributes)) {
     if (value) element.setAttribute(name, value);
   }

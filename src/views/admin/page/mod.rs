@@ -11,8 +11,17 @@ use super::routes::{Response, whole};
 
 const STYLE: &str = include_str!("style.css");
 /// One module, in which each file may use what the others declare.
-const SCRIPT: &str =
-    concat!(include_str!("dom.js"), include_str!("views.js"), include_str!("outcomes.js"), include_str!("main.js"));
+const SCRIPT: &str = concat!(
+    include_str!("dom.js"),
+    include_str!("views.js"),
+    include_str!("outcomes.js"),
+    include_str!("filters.js"),
+    include_str!("traffic.js"),
+    include_str!("wire.js"),
+    include_str!("calls.js"),
+    include_str!("dialog.js"),
+    include_str!("main.js")
+);
 
 static DOCUMENT: LazyLock<String> = LazyLock::new(|| {
     let inlined = format!("<style>{STYLE}</style>\n<script type=\"module\">{SCRIPT}</script>\n</head>");

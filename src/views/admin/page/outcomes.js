@@ -1,6 +1,6 @@
 // The tables of clients and tools, and the server's version.
-/* global el, count, ago, chip */
-/* exported clientTable, toolTable, serverLine */
+/* global el, count, ago, chip, filterLink */
+/* exported clientTable, toolTable, serverLine, figure, latency */
 
 /** Past this many rows, a table shows only those in trouble, until the reader asks for all. */
 const USUAL_ROWS = 6;
@@ -39,6 +39,11 @@ function outcomeTable({ noun, titles, items, isTroubled, row, isWhole }) {
   ]);
 }
 
+/** `other` stands for many, so no filter finds it. @param {string} filter @param {string} name */
+function rowName(filter, name) {
+  return name === "other" ? name : el("a", el("bdi", name), filterLink(filter, name));
+}
+
 /** @param {string} name @param {Content} title @param {Content} cells @param {Content[]} notes */
 function outcomeRow(name, title, cells, notes) {
   const rows = [
@@ -63,7 +68,7 @@ function stepCell({ state, passed, stopped }) {
 function stopNote({ step, state, stop }) {
   if (!stop || state === "passed" || state === "not_seen") return [];
   const label = el("strong", `${STEPS[step]} `);
-  return [el(`p.${STEP_TONES[state]}`, [label, chip(stop.rule), el("bdi", stop.message), " ", ago(stop.at)])];
+  return [el(`p.${STEP_TONES[state]}`, [label, chip("rule", stop.rule), el("bdi", stop.message), " ", ago(stop.at)])];
 }
 
 /** @param {ClientReport[]} clients @param {boolean} isWhole */
@@ -75,7 +80,7 @@ function clientTable(clients, isWhole) {
     items: clients,
     isTroubled: ({ steps }) => steps.some(({ state }) => state === "stuck" || state === "failing"),
     row: ({ client, version, steps }) =>
-      outcomeRow(client, [el("bdi", client), " ", el("small", version)], steps.map(stepCell), steps.flatMap(stopNote)),
+      outcomeRow(client, [rowName("client", client), " ", el("small", version)], steps.map(stepCell), steps.flatMap(stopNote)),
     isWhole,
   });
 }
@@ -109,7 +114,7 @@ function toolRow(tool) {
   if (leading.length && others > 0) notes.push(el("p", `${figure(others)} with other texts`));
   const badges = tool.rules?.map((rule) => el(`span.badge.${rule === "tool-slowed" ? "warning" : "error"}`, rule));
   const values = [figure(tool.calls), figure(tool.failures), failureRate(tool), latency(tool.median_ms), latency(tool.p95_ms)];
-  return outcomeRow(tool.tool, [el("bdi", tool.tool), " ", badges], values.map((value) => el("td", value)), notes);
+  return outcomeRow(tool.tool, [rowName("tool", tool.tool), " ", badges], values.map((value) => el("td", value)), notes);
 }
 
 /** @param {ToolReport[]} tools @param {boolean} isWhole */

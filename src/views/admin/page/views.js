@@ -1,6 +1,7 @@
 // How each part of the API's data looks.
-/* global el, filterLink, proxyNow */
-/* exported STATES, SEVERITIES, count, ago, prose, chip, verdict, checkTile, finding, quietRule, feedItem, toolset */
+/* global el, filterLink, callLink, proxyNow */
+/* exported STATES, SEVERITIES, count, ago, clock, prose, chip, fact, withRestarts */
+/* exported verdict, checkTile, finding, quietRule, feedItem, toolset */
 
 /** Worst first. @type {Record<State, string>} */
 const STATES = { failed: "failed", risk: "at risk", passed: "passed", not_checked: "not checked" };
@@ -24,6 +25,25 @@ function ago(time) {
   return time && el("time", `${span((proxyNow() - Date.parse(time)) / 1000)} ago`, { datetime: time, title: time });
 }
 
+/** In UTC, and with its date unless that is today's. @param {string} time */
+function clock(time) {
+  const isToday = Math.floor(Date.parse(time) / 86_400_000) === Math.floor(proxyNow() / 86_400_000);
+  return el("time", time.slice(isToday ? 11 : 5, 19).replace("T", " "), { datetime: time, title: time });
+}
+
+/**
+ * A row for each item, and a mark between two where the proxy started again.
+ * @template {{timestamp: string}} T
+ * @param {T[]} newestFirst @param {string[]} starts @param {(item: T) => Content} row
+ */
+function withRestarts(newestFirst, starts, row) {
+  return newestFirst.map((item, index) => {
+    const newer = newestFirst[index - 1]?.timestamp;
+    const start = starts.findLast((time) => time > item.timestamp && (!newer || time <= newer));
+    return [start && el("p.restart", ["The proxy restarted at ", clock(start)], { "data-key": `${start} ${index}` }), row(item)];
+  });
+}
+
 /** The proxy's texts put commands and names in backticks. @param {string} text */
 function prose(text) {
   return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? el("code", part) : part));
@@ -37,7 +57,7 @@ function verdict({ summary, checks, skipped }) {
     ...(skipped ? [{ label: "not audited", text: `${count(skipped, "message")} since the start` }] : []),
   ];
   const item = (/** @type {{label: string, text: string}} */ { label, text }) =>
-    el("li", [el("strong", label), " ", text], { "data-key": label });
+    el("li", [el("strong", label), " ", prose(text)], { "data-key": label });
   return [el(`h1.${summary.state}`, summary.headline), el("ul", details.map(item))];
 }
 
@@ -47,13 +67,13 @@ function checkTile(check) {
   const state = [STATES[check.state], violations > 0 && ` · ${violations.toLocaleString("en")}`];
   return el(`a.tile.${check.state}`, [el("strong", check.check), el("span", state)], {
     ...filterLink("check", check.check),
-    title: check.reason ?? count(violations, "violation"),
+    title: check.reason?.replaceAll("`", "") ?? count(violations, "violation"),
   });
 }
 
-/** A value that narrows the page to itself. @param {string | undefined} value */
-function chip(value) {
-  return value && el("a.chip", value, { ...filterLink("q", value), "data-key": false });
+/** A value that narrows the page to itself. @param {string} name @param {string | undefined} value */
+function chip(name, value) {
+  return value && el("a.chip", value, { ...filterLink(name, value), "data-key": false });
 }
 
 /** @param {string} label @param {Content} value */
@@ -78,18 +98,18 @@ function evidence(record) {
   return fact("Evidence", record.evidence && el("pre", record.evidence));
 }
 
-/** A rule that fired. @param {RuleReport} rule */
+/** A rule that fired. @param {Finding} rule */
 function finding(rule) {
   const [example, ...others] = rule.examples ?? [];
   const parties = new Set(rule.examples?.map((record) => record.party));
-  const total = [count(rule.violations, "time"), rule.silenced > 0 && `, ${rule.silenced.toLocaleString("en")} silenced`];
+  const total = [rule.at_least && "at least ", count(rule.violations, "time"), rule.silenced > 0 && `, ${rule.silenced.toLocaleString("en")} silenced`];
   const head = el("header", [
     el("span.badge", rule.violations ? rule.severity : "silenced"),
     el("h3", rule.rule),
     [...parties].map((party) => el("span.party", party)),
     el("span.total", total),
   ]);
-  const seen = (/** @type {Violation} */ record) => el("p", [record.message, " ", chip(record.tool)]);
+  const seen = (/** @type {Violation} */ record) => el("p", [record.message, " ", chip("tool", record.tool), callLink(record.call)]);
   const more = el("details", [
     el("summary", ["Evidence", others.length > 0 && ` and ${count(others.length, "other case")}`]),
     el("dl", [
@@ -100,8 +120,9 @@ function finding(rule) {
   ]);
   const times = ["last ", ago(rule.last_seen), ", first ", ago(rule.first_seen)];
   const facts = el("dl", [
+    fact("Symptom", prose(rule.symptom)),
     fact("Fix", example && prose(example.fix)),
-    fact("Clients", rule.clients?.length ? rule.clients.map(chip) : undefined),
+    fact("Clients", rule.clients?.length ? rule.clients.map((client) => chip("client", client)) : undefined),
     fact("Seen", rule.first_seen === rule.last_seen ? ago(rule.last_seen) : times),
   ]);
   const tone = rule.violations ? rule.severity : "not_checked";
@@ -115,25 +136,27 @@ function quietRule(rule) {
   return el(`li.quiet.${rule.state}`, content, { "data-key": rule.rule });
 }
 
-/** @param {string} key @param {Violation} record */
-function feedItem(key, record) {
-  const clock = new Date(record.timestamp).toLocaleTimeString("en-GB");
+/** @param {Violation} record */
+function feedItem(record) {
+  const about = [record.tool ?? record.method, record.client].filter(Boolean).join(" · ");
   const summary = el("summary", [
-    el("time", clock, { datetime: record.timestamp, title: record.timestamp }),
+    clock(record.timestamp),
     el("span.badge", record.severity),
     el("strong", record.rule),
     record.suppressed > 0 && el("span.total", `+${count(record.suppressed, "repeat")}`),
+    about && el("bdi.about", about),
     el("p", record.message),
   ]);
   const facts = el("dl", [
+    fact("Call", callLink(record.call)),
     fact("Fault", `the ${record.party}'s`),
     fact("Fix", prose(record.fix)),
-    fact("Where", (record.method ?? record.client) && [record.method, record.tool, record.client].map(chip)),
+    fact("Where", (record.method ?? record.client) && [chip("method", record.method), chip("tool", record.tool), chip("client", record.client)]),
     evidence(record),
     fact("At", el("code", identifiers(record))),
     fact("Spec", specLink(record)),
   ]);
-  return el(`details.entry.${record.severity}`, [summary, facts], { "data-key": key });
+  return el(`details.entry.${record.severity}`, [summary, facts], { "data-key": JSON.stringify(record) });
 }
 
 /** @param {Toolset} list */
@@ -144,10 +167,11 @@ function toolset(list) {
     change && el("span.badge", change.breaking ? "breaking change" : "changed"),
     el("span.total", ["last served ", ago(list.last_seen)]),
   ]);
+  const differences = [...(change?.differences ?? []), ...(change?.omitted ? [`and ${count(change.omitted, "more change")}`] : [])];
   const facts = el("dl", [
     fact("Fingerprint", el("code", list.fingerprint)),
     fact("First seen", ago(list.first_seen)),
-    change && fact("Changed", [ago(change.at), el("ul", change.differences.map((line) => el("li", line)))]),
+    change && fact("Changed", [ago(change.at), el("ul", differences.map((line) => el("li", line)))]),
   ]);
   const rest = list.tool_count - list.tools.length;
   const tools = el("details", [
