@@ -5,6 +5,7 @@ mod layering;
 mod page;
 mod probe;
 mod proxy;
+mod record;
 mod releases;
 mod replay;
 mod report;

@@ -27,7 +27,7 @@ fn stored(release: &Path, name: &str) -> Value {
 }
 
 /// `read` may have more fields than `written`, since formats grow.
-fn assert_keeps(read: &Value, written: &Value, place: &str) {
+pub fn assert_keeps(read: &Value, written: &Value, place: &str) {
     match (read, written) {
         (Value::Object(_), Value::Object(fields)) => {
             for (name, value) in fields {

@@ -181,8 +181,10 @@ fn leak<'a>(output: &'a str, secrets: &[String]) -> Option<&'a str> {
 async fn plant_everywhere(carrier: Carrier, runner: &mut TestRunner) {
     let ((upstream, mut calls), folder) = (Upstream::manual(Serving::default()).await, Folder::new());
     let config = folder.write("lookout.toml", "[rules.pagination-abandoned]\nafter = \"1ms\"");
-    let mut proxy =
-        Proxy::start(&upstream.url, &["--log-level=trace", "--repeat-interval=0s", "--config", &config]).await;
+    let (data, collector) = (folder.path("data"), Collector::start().await);
+    let mut command = lookout(&["proxy", "--upstream", &upstream.url, "--log-level=trace", "--repeat-interval=0s"]);
+    command.args(["--config", &config, "--capture=all", "--log-calls=all", "--data-dir", &data]);
+    let mut proxy = Proxy::spawn(command.env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url)).await;
     let mut secrets = Vec::new();
     for padding in PADDINGS {
         let mut planting = plantings(carrier, padding).new_tree(runner).unwrap().current();
@@ -202,10 +204,14 @@ async fn plant_everywhere(carrier: Carrier, runner: &mut TestRunner) {
     }
     proxy.violation("pagination-abandoned").await;
     let mut outputs = Vec::new();
-    for path in ["/", "/metrics", "/api/report", "/api/violations"] {
+    for path in ["/", "/metrics", "/api/report", "/api/violations", "/api/findings", "/api/calls?full=true"] {
         outputs.push(send(get(&proxy.admin_url(path))).await.text().to_owned());
     }
     let Finished { stdout, stderr, .. } = proxy.stop().await;
+    outputs.push(run(&["calls", &data, "--format=har"]).await.stdout);
+    outputs.push(String::from_utf8_lossy(&std::fs::read(folder.path("data/record.sqlite")).unwrap()).into_owned());
+    outputs.extend(["/v1/traces", "/v1/logs"].map(|path| collector.received(path)));
+    assert!(outputs[4..].iter().all(|output| output.contains("[redacted]")), "{carrier:?} no longer reaches them all");
     assert!(stdout.matches("[redacted]").count() > PLACES.len(), "{carrier:?} no longer reaches the log");
     for output in outputs.iter().chain([&stdout, &stderr]) {
         assert_eq!(leak(output, &secrets), None, "{carrier:?} {secrets:?}");

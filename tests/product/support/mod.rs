@@ -3,6 +3,7 @@
 mod body;
 mod certificates;
 mod client;
+mod collector;
 mod demo;
 mod process;
 mod proxy;
@@ -15,6 +16,7 @@ use std::time::Duration;
 pub use body::*;
 pub use certificates::*;
 pub use client::*;
+pub use collector::*;
 pub use demo::*;
 pub use process::*;
 pub use proxy::*;

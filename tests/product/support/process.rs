@@ -24,7 +24,8 @@ pub fn lookout(args: &[&str]) -> Command {
 pub fn captured(program: &str) -> Command {
     let mut command = Command::new(program);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
-    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("MCP_LOOKOUT_")) {
+    let is_ours = |name: &str| name.starts_with("MCP_LOOKOUT_") || name.starts_with("OTEL_");
+    for (name, _) in std::env::vars_os().filter(|(name, _)| is_ours(&name.to_string_lossy())) {
         command.env_remove(name);
     }
     command
