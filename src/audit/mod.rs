@@ -19,6 +19,7 @@ mod list_basis;
 pub mod memory;
 mod outcome;
 pub mod pin;
+pub mod profiles;
 pub mod rule;
 mod secrets;
 mod settings;

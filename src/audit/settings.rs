@@ -5,7 +5,7 @@ use std::sync::Arc;
 use http::HeaderName;
 use url::Url;
 
-use super::{Capture, pin::Pin, rule::Tunings};
+use super::{Capture, pin::Pin, profiles::Profiles, rule::Tunings};
 use crate::protocol::secrets::{Pattern, PrivateText};
 
 /// What feeds an engine, which decides what its events can prove.
@@ -43,6 +43,9 @@ pub struct Settings {
     pub private_text: PrivateText,
     pub capture: Capture,
     pub pin: Option<Arc<Pin>>,
+    pub profiles: Arc<Profiles>,
+    /// The names of the profiles that the server must work with, seen in traffic or not.
+    pub clients: Vec<Arc<str>>,
     pub rules: Tunings,
 }
 
@@ -66,6 +69,8 @@ impl Default for Settings {
             private_text: PrivateText::default(),
             capture: Capture::Failures,
             pin: None,
+            profiles: Profiles::built_in(),
+            clients: Vec::new(),
             rules: Tunings::default(),
         }
     }

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use super::{
     Certificate, Ending, FinishedCall, Key, Kind, Secrets, Settings, Skip, Time, Violation,
     memory::Census,
+    profiles::Assessment,
     rule::RuleSet,
     tools::{Difference, Toolset},
 };
@@ -69,6 +70,8 @@ pub enum Observation<'a> {
         secrets: LazySecrets<'a>,
         now: Time,
     },
+    /// Something was held against the limits of known clients.
+    Assessed(&'a Assessment<'a>, LazySecrets<'a>),
     /// `change` has the list that the same caller had before, and how this one differs from it.
     Toolset {
         toolset: &'a Toolset,

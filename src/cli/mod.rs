@@ -1,6 +1,7 @@
 //! The command line: a file per command.
 
 mod calls;
+mod clients;
 mod completions;
 mod config;
 mod demo;
@@ -49,6 +50,8 @@ enum Command {
     Proxy(proxy::Args),
     /// List the rules, or explain one
     Rules(rules::Args),
+    /// List the known clients and model APIs, or show one's limits
+    Clients(clients::Args),
     /// Send the checklist's requests to a server and report
     Probe(probe::Args),
     /// Print the snapshot of a server's tools that --pin reads
@@ -78,6 +81,7 @@ impl Command {
         match self {
             Self::Proxy(args) => proxy::run(args),
             Self::Rules(args) => rules::run(args),
+            Self::Clients(args) => clients::run(args),
             Self::Probe(args) => probe::run(args),
             Self::Pin(args) => pin::run(args),
             Self::Tail(args) => tail::run(args),

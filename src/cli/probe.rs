@@ -1,27 +1,29 @@
-//! `mcp-lookout probe URL` and `mcp-lookout probe -- COMMAND...`
+//! `mcp-lookout probe URL`, `mcp-lookout probe FILE` and `mcp-lookout probe -- COMMAND...`
 
 use std::io::{Write, stderr};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tracing::level_filters::LevelFilter;
 
 use super::CANNOT_RUN;
 use super::stop::unless_stopped;
 use crate::config::{AuditFlags, parse};
-use crate::sources::probe::{self, Cases, Plan, TargetFlags, ToolCall};
+use crate::sources::probe::{self, Cases, Plan, Probed, TargetFlags, ToolCall};
 use crate::views::report::ReportFlags;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 It calls no real tool that you do not name, but it calls one that does not exist. A server that prepares for any call may
 act on that, and one launched a browser: --skip-invented-tool leaves the call out.
+In place of the URL it takes a file with a saved tools/list result or a pin (- is stdin), and then needs no server.
 A bearer token is read from MCP_LOOKOUT_TOKEN.
 Exits with 0, with 1 when something at or above --fail-on was found, and with 2 when it could not run or finish.
 
 Examples:
   mcp-lookout probe https://mcp.example.com/mcp --call 'search={\"query\": \"lamp\"}' --pin tools.pin.json
+  mcp-lookout probe tools.pin.json --clients claude-code,openai-api
   mcp-lookout probe -- python /srv/shop/server.py")]
 pub struct Args {
     #[command(flatten)]
@@ -55,6 +57,11 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let (audit, process) = args.flags.load()?;
     // A failing disk or collector is said there.
     let _diagnostics = super::diagnostics::start(process.log_level.min(LevelFilter::WARN))?;
+    if let Some(path) = args.target.saved_list()? {
+        let asks_more = !args.call.is_empty() || args.cases.is_some() || args.burst || !args.server_log.is_empty();
+        ensure!(!asks_more, "--call, --cases, --burst and --server-log need a server, and not a saved list");
+        return finish(&args.report, &probe::probe_saved(&path, audit, &process)?);
+    }
     let plan = Plan {
         calls: args.call.iter().map(|text| ToolCall::parse(text)).collect::<Result<_>>().context("--call")?,
         cases: args.cases.as_deref().map(Cases::read).transpose().context("--cases")?,
@@ -66,7 +73,11 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let target = args.target.load(origins.context("--metadata-origin")?, &audit.settings)?;
 
     let probed = unless_stopped(probe::probe(target, &plan, audit, &process)).await?;
-    let verdict = args.report.finish(&probed.report)?;
+    finish(&args.report, &probed)
+}
+
+fn finish(flags: &ReportFlags, probed: &Probed) -> Result<ExitCode> {
+    let verdict = flags.finish(&probed.report)?;
     for shortfall in &probed.shortfalls {
         let _ = writeln!(stderr(), "error: {shortfall}");
     }

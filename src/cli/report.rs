@@ -72,6 +72,7 @@ fn narrow(report: &mut Report, upstream: &str) -> Result<()> {
     ensure!(names.contains(&upstream), "--upstream: no upstream has this name; there are: {}", names.join(", "));
     report.checks.retain(|check| *check.upstream == *upstream);
     report.clients.retain(|client| *client.upstream == *upstream);
+    report.compatibility.retain(|client| *client.upstream == *upstream);
     report.tools.retain(|tool| *tool.upstream == *upstream);
     report.servers.retain(|server| *server.upstream == *upstream);
     report.toolsets.retain(|toolset| *toolset.upstream == *upstream);

@@ -8,8 +8,8 @@ use tracing::level_filters::LevelFilter;
 
 use super::layers::Layers;
 use super::options::*;
-use super::parse;
 use super::record::{self, RecordConfig};
+use super::{parse, profiles};
 use crate::audit::{Budget, HashKey, Settings, pin};
 use crate::output::{LogFormat, Output, Policy, RecordOptions};
 use crate::util::input;
@@ -40,6 +40,8 @@ impl AuditConfig {
             private_text: record::private_text(layers)?,
             capture: layers.value(&CAPTURE, record::capture)?,
             pin,
+            profiles: shared.profiles.clone(),
+            clients: layers.all(&CLIENTS, |word| profiles::named(&shared.profiles, word))?.concat(),
             rules: rules.clone(),
             ..Settings::default()
         };

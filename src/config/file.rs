@@ -29,6 +29,7 @@ pub struct ConfigFile {
     pub top: Section,
     pub upstreams: BTreeMap<String, Section>,
     pub silences: Vec<Section>,
+    pub profiles: BTreeMap<String, Table>,
 }
 
 impl ConfigFile {
@@ -43,7 +44,7 @@ impl ConfigFile {
         let table: Table = text.parse().map_err(|error| anyhow!("{name}, {}", toml_mistake(text, &error)))?;
 
         let keys = options::of_groups(|_| true).map(|option| option.key);
-        let keys: Vec<_> = keys.chain(["rules", "upstreams", "silences"]).collect();
+        let keys: Vec<_> = keys.chain(["rules", "upstreams", "silences", "profiles"]).collect();
         let mut top = Section::new(format!("{name}: "), table, &keys)?;
 
         let keys = options::of_groups(|group| group.per_upstream).map(|option| option.key);
@@ -66,7 +67,8 @@ impl ConfigFile {
             .map(|(number, table)| Section::new(format!("{name}: silence {number}: "), table, super::silences::KEYS))
             .collect::<Result<_>>()?;
 
-        Ok(Self { folder: path.parent().unwrap_or(Path::new("")).to_owned(), top, upstreams, silences })
+        let profiles = top.take_tables("profiles", "NAME")?;
+        Ok(Self { folder: path.parent().unwrap_or(Path::new("")).to_owned(), top, upstreams, silences, profiles })
     }
 }
 

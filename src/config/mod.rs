@@ -6,6 +6,7 @@ mod flags;
 mod layers;
 mod options;
 pub mod parse;
+mod profiles;
 mod record;
 mod shared;
 mod silences;

@@ -83,6 +83,11 @@ pub const WATCH_LOG: Opt =
 pub const PUBLIC_URL: Opt = one("public_url", "URL", "The endpoint as clients know it");
 pub const ALLOW_ORIGIN: Opt = list("allow_origin", "ORIGIN", "An origin that the server is meant to accept");
 pub const PIN: Opt = one("pin", "FILE", "The expected tools, as `mcp-lookout pin` prints them");
+pub const CLIENTS: Opt = list(
+    "clients",
+    "NAME",
+    "A client or model API that must work, seen in traffic or not; `mcp-lookout clients` lists them",
+);
 pub const REPLICATED: Opt = switch("replicated", "Other replicas see part of the traffic").or("false");
 pub const CREDENTIAL_HEADERS: Opt =
     list("credential_headers", "HEADER", "A header that carries a credential, besides Authorization and X-API-Key");
@@ -175,6 +180,7 @@ pub const GROUPS: &[Group] = &[
             PUBLIC_URL,
             ALLOW_ORIGIN,
             PIN,
+            CLIENTS,
             REPLICATED,
             CREDENTIAL_HEADERS,
             CALLER_HEADER,

@@ -10,13 +10,15 @@ use foldhash::HashMap;
 use rustls::RootCertStore;
 
 use super::file::ConfigFile;
-use super::silences;
+use super::{profiles, silences};
 use crate::audit::pin::Pin;
+use crate::audit::profiles::Profiles;
 use crate::output::Silence;
 use crate::protocol::secrets::Pattern;
 
 pub struct SharedValues {
     pub silences: Arc<[Silence]>,
+    pub profiles: Arc<Profiles>,
     pub pins: Cache<PathBuf, Arc<Pin>>,
     pub roots: Cache<PathBuf, Arc<RootCertStore>>,
     pub patterns: Cache<String, Pattern>,
@@ -26,6 +28,7 @@ impl SharedValues {
     pub fn new(file: &ConfigFile) -> Result<Self> {
         Ok(Self {
             silences: file.silences.iter().map(silences::silence).collect::<Result<_>>()?,
+            profiles: profiles::load(file)?,
             pins: Cache::new(),
             roots: Cache::new(),
             patterns: Cache::new(),

@@ -5,6 +5,7 @@ mod calls;
 mod cases;
 mod checklist;
 mod clients;
+mod compatibility;
 mod debug;
 mod disk;
 mod filter;
@@ -29,6 +30,7 @@ use std::{collections::BTreeMap, io::Write, sync::Arc, time::Duration};
 use anyhow::Result;
 pub use calls::*;
 pub use clients::*;
+pub use compatibility::*;
 pub use disk::{FILE as DATABASE_FILE, Folder, FolderOptions, Reader};
 pub use filter::Filter;
 use log::Log;
@@ -128,6 +130,7 @@ impl Output {
             generated: now,
             checks: reporters.iter().flat_map(|reporter| reporter.checklist(now)).collect(),
             clients: reporters.iter().flat_map(|reporter| reporter.client_reports(now)).collect(),
+            compatibility: reporters.iter().flat_map(|reporter| reporter.compatibility_reports(now)).collect(),
             toolsets: reporters.iter().flat_map(|reporter| reporter.toolsets.reports()).collect(),
             skipped: reporters.iter().map(|reporter| reporter.meters.skipped_in_all()).sum(),
             tools: reporters.iter().flat_map(|reporter| reporter.tool_reports(now)).collect(),

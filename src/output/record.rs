@@ -125,7 +125,7 @@ impl Record {
             party: violation.party,
             upstream: upstream.clone(),
             message: Redacted::new(&finding.message, secrets, MAX_MESSAGE_CHARS),
-            fix: Redacted::own(finding.fix.unwrap_or(rule.fix)),
+            fix: Redacted::own(finding.fix.as_deref().unwrap_or(rule.fix)),
             spec: rule.spec_url().as_deref().map(Redacted::own),
             evidence: finding.evidence.as_ref().map(|evidence| Redacted::new(evidence, secrets, MAX_EVIDENCE_CHARS)),
             field: finding

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ClientReport, Record, Redacted, ServerReport, ToolReport};
+use super::{ClientReport, CompatibilityReport, Record, Redacted, ServerReport, ToolReport};
 use crate::{audit::Time, audit::rule::Severity};
 
 pub const REPORT_VERSION: u32 = 1;
@@ -39,6 +39,9 @@ pub struct Report {
     /// For each upstream, those in the most trouble first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub clients: Vec<ClientReport>,
+    /// For each upstream, the known clients: those in use first, then the worst.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub compatibility: Vec<CompatibilityReport>,
     /// For each upstream, those with the most failures first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tools: Vec<ToolReport>,

@@ -11,6 +11,7 @@ use thread_local::ThreadLocal;
 use super::{
     CallRecord, ClientReport, Clients, Policy, Record, Redacted, ServerReport, State, ToolReport,
     calls::Intake,
+    compatibility::CompatibilityTable,
     journal::{Journal, SILENCED},
     log::Log,
     metrics::Meters,
@@ -40,6 +41,7 @@ pub struct Reporter {
     pub(super) stored_lists: StoredLists,
     pub(super) address: Mutex<Option<Redacted>>,
     clients: Clients,
+    pub(super) compatibility: CompatibilityTable,
     tools: ToolStats,
     servers: Servers,
     log: Arc<Log>,
@@ -67,6 +69,7 @@ impl Reporter {
             stored_lists: StoredLists::default(),
             address: Mutex::default(),
             clients: Clients::new(upstream, registry)?,
+            compatibility: CompatibilityTable::default(),
             tools: ToolStats::default(),
             servers: Servers::default(),
             log,
@@ -195,6 +198,7 @@ impl Sink for Reporter {
         let meters = &self.meters;
         match observation {
             Observation::Configured(settings) => {
+                self.compatibility.configure(settings);
                 *self.obstacles.lock() = rules::CATALOGUE.rules.iter().map(|rule| rule.obstacle(settings)).collect();
                 if let Some(intake) = &self.intake {
                     intake.reconfigured();
@@ -216,6 +220,7 @@ impl Sink for Reporter {
                 meters.table_bytes.with_label_values(&[caps.name]).set(bytes as i64);
                 meters.evictions.with_label_values(&[caps.name]).inc_by(evicted);
             }
+            Observation::Assessed(assessment, secrets) => self.compatibility.note(assessment, secrets),
             Observation::ServerChanged => meters.server_changes.inc(),
             Observation::Listed { holder, toolset, secrets, now } => self.record_list(holder, toolset, secrets, now),
             Observation::Toolset { toolset, era, change, secrets, now } => {

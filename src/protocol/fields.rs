@@ -58,14 +58,15 @@ pub struct ResultFields<'a> {
     pub result_type: Json<'a>,
     pub task: Json<'a>,
     pub content: Json<'a>,
+    pub structured: Json<'a>,
     pub is_error: Json<'a>,
     pub meta: Json<'a>,
 }
 
 impl<'a> ResultFields<'a> {
     pub fn read(result: Json<'a>) -> Self {
-        let [result_type, task, content, is_error, meta] =
-            result.pick(["resultType", "task", "content", "isError", "_meta"]);
-        Self { result_type, task, content, is_error, meta }
+        let [result_type, task, content, structured, is_error, meta] =
+            result.pick(["resultType", "task", "content", "structuredContent", "isError", "_meta"]);
+        Self { result_type, task, content, structured, is_error, meta }
     }
 }

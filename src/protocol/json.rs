@@ -210,6 +210,18 @@ impl<'a> Json<'a> {
         1 + self.members().map(|(_, value)| value).chain(self.items()).map(Self::count_values).sum::<usize>()
     }
 
+    /// About as many characters as it has in compact JSON, however it is indented, and never more.
+    pub fn least_text_length(self) -> usize {
+        match self.kind() {
+            Some(JsonType::Object) => {
+                self.members().map(|(key, value)| key.chars().count() + 4 + value.least_text_length()).sum()
+            }
+            Some(JsonType::Array) => self.items().map(|item| 1 + item.least_text_length()).sum(),
+            Some(JsonType::String) => 2 + self.text().unwrap_or_default().chars().count(),
+            _ => self.source().len().max(1),
+        }
+    }
+
     pub fn depth(self) -> u32 {
         self.members().map(|(_, value)| value).chain(self.items()).map(|value| 1 + value.depth()).max().unwrap_or(0)
     }

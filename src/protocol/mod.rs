@@ -19,6 +19,7 @@ pub mod revision;
 pub mod secrets;
 pub mod shape;
 pub mod sse;
+pub mod subschemas;
 pub mod texts;
 pub mod trace;
 

@@ -24,6 +24,7 @@ pub fn cases() -> Vec<Case> {
         toolset::cases::all,
         stdio::cases::all,
         clients::cases::all,
+        compatibility::cases::all,
         tool_health::cases::all,
     ]
     .iter()

@@ -2,6 +2,7 @@
 
 mod auth;
 mod clients;
+mod compatibility;
 mod content_types;
 pub mod docs;
 mod errors;
@@ -22,6 +23,8 @@ mod tools;
 mod toolset;
 mod transport;
 
+#[cfg(test)]
+pub use compatibility::cases as compatibility_cases;
 pub use registry::{CATALOGUE, CHECKS, find, warm_up};
 pub use tool_health::is_about_a_tools_health;
 

@@ -28,6 +28,7 @@ pub static CHECKS: &[&Check] = &[
     &stdio::CHECK,
     &tool_health::CHECK,
     &clients::CHECK,
+    &compatibility::CHECK,
 ];
 
 pub static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| Catalogue::new(CHECKS));

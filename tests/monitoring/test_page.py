@@ -180,6 +180,19 @@ def test_text_from_the_wire_stays_text(visit, proxy):
         assert fits_its_width(page)
 
 
+def test_compatibility_shows_the_clients_in_use_and_folds_the_rest(visit, proxy):
+    with proxy.running("--clients=openai-api"), visit(proxy.page) as page:
+        proxy.send("tools/list")
+        table = page.locator("#compatibility")
+        named = table.locator("tbody", has_text="openai-api")
+        expect(named).to_contain_text("breaks")
+        expect(named).to_contain_text(HOSTILE)
+        other = table.locator("tbody", has_text="bedrock")
+        expect(other).to_be_hidden()
+        table.get_by_text("neither seen nor named").click()
+        expect(other).to_be_visible()
+
+
 def test_the_admin_token_works_as_a_password(visit, proxy):
     with proxy.running(f"--admin-token={TOKEN}"):
         proxy.send("ping")

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::support::*;
 
 /// What the built-in peers do wrong on purpose. Anything else would be a false alarm or a bug in them.
-const FLAWS: [&str; 11] = [
+const FLAWS: [&str; 12] = [
     "accel-buffering-missing",
     "burst-unthrottled",
     "client-stuck",
@@ -18,6 +18,7 @@ const FLAWS: [&str; 11] = [
     "stream-cut",
     "token-echoed",
     "tool-failing",
+    "tool-schema-unportable",
     "toolset-changed",
 ];
 

@@ -4,6 +4,7 @@ mod demo;
 mod layering;
 mod page;
 mod probe;
+mod profiles;
 mod proxy;
 mod record;
 mod releases;

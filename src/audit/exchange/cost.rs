@@ -20,7 +20,7 @@ const PER_ESCAPE: usize = 15;
 const PER_COMMA: usize = 150;
 const PER_LINE: usize = 1000;
 /// Judging definitions costs far more than reading any other message.
-const PER_BYTE_OF_NEW_LIST: usize = 100;
+const PER_BYTE_OF_NEW_LIST: usize = 150;
 const PER_BYTE_OF_KNOWN_LIST: usize = 1;
 /// A shorter list is cheap even if it is new, so it is not looked up.
 const SHORT_LIST: usize = 4 << 10;

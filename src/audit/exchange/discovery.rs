@@ -3,7 +3,7 @@
 use http::StatusCode;
 use url::Url;
 
-use super::Scope;
+use super::{Scope, client_limits};
 use crate::{
     audit::{Access, Metadata, memory::Issuer, rule::Published},
     protocol::{
@@ -103,6 +103,9 @@ pub fn read_document(scope: &mut Scope, which: Metadata, body: Option<&[u8]>) {
     }
     if body.is_some() && !matches!(document, Err(Unreadable::TooComplex)) {
         scope.judge(&scope.hooks().metadata, Party::Server, None, &published);
+        if which == Metadata::AuthorizationServer {
+            client_limits::judge_sign_in(scope, &published);
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The end of calls and of the exchange.
 
-use super::{Calls, Scope, Stage, health, listing, messages, reply, reporting, transcribing};
+use super::{Calls, Scope, Stage, client_limits, health, listing, messages, reply, reporting, transcribing};
 use crate::{
     audit::{
         Call, CallError, Content, Ending, Facts, Outcome, Transport,
@@ -30,6 +30,7 @@ pub fn close(scope: &mut Scope, call: &mut Call, outcome: Outcome, is_throttled:
         scope.judge(&scope.hooks().concluded, Party::Server, Some(call), &Concluded { call, outcome, is_throttled });
     }
     health::assess_tool(scope, call, outcome, is_throttled);
+    client_limits::judge_time(scope, call);
 }
 
 pub fn close_unanswered(scope: &mut Scope, calls: &mut Calls, index: usize, outcome: Outcome) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use twox_hash::XxHash3_64;
 
-use super::{Calls, Scope, messages, server, transcribing};
+use super::{Calls, Scope, client_limits, messages, server, transcribing};
 use crate::{
     audit::{
         Call, Key, Observation, Skip,
@@ -70,6 +70,7 @@ pub fn read_known_list(scope: &mut Scope, calls: &mut Calls, raw: &[u8]) -> bool
 
 pub fn judge_instructions(scope: &mut Scope, call: &Call, result: Json) {
     let json = result.get("instructions");
+    client_limits::judge_handshake(scope, call, json);
     if json.is_string() {
         let definition = Definition { what: Defined::Instructions, json };
         scope.judge(&scope.hooks().definition, Party::Server, Some(call), &definition);
@@ -115,6 +116,9 @@ fn follow_walk(scope: &mut Scope, call: &Call, result: Json, items: Json, page: 
     scope.judge(&scope.hooks().page, Party::Server, Some(call), &paged);
 
     if let Some(next) = next {
+        if call.method == Method::ListTools {
+            client_limits::judge_page(scope, call, walk.length);
+        }
         if !is_loop {
             let walk = Arc::new(walk);
             let walks = &scope.memory().walks;
@@ -234,6 +238,7 @@ fn complete_list(scope: &mut Scope, call: &Call, pages: &[Arc<Page>]) {
     scope.set_more_secrets(echoed);
     let listing = Listing { toolset: &toolset, relisting: relisting.as_ref(), differences: &differences, is_announced };
     scope.judge(&scope.hooks().toolset, Party::Server, Some(call), &listing);
+    client_limits::judge_list(scope, call, key, &toolset, pages.len());
     scope.observe(Observation::Toolset {
         toolset: &toolset,
         era: call.revision.era(),

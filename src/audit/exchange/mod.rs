@@ -8,6 +8,7 @@ mod admission;
 mod attempts;
 mod calls;
 mod client;
+mod client_limits;
 mod cost;
 mod discovery;
 mod ending;

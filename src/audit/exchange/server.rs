@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Calls, Scope, ending, learning, listing};
+use super::{Calls, Scope, client_limits, ending, learning, listing};
 use crate::{
     audit::{
         Call, CallError, Content, Facts, Outcome, StreamKind,
         memory::Standing,
+        profiles::responses::ToolResult,
         rule::{Answer, Pairing, Progress, Responded, Sent, Text},
         tools::Page,
     },
@@ -133,6 +134,8 @@ fn answer(scope: &mut Scope, call: &mut Call, response: &Response, text: &Text, 
     }
     let answer = Answer { call, body: response.body, texts, outcome, size: text.raw.len() };
     scope.judge(&scope.hooks().answer, Party::Server, Some(call), &answer);
+    let (content, structured) = (response.fields.content, response.fields.structured);
+    client_limits::judge_result(scope, &ToolResult { answer: &answer, content, structured });
     ending::close(scope, call, outcome, is_throttled);
 }
 

@@ -40,6 +40,7 @@ pub use walk::Walk;
 use super::{
     HashKey, Key, Time,
     health::ToolHealth,
+    profiles::Sightings,
     tools::{Page, Schemas, Toolset},
 };
 
@@ -69,12 +70,16 @@ pub struct Memory {
     pub schemas: Table<Arc<Schemas>>,
     /// By the tool's name.
     pub(super) tools: Table<ToolHealth>,
+    pub(super) sightings: Sightings,
+    /// Whether a breach of a limit of no client in use has been reported.
+    pub(super) unportable: Table<bool>,
     pub suspicions: suspicions::Suspicions,
     /// Part of a page's key, since its findings depend on the settings.
     generation: AtomicU64,
 }
 
 impl Weigh for Time {}
+impl Weigh for bool {}
 
 impl Memory {
     pub fn new(key: HashKey) -> Self {
@@ -98,6 +103,8 @@ impl Memory {
             toolsets: Table::new(Caps::new("toolsets", 1_000, 16, 7 * DAY)),
             schemas: Table::new(Caps::new("schemas", 10_000, 32, DAY)),
             tools: Table::new(Caps::new("tools", 2_000, 16, 30 * DAY)),
+            sightings: Sightings::default(),
+            unportable: Table::new(Caps::new("unportable", 10_000, 1, 7 * DAY)),
             suspicions: suspicions::Suspicions::new(Caps::new("suspicions", 5_000, 4, DAY)),
             generation: AtomicU64::new(0),
             key,
@@ -132,6 +139,7 @@ impl Memory {
             self.toolsets.expire(now),
             self.schemas.expire(now),
             self.tools.expire(now),
+            self.unportable.expire(now),
             self.suspicions.0.expire(now),
         ]
     }

@@ -8,6 +8,7 @@ use crate::{
         Attempt, Call, CallError, Certificate, Ending, Key, Metadata, Outcome, Time,
         health::Assessment,
         memory::{Relisting, ServerChange, Standing, Streak},
+        profiles::Breach,
         tools::{Difference, Toolset},
     },
     protocol::{
@@ -83,6 +84,12 @@ hooks! {
     OAuth(OAuthExchange) as oauth,
     /// An MCP request got 401 or 403, or had a credential that the server had not served before.
     Admission(Admission) as admission,
+    /// A complete tool list has been held against the limits of known clients.
+    ToolsFit(Fit) as tools_fit,
+    /// The same for a tool's result, a slow request and an authorization server's metadata.
+    ResultFit(Fit) as result_fit,
+    TimeFit(Fit) as time_fit,
+    SignInFit(Fit) as sign_in_fit,
     Certificate(Expiry) as certificate,
     LogLine(LogLine) as log_line,
 }
@@ -266,6 +273,15 @@ pub struct Published<'a> {
     /// Absent when the document is not JSON.
     pub json: Json<'a>,
     pub raw: &'a [u8],
+}
+
+/// The rules are told that something was assessed, and then of each thing that was found.
+pub enum Fit<'a> {
+    Within,
+    /// It surely goes past a limit of a client that was seen or named.
+    Breaks(Breach<'a>),
+    /// The other breaches by one tool, the first time that they are seen.
+    Elsewhere(&'a [Breach<'a>]),
 }
 
 #[derive(Clone, Copy)]

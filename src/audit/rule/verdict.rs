@@ -1,6 +1,6 @@
 //! What a rule answers.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use super::Severity;
 use crate::{
@@ -25,7 +25,7 @@ pub struct Finding {
     pub message: String,
     pub evidence: Option<String>,
     /// Where this case calls for another than the rule's.
-    pub fix: Option<&'static str>,
+    pub fix: Option<Cow<'static, str>>,
     pub severity: Option<Severity>,
     /// Where this case has another than the rule's.
     pub field: Option<String>,
@@ -47,7 +47,7 @@ impl Finding {
     }
 
     pub fn fix(self, fix: &'static str) -> Self {
-        Self { fix: Some(fix), ..self }
+        Self { fix: Some(fix.into()), ..self }
     }
 
     pub fn severity(self, severity: Severity) -> Self {

@@ -10,9 +10,10 @@ mod fingerprint;
 mod schema;
 
 use std::{
+    borrow::Cow,
     sync::{
         Arc, OnceLock, Weak,
-        atomic::{AtomicBool, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
     time::Duration,
 };
@@ -32,6 +33,10 @@ use super::{
     Key, Secrets, Time,
     memory::Weigh,
     pin::Pin,
+    profiles::{
+        Profiles,
+        tool_list::{self, Hits},
+    },
     rule::{Finding, RuleSet},
 };
 use crate::protocol::{
@@ -47,6 +52,7 @@ pub const COMPARED: [&str; 6] = ["name", "title", "description", "inputSchema", 
 pub const SESSIONLESS_TRUST: Duration = Duration::from_secs(3600);
 /// A definition is handled as a tree, which takes some hundred bytes for each value.
 pub const MAX_DEFINITION_VALUES: usize = 50_000;
+const MAX_META_NUMBERS: usize = 8;
 
 pub struct Tool {
     pub name: Arc<str>,
@@ -56,6 +62,8 @@ pub struct Tool {
     recent_schemas: ArcSwapOption<(Weak<Schemas>, Time)>,
     /// The compared parts, as JSON.
     definition: Box<str>,
+    /// The whole numbers in its `_meta`, by the hash of their keys. Some clients read their limits there.
+    meta_numbers: Box<[(u64, usize)]>,
     compile_cost: Duration,
     digest: u64,
     /// Of the description and the input, which a renamed tool keeps.
@@ -68,6 +76,7 @@ impl Tool {
         let parts = || json.members().filter(|(key, value)| COMPARED.contains(&&**key) && value.has_value());
         let definition: Value = parts().map(|(key, value)| (key, value.to_value())).collect();
         let definition = definition.to_string();
+        let meta_number = |(key, value): (Cow<str>, Json)| Some((key_hash(&key), value.integer()?.try_into().ok()?));
         Some(Self {
             name: json.get("name").str()?.into(),
             mirrored: mirrored_parameters(json.get("inputSchema")),
@@ -75,6 +84,7 @@ impl Tool {
             recent_schemas: ArcSwapOption::empty(),
             compile_cost: compiled::compile_cost(&definition),
             definition: definition.into(),
+            meta_numbers: json.get("_meta").members().filter_map(meta_number).take(MAX_META_NUMBERS).collect(),
             digest: COMPARED.iter().map(|key| json.get(key)).fold(0, |chain, part| part.digest(chain)),
             likeness: json.get("inputSchema").digest(json.get("description").digest(0)),
             revision,
@@ -93,6 +103,23 @@ impl Tool {
         Key::default().with((self.digest, self.revision))
     }
 
+    pub fn meta_number(&self, key: &str) -> Option<usize> {
+        self.meta_numbers.iter().find(|(hash, _)| *hash == key_hash(key)).map(|(_, number)| *number)
+    }
+
+    /// Whether the specification allows its name and its schemas.
+    pub fn is_legal(&self) -> bool {
+        let Ok(document) = Document::parse(self.definition.as_bytes()) else { return false };
+        let [input, output] = document.root().pick(["inputSchema", "outputSchema"]);
+        let is_valid = |schema: Json| !schema.is_object() || schema_fault(schema, self.revision).flatten().is_none();
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte);
+        (1..=128).contains(&self.name.len())
+            && self.name.bytes().all(is_plain)
+            && input.get("type").is("object")
+            && is_valid(input)
+            && is_valid(output)
+    }
+
     pub fn is_defined_like(&self, other: &Self) -> bool {
         self.digest == other.digest
     }
@@ -107,6 +134,10 @@ impl Tool {
         // With its place in a list and in an index by name.
         2 * size_of::<Self>() + self.name.len() + self.definition.len() + mirrored
     }
+}
+
+fn key_hash(key: &str) -> u64 {
+    twox_hash::XxHash3_64::oneshot(key.as_bytes())
 }
 
 fn weigh(tools: &[Arc<Tool>]) -> usize {
@@ -147,11 +178,13 @@ pub struct Toolset {
     fingerprint: OnceLock<String>,
     is_superseded: AtomicBool,
     against_pin: Mutex<Option<(u64, Arc<[Difference]>)>>,
+    against_profiles: Mutex<Option<(u64, Arc<[Hits]>)>>,
+    hits_weight: AtomicUsize,
 }
 
 impl Weigh for Arc<Toolset> {
     fn heap_bytes(&self) -> usize {
-        weigh(&self.tools) + self.echoed.iter().map(|secrets| secrets.weight()).sum::<usize>()
+        weigh(&self.tools) + self.hits_weight() + self.echoed.iter().map(|secrets| secrets.weight()).sum::<usize>()
     }
 }
 
@@ -174,6 +207,8 @@ impl Toolset {
             fingerprint: OnceLock::new(),
             is_superseded: AtomicBool::new(false),
             against_pin: Mutex::default(),
+            against_profiles: Mutex::default(),
+            hits_weight: AtomicUsize::new(0),
             tools,
         }
     }
@@ -225,6 +260,23 @@ impl Toolset {
         if self.is_superseded() != is_superseded {
             self.is_superseded.store(is_superseded, Relaxed);
         }
+    }
+
+    /// What goes past the limits of known clients. `pages` is how many it came in.
+    pub fn hits(&self, profiles: &Profiles, pages: usize) -> Arc<[Hits]> {
+        let mut known = self.against_profiles.lock();
+        known.take_if(|(digest, _)| *digest != profiles.digest);
+        let assess = || {
+            let hits = tool_list::assess(profiles, self, pages);
+            self.hits_weight.store(hits.iter().map(Hits::weight).sum(), Relaxed);
+            (profiles.digest, hits.into())
+        };
+        known.get_or_insert_with(assess).1.clone()
+    }
+
+    /// In bytes. It is 0 until `hits` has been asked.
+    pub fn hits_weight(&self) -> usize {
+        self.hits_weight.load(Relaxed)
     }
 
     pub fn differences_from_pin(&self, pin: &Pin) -> Arc<[Difference]> {

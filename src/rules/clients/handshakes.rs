@@ -46,7 +46,7 @@ fn no_common_version(cx: &Cx, attempted: &Attempted) -> Verdict {
     };
     let (who, happened) = (client(cx, attempted), what_happened(cx, attempted));
     let message = format!("{who} {trouble}: {happened} {}{}", how_often(cx, streak), server_said(cx, attempted));
-    let finding = Finding { fix, ..finding(cx, attempted, message) };
+    let finding = Finding { fix: fix.map(Into::into), ..finding(cx, attempted, message) };
     let factor = if call.method == Method::Initialize { 1 } else { PROBES_FACTOR };
     // What it falls back to may go to another replica.
     if cx.settings.replicated {

@@ -83,7 +83,7 @@ fn describe(cx: &Cx, attempted: &Attempted, verb: &str, times: &str) -> Finding 
     let message =
         format!("{who} {verb} {goal}: {} {times}{}", what_happened(cx, attempted), server_said(cx, attempted));
     let mut finding = finding(cx, attempted, message);
-    finding.fix = fix(cx, attempted);
+    finding.fix = fix(cx, attempted).map(Into::into);
     if !is_essential(attempted) {
         finding.severity = Some(Warning);
     }

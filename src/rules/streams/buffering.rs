@@ -41,7 +41,7 @@ fn buffered(cx: &Cx, answer: &Answer) -> Verdict {
         since_start(first),
         since_start(cx.now)
     ));
-    Finding { fix, ..finding }.into()
+    Finding { fix: fix.map(Into::into), ..finding }.into()
 }
 
 /// The long silence after which the call's last two progress events and its result came together, if they did.

@@ -78,14 +78,6 @@ cases! {
         passes lookahead [parameter(json!({"type": "string", "pattern": "^(?!a)"}))];
         skips unknown_dialect [schema(json!({"$schema": "https://example.test/own", "required": 7}))];
     }
-    tool_schema_unportable {
-        fires array_without_items [parameter(json!({"anyOf": [{"type": ["array", "null"]}]}))].says("/properties/extra/anyOf/0");
-        fires union_at_the_top [schema(json!({"oneOf": [{}]}))];
-        fires remote_reference [parameter(json!({"$ref": "https://example.test/book.json"}))];
-        fires dot [listing(&[named("books.search")])];
-        fires long_name [listing(&[named(&"a".repeat(65))])];
-        passes nested_union [parameter(json!({"oneOf": [{"type": "array", "items": {}}], "default": {"type": "array"}}))];
-    }
     header_annotation_invalid {
         fires number [parameter(json!({"type": "number", "x-mcp-header": "Rate"}))].says("number");
         fires empty [parameter(json!({"type": "string", "x-mcp-header": ""}))];

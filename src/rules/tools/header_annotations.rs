@@ -4,7 +4,7 @@ use super::CHECK;
 use crate::rules::prelude::*;
 use std::collections::HashSet;
 
-use super::subschemas::{self, Reach};
+use crate::protocol::subschemas::{self, Reach};
 
 pub static RULE: Rule = Rule {
     id: "header-annotation-invalid",

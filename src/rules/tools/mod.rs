@@ -8,7 +8,6 @@ mod invisible;
 mod naming;
 mod orders;
 mod schemas;
-mod subschemas;
 
 use crate::audit::rule::{Check, Need};
 
@@ -25,7 +24,7 @@ pub static CHECK: Check = Check {
         &naming::DESCRIPTION_MISSING,
         &naming::NAME_INVALID,
         &schemas::INVALID,
-        &schemas::UNPORTABLE,
+        &super::compatibility::UNPORTABLE_TOOLS,
         &header_annotations::RULE,
     ],
 };

@@ -22,6 +22,7 @@ use crate::audit::{Settings, Source};
 use crate::config::parse;
 use crate::net::tls;
 use crate::protocol::secrets::{is_secret_name, looks_like_key};
+use crate::util::input;
 use crate::util::shell::TOKEN_VARIABLE;
 
 /// A shorter value would match ordinary words.
@@ -67,6 +68,19 @@ impl TargetFlags {
     /// Unless the user named another.
     pub fn in_current_directory(self) -> Self {
         Self { cwd: self.cwd.or(Some(".".into())), ..self }
+    }
+
+    /// The file that stands in place of a URL, if one does.
+    pub fn saved_list(&self) -> Result<Option<PathBuf>> {
+        let Some(text) = self.url.as_ref().filter(|text| !text.contains("://")) else { return Ok(None) };
+        let path = PathBuf::from(text);
+        let is_json = path.extension().is_some_and(|extension| extension == "json" || extension == "jsonl");
+        if !is_json && !input::is_stdin(&path) && !path.exists() {
+            return Ok(None);
+        }
+        let needs_server = !self.header.is_empty() || self.upstream_ca.is_some() || self.era.is_some();
+        ensure!(!needs_server, "--header, --upstream-ca and --era need a server, and {} is a file", input::name(&path));
+        Ok(Some(path))
     }
 
     /// `other_origins` are where OAuth metadata may be read.

@@ -141,7 +141,13 @@ impl Case {
         let (own, others): (Vec<_>, Vec<_>) = log.iter().partition(|record| &*record.rule == self.rule.id);
 
         assert_eq!(own.len(), self.count, "violations in {context}");
-        let others: BTreeSet<_> = others.iter().map(|record| &*record.rule).collect();
+        // Most of what a case spoils troubles some client too, and the cases of those rules are enough for that.
+        let is_aside = |record: &Record| {
+            record.severity == Severity::Info
+                && (*record.check == *"compatibility" || *record.rule == *"tool-schema-unportable")
+        };
+        let others = others.iter().filter(|record| self.rule.check.name == "compatibility" || !is_aside(record));
+        let others: BTreeSet<_> = others.map(|record| &*record.rule).collect();
         assert_eq!(others, self.also, "other rules in {context}");
         assert_eq!(player.rule(self.rule.id).evaluated == 0, self.claim == Claim::Skips, "not checked in {context}");
         if let Some(last) = own.last() {

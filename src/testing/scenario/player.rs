@@ -209,6 +209,10 @@ headers.append(name.clone(), value);
         record.page(&query).unwrap().calls
     }
 
+    pub fn report(&self) -> crate::output::Report {
+        self.output.report(self.now)
+    }
+
     /// Its line in the checklist.
     pub fn rule(&self, id: &str) -> RuleReport {
         let mut rules = self.output.report(self.now).checks.into_iter().flat_map(|check| check.rules);

@@ -1,8 +1,8 @@
 //! JUnit XML: a suite per check and upstream, a test per rule.
 
 use super::FailOn;
-use super::findings;
-use crate::output::{CaseReport, CheckReport, Report, RuleReport, State};
+use super::{compatibility, findings};
+use crate::output::{CaseReport, CheckReport, Compatibility, CompatibilityReport, Report, RuleReport, State};
 
 #[derive(Default)]
 struct Suite {
@@ -25,6 +25,11 @@ enum Outcome {
 
 pub fn render(report: &Report, fail_on: FailOn) -> String {
     let mut suites: Vec<_> = report.checks.iter().map(|check| check_suite(check, fail_on)).collect();
+    for clients in report.compatibility.chunk_by(|a, b| a.upstream == b.upstream) {
+        let (name, tests) =
+            (format!("{}.known-clients", clients[0].upstream), clients.iter().map(client_test).collect());
+        suites.push(Suite { name, tests, ..Suite::default() });
+    }
     let revisions = report.revisions.iter().map(|row| Test {
         name: row.revision.to_string(),
         // No server has to speak every revision.
@@ -75,6 +80,18 @@ fn rule_test(check: &CheckReport, rule: &RuleReport, fail_on: FailOn) -> Test {
         format!("severity: {}\n{}", rule.severity.name(), findings::paragraph(&lines))
     });
     Test { name: rule.rule.to_string(), outcome, details: details.unwrap_or_default() }
+}
+
+/// It never fails: where a client in use breaks, the rule that says so does.
+fn client_test(client: &CompatibilityReport) -> Test {
+    let mut parts = Vec::from_iter(client.reasons.iter().map(compatibility::reason));
+    parts.push(compatibility::scope(client));
+    let details = format!("{}: {}", client.state.name(), parts.join(" ").trim());
+    let outcome = match client.state {
+        Compatibility::Works => Outcome::Passed,
+        _ => Outcome::Skipped { reason: details.clone() },
+    };
+    Test { name: client.client.to_string(), outcome, details }
 }
 
 fn case_test(case: &CaseReport) -> Test {

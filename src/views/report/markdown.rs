@@ -2,11 +2,12 @@
 //!
 //! Whatever quotes the traffic goes into a code span: only there do forges leave links, mentions and emoji alone.
 
+use super::compatibility;
 use super::findings::{self, Kind, Line};
 use super::outcomes::{self, Cell, Note, Row, Table};
 use super::summary::ReportSummary;
 use super::urgency::{self, Ranked};
-use crate::output::{CheckReport, Report, State};
+use crate::output::{CheckReport, Compatibility, Report, State};
 
 pub fn render(report: &Report) -> String {
     let summary = ReportSummary::of(report);
@@ -29,6 +30,7 @@ pub fn render(report: &Report) -> String {
             blocks.push(list(&server));
         }
         blocks.extend(outcomes::tables(report, upstream).flat_map(|table| outcome_table(&table)));
+        blocks.extend(compatibility_table(report, upstream));
         blocks.extend(["### Checks".to_owned(), checklist(checks)]);
         blocks.extend(findings::fingerprint(checks).map(|hash| format!("Tool fingerprint: {}", code(hash))));
     }
@@ -65,6 +67,22 @@ fn outcome_row(row: &Row) -> [String; 7] {
     };
     let [first, second, third, fourth, fifth] = row.cells.each_ref().map(cell);
     [code(&row.name), first, second, third, fourth, fifth, Vec::from_iter(row.notes.iter().map(note)).join("; ")]
+}
+
+fn compatibility_table(report: &Report, upstream: &str) -> Vec<String> {
+    let rows = compatibility::rows(report, upstream);
+    if rows.is_empty() {
+        return Vec::new();
+    }
+    let cells = |row: &compatibility::Row| {
+        let state = row.state.name();
+        let state = if row.state >= Compatibility::Degraded { format!("**{state}**") } else { state.to_owned() };
+        let reasons = Vec::from_iter(row.reasons.iter().map(|reason| code(&compatibility::reason(reason))));
+        let scope = if row.is_remark { code(&row.scope) } else { escaped(&row.scope) };
+        [escaped(&row.clients), state, reasons.join("; "), scope]
+    };
+    let legend = prose(&format!("The states go {}.", compatibility::LEGEND));
+    vec!["### Compatibility".into(), legend, table(["Client", "State", "Reasons", "Scope"], rows.iter().map(cells))]
 }
 
 fn checklist(checks: &[CheckReport]) -> String {

@@ -1,5 +1,6 @@
 //! The checklist in each of its formats, and the exit code that goes with it.
 
+mod compatibility;
 mod findings;
 mod junit;
 mod markdown;

@@ -49,7 +49,12 @@ pub fn log(report: &Report) -> Value {
                 "toolExecutionNotifications": Value::from_iter(notes),
             }],
             "results": run.results,
-            "properties": {"checks": Value::from_iter(checks), "cases": report.cases, "revisions": report.revisions},
+            "properties": {
+                "checks": Value::from_iter(checks),
+                "cases": report.cases,
+                "revisions": report.revisions,
+                "compatibility": report.compatibility,
+            },
         }],
     })
 }

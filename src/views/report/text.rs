@@ -2,6 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 
+use super::compatibility;
 use super::findings::{self, Line};
 use super::outcomes::{self, Table};
 use super::summary::ReportSummary;
@@ -39,6 +40,7 @@ pub fn render(report: &Report, colour: bool) -> String {
         let server = server.iter().map(|line| labelled(look, line.label, &line.text));
         blocks.extend(section(look, &format!("Server of {upstream}"), server));
         blocks.extend(outcomes::tables(report, upstream).filter_map(|outcomes| table(look, upstream, &outcomes)));
+        blocks.extend(compatibility_table(look, report, upstream));
         blocks.extend(checklist(look, upstream, checks));
     }
     blocks.extend(findings::skipped(report).map(|note| note + "\n"));
@@ -92,6 +94,17 @@ fn table(look: TextStyle, upstream: &str, table: &Table) -> Option<String> {
     lines.extend(table.cut.clone());
     let legend = table.legend.map(|legend| format!(" ({legend})")).unwrap_or_default();
     section(look, &format!("{} of {upstream}{legend}", table.title), lines.into_iter())
+}
+
+fn compatibility_table(look: TextStyle, report: &Report, upstream: &str) -> Option<String> {
+    let mut lines = Vec::new();
+    for row in compatibility::rows(report, upstream) {
+        let state = look.paint(state_style(compatibility::tone(row.state)), format!("{:9}", row.state.name()));
+        let scope = if row.scope.is_empty() { String::new() } else { format!("  {}", look.paint(DIM, &row.scope)) };
+        lines.push(format!("{state} {}{scope}", row.clients));
+        lines.extend(row.reasons.iter().map(|reason| format!("{:11} {}", "", compatibility::reason(reason))));
+    }
+    section(look, &format!("Compatibility of {upstream} ({})", compatibility::LEGEND), lines.into_iter())
 }
 
 fn checklist(look: TextStyle, upstream: &str, checks: &[CheckReport]) -> Option<String> {

@@ -46,9 +46,11 @@ impl Probed {
         self.rules().find(|rule| rule["rule"] == id).unwrap()
     }
 
-    /// Sorted, and without the one rule that a loaded machine could make fire.
+    /// Sorted.
     fn fired(&self) -> Vec<&str> {
-        let fired = self.rules().filter(|rule| rule["violations"] != 0 && rule["rule"] != "handshake-slow");
+        // The first two depend on the machine. The last fires because the servers have pages, which some clients skip.
+        let is_aside = |id| ["handshake-slow", "client-limit-on-time", "tool-schema-unportable"].contains(&id);
+        let fired = self.rules().filter(|rule| rule["violations"] != 0 && !is_aside(text(&rule["rule"])));
         let mut ids: Vec<_> = fired.map(|rule| text(&rule["rule"])).collect();
         ids.sort_unstable();
         ids

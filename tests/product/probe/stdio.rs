@@ -16,7 +16,7 @@ while read -r line; do
       answer='"result":{"content":[{"type":"text","text":"noon"}]}' ;;
     *'"cursor"'* | *'"method":"tools/call"'*) answer='"error":{"code":-32602,"message":"Unknown cursor or tool"}' ;;
     *'"method":"tools/list"'*)
-      answer='"result":{"tools":[{"name":"now","description":"Tells the time.","inputSchema":{"type":"object"}}]}' ;;
+      answer='"result":{"tools":[{"name":"now","description":"Tells the time.","inputSchema":{"type":"object","properties":{}}}]}' ;;
     *) answer='"error":{"code":-32601,"message":"Method not found"}' ;;
   esac
   id=${line#*'"id":'}

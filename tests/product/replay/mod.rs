@@ -26,7 +26,7 @@ fn result(id: u32, result: Value) -> Value {
 }
 
 fn tools(description: &str) -> Value {
-    json!({"tools": [{"name": "add", "description": description, "inputSchema": {"type": "object"}}]})
+    json!({"tools": [{"name": "add", "description": description, "inputSchema": {"type": "object", "properties": {}}}]})
 }
 
 fn events(messages: &[Value]) -> String {

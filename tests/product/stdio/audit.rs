@@ -109,7 +109,8 @@ async fn the_configuration_applies_and_a_stall_is_reported_while_it_lasts() {
 #[tokio::test]
 async fn the_tools_are_compared_with_the_pin() {
     let list = concat!(r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#, "\n");
-    let tool = |name| json!({"name": name, "description": "Adds.", "inputSchema": {"type": "object"}});
+    let tool =
+        |name| json!({"name": name, "description": "Adds.", "inputSchema": {"type": "object", "properties": {}}});
     let folder = Folder::new();
     let pin = folder.write("pin.json", json!({"version": 1, "tools": [tool("add")]}).to_string());
     for (name, expected) in [("add", &[][..]), ("sum", &["toolset-differs-from-pin"])] {

@@ -112,10 +112,33 @@ interface ServerReport {
   last_seen: string;
 }
 
+type Compatibility = "works" | "unknown" | "degraded" | "breaks";
+
+interface Reason {
+  weight: "sure" | "doubtful" | "minor";
+  message: string;
+  tools: string[];
+  tool_count: number;
+  fix: string;
+  measured: boolean;
+}
+
+interface CompatibilityReport {
+  upstream: string;
+  client: string;
+  state: Compatibility;
+  seen: boolean;
+  named: boolean;
+  checked: string[];
+  remark?: string;
+  reasons: Reason[];
+}
+
 interface Checklist {
   generated: string;
   summary: { headline: string; state: State; details: { label: string; text: string }[] };
   clients?: ClientReport[];
+  compatibility?: CompatibilityReport[];
   tools?: ToolReport[];
   servers?: ServerReport[];
   checks: CheckReport[];

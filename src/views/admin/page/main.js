@@ -1,6 +1,6 @@
 // Follows the API, and lays out what it gives.
 /* global el, byId, show, STATES, verdict, checkTile, finding, quietRule, feedItem, toolset, withRestarts, prose */
-/* global clientTable, toolTable, serverLine, trafficChart, welcome, callList, syncDialog */
+/* global clientTable, compatibilityTable, toolTable, serverLine, trafficChart, welcome, callList, syncDialog */
 /* global filters, filteredBy, apiQuery, facets, isNarrowed, OF_FINDINGS, OF_LINES, OF_CALLS */
 /* exported proxyNow, api */
 
@@ -111,6 +111,7 @@ function renderAnswers({ report, upstream, traffic, fired, calls }) {
   show("findings", findings(fired, checks));
   show("feed", feed());
   show("calls", callList(calls, [...starts], isNarrowed(OF_CALLS), wantedCalls < MOST_CALLS));
+  show("compatibility", compatibilityTable(own(report.compatibility)));
   show("toolsets", [
     el("h2", "Tool lists"),
     lists.length ? el("div.cards", lists.map(toolset)) : el("p.empty", "No client has listed all the tools yet."),

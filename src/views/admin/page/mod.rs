@@ -20,6 +20,7 @@ const SCRIPT: &str = concat!(
     include_str!("wire.js"),
     include_str!("calls.js"),
     include_str!("dialog.js"),
+    include_str!("compatibility.js"),
     include_str!("main.js")
 );
 

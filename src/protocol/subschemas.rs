@@ -1,9 +1,10 @@
 //! A walk over the schemas inside a schema, which leaves out examples, defaults and other data.
 
-use crate::protocol::json::{Json, pointer_step};
+use super::json::{Json, pointer_step};
 
-const BY_KEY: [&str; 5] = ["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"];
-const IN_PLACE: [&str; 15] = [
+/// The keywords that hold schemas by name, and those that hold one or a list.
+pub const BY_KEY: [&str; 5] = ["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"];
+pub const IN_PLACE: [&str; 15] = [
     "items",
     "prefixItems",
     "additionalItems",
