@@ -15,19 +15,20 @@ from common import web
 from common.processes import Processes
 from corpus.record import Published, recording
 from harness.lookout import Lookout, Violation
+from harness.reports import report
 
 HERE = Path(__file__).parent
 SERVER_INFO = {"name": "worded", "version": "1"}
 # The most that the proxy reports of one rule on one page.
 FINDINGS_PER_PAGE = 20
 RULES = {
+    "client-limit-on-tools",
     "description-directs-agent",
     "invisible-characters",
     "secret-in-response",
     "tool-description-missing",
     "tool-name-invalid",
     "tool-schema-invalid",
-    "tool-schema-unportable",
 }
 
 
@@ -69,7 +70,8 @@ def audit(lists: dict[str, Any]) -> list[Violation]:
             params = web.HANDSHAKE if method == "initialize" else {}
             answer = web.post(lookout.url, {"id": method, "method": method, "params": params}, version)
             assert json.loads(answer.text)["result"] == results[method]
-        return lookout.stop()
+        # `count_broken_clients` shows what these say.
+        return [line for line in lookout.stop() if line["rule"] != "tool-schema-unportable"]
 
 
 def compare(title: str, servers: list[Published], labelled: set[Hit]) -> bool:
@@ -110,6 +112,20 @@ def count_worded_orders() -> None:
         print(f"\nWorded {title}: {len(fired)} of {len(tools)} reported", *fired)
 
 
+def count_broken_clients(servers: list[Published]) -> None:
+    """Prints each limit that would be a warning or an error if its client were in use, with the servers past it."""
+    past: dict[str, list[str]] = {}
+    with tempfile.TemporaryDirectory() as folder, Processes(Path(folder)) as processes:
+        for server in servers:
+            saved = processes.file("tools.json", json.dumps(recording(server)["tools"]))
+            for row in report(processes, "probe", str(saved))["compatibility"]:
+                for reason in (reason for reason in row["reasons"] if reason["weight"] == "sure"):
+                    past.setdefault(f"{row['client']} {reason['limit']} ({reason['effect']})", []).append(server.name)
+    print("\nLimits of clients that are not in use")
+    for limit, names in sorted(past.items()):
+        print(f"{limit}:", *names)
+
+
 def main() -> int:
     servers = [Published(name, **table) for name, table in tomllib.loads((HERE / "servers.toml").read_text()).items()]
     labels = tomllib.loads((HERE / "true-hits.toml").read_text())
@@ -117,6 +133,7 @@ def main() -> int:
     groups = {"For tuning": False, "Held out": True}
     clean = [compare(title, [s for s in servers if s.held_out == held], labelled) for title, held in groups.items()]
     count_worded_orders()
+    count_broken_clients(servers)
     return 0 if all(clean) else 1
 
 

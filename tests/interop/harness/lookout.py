@@ -16,7 +16,14 @@ Violation = dict[str, Any]
 # On a busy machine the peers really are this slow, and the result must not depend on the machine.
 _PATIENT = "".join(
     f'[rules.{rule}]\nafter = "10m"\n'
-    for rule in ("handshake-slow", "request-stalled", "sse-malformed", "stream-left-open", "stream-silent")
+    for rule in (
+        "client-limit-on-time",
+        "handshake-slow",
+        "request-stalled",
+        "sse-malformed",
+        "stream-left-open",
+        "stream-silent",
+    )
 )
 
 
