@@ -40,7 +40,7 @@ def test_no_false_alarm_and_totals_add_up(processes, server_url, server):
     assert prometheus.value("sum(mcp_lookout_tool_calls_total)") == 4 * len(clients)
     assert prometheus.value('sum(mcp_lookout_tool_calls_total{outcome="tool_error"})') == len(clients)
     assert_reported([violation for each in replicas for violation in each.stop()], set())
-    assert prometheus.value("sum(last_over_time(mcp_lookout_violations_total[5m]))") == 0
+    assert prometheus.value('sum(last_over_time(mcp_lookout_violations_total{rule!~".*-unportable"}[5m]))') == 0
 
 
 def test_session_hashes_match_given_a_shared_key(processes, server_url):

@@ -70,8 +70,7 @@ def audit(lists: dict[str, Any]) -> list[Violation]:
             params = web.HANDSHAKE if method == "initialize" else {}
             answer = web.post(lookout.url, {"id": method, "method": method, "params": params}, version)
             assert json.loads(answer.text)["result"] == results[method]
-        # `count_broken_clients` shows what these say.
-        return [line for line in lookout.stop() if line["rule"] != "tool-schema-unportable"]
+        return lookout.stop()
 
 
 def compare(title: str, servers: list[Published], labelled: set[Hit]) -> bool:

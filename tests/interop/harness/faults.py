@@ -11,8 +11,6 @@ from harness.paths import SUITE
 # A rule's id and the party at fault.
 Fault = tuple[str, str]
 
-ABOUT_OTHER_CLIENTS = {"tool-schema-unportable", "result-unportable"}
-
 _ENTRIES = tomllib.loads((SUITE / "real-faults.toml").read_text())["fault"]
 
 
@@ -27,8 +25,6 @@ def real_faults(client: str, server: str) -> set[Fault]:
 
 
 def assert_reported(violations: Iterable[Violation], expected: set[Fault]) -> None:
-    # What the peers would do to clients that are not there is for test_profiles.py to prove.
-    violations = [line for line in violations if line["rule"] not in ABOUT_OTHER_CLIENTS]
     reported = {(violation["rule"], violation["party"]): violation for violation in violations}
     problems = [f"false alarm: {json.dumps(line)}" for fault, line in reported.items() if fault not in expected]
     problems += [f"missed: {fault}" for fault in sorted(expected - reported.keys())]

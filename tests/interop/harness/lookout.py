@@ -10,6 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from common import web
 from common.processes import Command, Processes, free_port, wait_until
 from harness.paths import binary
+from harness.reports import ABOUT_OTHER_CLIENTS
 
 Violation = dict[str, Any]
 
@@ -92,4 +93,5 @@ class Wrapped:
 
 
 def _violations(log: str) -> list[Violation]:
-    return [line for line in map(json.loads, log.splitlines()) if line["event"] == "violation"]
+    lines = [line for line in map(json.loads, log.splitlines()) if line["event"] == "violation"]
+    return [line for line in lines if line["rule"] not in ABOUT_OTHER_CLIENTS or line["severity"] != "info"]

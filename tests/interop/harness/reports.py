@@ -6,6 +6,9 @@ from typing import Any
 from common.processes import Command, Processes
 from harness.paths import binary
 
+# What the peers would do to clients that are not there is for test_profiles.py to prove.
+ABOUT_OTHER_CLIENTS = {"tool-schema-unportable", "result-unportable", "client-limit-on-time"}
+
 
 def printed(processes: Processes, arguments: Command, report_format: str) -> str:
     """The report of a command that could run, whatever it found."""
@@ -28,4 +31,4 @@ def steps(checklist: Any) -> dict[str, dict[str, str]]:
 
 
 def fired(checklist: Any) -> set[str]:
-    return {name for name, rule in rules(checklist).items() if rule["violations"]}
+    return {name for name, rule in rules(checklist).items() if rule["violations"]} - ABOUT_OTHER_CLIENTS
