@@ -29,11 +29,11 @@ pub fn probe_saved(path: &Path, mut audit: AuditConfig, process: &ProcessConfig)
 
     audit.settings.source = Source::Stdio;
     audit.settings.client_is_probe = true;
-    let output = process.output(std::io::sink(), false)?;
+    let output = process.output(std::io::sink(), false, None)?;
     let name =
         path.file_name().filter(|_| !input::is_stdin(path)).map_or("stdin".into(), |name| name.to_string_lossy());
     let reporter = output.reporter(&name, audit.policy)?;
-    let engine = Engine::new(&rules::CATALOGUE, audit.settings, process.hash_key(), process.budget(), reporter);
+    let engine = Engine::new(&rules::CATALOGUE, audit.settings, process.hash_key(&output), process.budget(), reporter);
     let mut exchange = Exchange::open(&engine, RequestHead::default(), live::now());
     for event in conversation(&list) {
         exchange.feed(event, live::now());
