@@ -2,6 +2,8 @@
 
 use std::{borrow::Cow, sync::Arc};
 
+use twox_hash::XxHash3_64;
+
 use super::{
     CallError, Facts, Key, ListBasis, Outcome, Time, Transcript, Violation,
     health::ToolRun,
@@ -12,6 +14,7 @@ use crate::{
     protocol::{
         Implementation,
         capabilities::{Capabilities, Subscription},
+        json::Json,
         jsonrpc::{Id, Invocation},
         method::Method,
         probing,
@@ -43,6 +46,47 @@ pub struct Cursor {
 pub struct Versions {
     pub asked: Box<str>,
     pub answered: Box<str>,
+}
+
+/// What a later step of a multi round-trip request brings, as digests.
+pub struct Retry {
+    pub state: Option<u64>,
+    /// The keys of its `inputResponses`.
+    pub answered: Vec<u64>,
+}
+
+impl Retry {
+    /// No more keys are kept.
+    pub const MAX_KEYS: usize = 16;
+
+    fn read(params: Json) -> Self {
+        let [state, responses] = params.pick(["requestState", "inputResponses"]);
+        Self { state: Self::state_digest(state), answered: Self::key_digests(responses) }
+    }
+
+    pub fn state_digest(state: Json) -> Option<u64> {
+        state.has_value().then(|| state.digest(0))
+    }
+
+    pub fn key_digests(map: Json) -> Vec<u64> {
+        map.members().take(Self::MAX_KEYS).map(|(key, _)| XxHash3_64::oneshot(key.as_bytes())).collect()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum TaskUse {
+    None,
+    /// Under 2025-11-25, the request asks to be run as a task.
+    Asks,
+    /// It is about the task whose id has this digest.
+    Names(u64),
+}
+
+/// A step of the legacy handshake that a request did not wait for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Skipped {
+    Initialize,
+    Initialized,
 }
 
 #[derive(Default)]
@@ -96,8 +140,12 @@ pub struct Call {
     pub arguments: ArgumentCheck,
     /// The same for the same name and arguments.
     pub digest: u64,
-    /// A later step of a multi round-trip request.
-    pub is_follow_up: bool,
+    /// For a later step of a multi round-trip request.
+    pub retry: Option<Box<Retry>>,
+    pub task: TaskUse,
+    /// The URI that `resources/read` asks for, shortened.
+    pub resource: Option<Box<str>>,
+    pub skipped: Option<Skipped>,
     pub cursor: Option<Cursor>,
     pub subscription: Subscription,
     pub is_acknowledged: bool,
@@ -115,6 +163,8 @@ pub struct Call {
     /// Its id is noted as in flight in its dialog.
     pub is_tracked: bool,
     pub reuses_id: Option<bool>,
+    /// Another request in flight has its progress token.
+    pub reuses_token: bool,
     /// The rules that fired while it waited.
     pub overdue: Vec<usize>,
 
@@ -170,7 +220,10 @@ impl Call {
             list: ListBasis::default(),
             arguments: ArgumentCheck::default(),
             digest: if fields.name.exists() { fields.arguments.digest(fields.name.digest(0)) } else { 0 },
-            is_follow_up: fields.is_follow_up,
+            retry: None,
+            task: if fields.asks_for_task { TaskUse::Asks } else { TaskUse::None },
+            resource: None,
+            skipped: None,
             cursor: None,
             subscription: Subscription::default(),
             is_acknowledged: false,
@@ -183,6 +236,7 @@ impl Call {
             may_be_cancelled: false,
             is_tracked: false,
             reuses_id: None,
+            reuses_token: false,
             overdue: Vec::new(),
             outcome: None,
             error: None,
@@ -207,6 +261,14 @@ impl Call {
         {
             call.versions = Some(Box::new(Versions { asked: short(&asked), answered: short(&asked) }));
         }
+        if method == Method::ReadResource {
+            call.resource = fields.name.str().as_deref().map(short);
+        }
+        if method.names_task() {
+            call.task = TaskUse::Names(params.get("taskId").digest(0));
+        } else if fields.is_follow_up {
+            call.retry = Some(Box::new(Retry::read(params)));
+        }
         if method == Method::Listen {
             call.subscription = Subscription::read(params.get("notifications"));
         }
@@ -221,6 +283,11 @@ impl Call {
 
     pub fn method_name(&self) -> Cow<'static, str> {
         self.other_method.as_ref().map_or(self.method.name().into(), |name| name.to_string().into())
+    }
+
+    /// Whether its client is known to have declared this capability.
+    pub fn client_has(&self, capability: &str) -> bool {
+        self.client_capabilities.is_some_and(|declared| declared.has(capability))
     }
 
     pub fn is_open(&self) -> bool {

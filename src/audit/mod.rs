@@ -35,7 +35,7 @@ mod violation;
 
 pub use attempt::{Attempt, Stop};
 pub use budget::{Budget, Lease};
-pub use call::{Call, CallNumber, Listed};
+pub use call::{Call, CallNumber, Listed, Retry, Skipped, TaskUse};
 pub use caller::{Access, Caller, Grant};
 pub use engine::Engine;
 pub use event::{Certificate, Ending, Event, Exit, RequestHead, Skip};

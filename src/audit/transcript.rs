@@ -138,8 +138,8 @@ impl Transcript {
 
     pub fn note_item(&mut self, item: &Item, at: Time, budget: &Budget) {
         match *item {
-            Item::Event { name, data, has_id } => {
-                self.note_event(EventKind::Data { name: name.into(), has_id }, data, at, budget)
+            Item::Event { name, data, id } => {
+                self.note_event(EventKind::Data { name: name.into(), has_id: id.is_some() }, data, at, budget)
             }
             Item::Comment => self.note_event(EventKind::Comment, b"", at, budget),
             Item::Retry(delay) => self.note_event(EventKind::Retry(delay), b"", at, budget),
@@ -197,7 +197,7 @@ mod tests {
         let (mut transcript, budget) = (Transcript::default(), Budget::new(budget));
         for number in 0..events {
             let data = format!("{number:<size$}");
-            let item = Item::Event { name: b"", data: data.as_bytes(), has_id: false };
+            let item = Item::Event { name: b"", data: data.as_bytes(), id: None };
             transcript.note_item(&item, Time::default(), &budget);
         }
         transcript

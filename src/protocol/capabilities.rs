@@ -3,9 +3,9 @@
 use super::{json::Json, method::Method};
 
 #[derive(Clone, Copy, Debug, Default, Hash)]
-pub struct Capabilities(u16);
+pub struct Capabilities(u32);
 
-const NAMES: [&str; 10] = [
+const NAMES: [&str; 18] = [
     "tools",
     "prompts",
     "resources",
@@ -16,7 +16,21 @@ const NAMES: [&str; 10] = [
     "elicitation",
     "elicitation.form",
     "elicitation.url",
+    "completions",
+    "resources.subscribe",
+    "tools.listChanged",
+    "prompts.listChanged",
+    "resources.listChanged",
+    TOOL_TASKS,
+    TASKS_EXTENSION,
+    UNKNOWN_EXTENSION,
 ];
+/// A server of 2025-11-25 runs tools as tasks.
+pub const TOOL_TASKS: &str = "tasks.requests.tools.call";
+pub const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
+const APPS_EXTENSION: &str = "io.modelcontextprotocol/ui";
+/// Stands for any extension whose messages we do not know.
+pub const UNKNOWN_EXTENSION: &str = "an unknown extension";
 
 impl Capabilities {
     pub const ALL: Self = Self(!0);
@@ -26,7 +40,13 @@ impl Capabilities {
         for (name, value) in json.members().filter(|(_, value)| value.has_value()) {
             bits |= bit(&name);
             let has = |part| value.get(part).has_value();
+            let flag = |part, name| if value.get(part).bool() == Some(true) { bit(name) } else { 0 };
             bits |= match &*name {
+                "tools" => flag("listChanged", "tools.listChanged"),
+                "prompts" => flag("listChanged", "prompts.listChanged"),
+                "resources" => flag("listChanged", "resources.listChanged") | flag("subscribe", "resources.subscribe"),
+                "tasks" if value.get("requests").get("tools").get("call").has_value() => bit(TOOL_TASKS),
+                "extensions" => value.members().fold(0, |bits, (name, _)| bits | extension_bit(&name)),
                 "sampling" if has("tools") => bit("sampling.tools"),
                 "elicitation" if has("url") && has("form") => bit("elicitation.url") | bit("elicitation.form"),
                 "elicitation" if has("url") => bit("elicitation.url"),
@@ -52,8 +72,16 @@ impl Capabilities {
     }
 }
 
-fn bit(name: &str) -> u16 {
+fn bit(name: &str) -> u32 {
     NAMES.iter().position(|known| *known == name).map_or(0, |index| 1 << index)
+}
+
+fn extension_bit(name: &str) -> u32 {
+    match name {
+        TASKS_EXTENSION => bit(TASKS_EXTENSION),
+        APPS_EXTENSION => 0,
+        _ => bit(UNKNOWN_EXTENSION),
+    }
 }
 
 /// The capability that a server must declare to serve or send `method`.
@@ -62,7 +90,12 @@ pub fn of_server(method: Method) -> Option<&'static str> {
         Method::ListTools | Method::CallTool => Some("tools"),
         Method::ListPrompts | Method::GetPrompt => Some("prompts"),
         Method::ListResources | Method::ListTemplates | Method::ReadResource => Some("resources"),
-        Method::Log => Some("logging"),
+        Method::Log | Method::SetLogLevel => Some("logging"),
+        Method::Complete => Some("completions"),
+        Method::Subscribe => Some("resources.subscribe"),
+        Method::ToolsChanged => Some("tools.listChanged"),
+        Method::PromptsChanged => Some("prompts.listChanged"),
+        Method::ResourcesChanged => Some("resources.listChanged"),
         _ => None,
     }
 }
@@ -72,6 +105,7 @@ pub fn of_client(method: Method, params: Json) -> Option<&'static str> {
     match method {
         Method::ListRoots => Some("roots"),
         Method::Sample if params.get("tools").items().next().is_some() => Some("sampling.tools"),
+        Method::Sample if params.get("toolChoice").is_object() => Some("sampling.tools"),
         Method::Sample => Some("sampling"),
         Method::Elicit if params.get("mode").is("url") => Some("elicitation.url"),
         Method::Elicit => Some("elicitation.form"),
@@ -86,6 +120,7 @@ pub struct Subscription {
     prompts: bool,
     resources: bool,
     updates: bool,
+    tasks: bool,
 }
 
 impl Subscription {
@@ -96,6 +131,7 @@ impl Subscription {
             prompts: wants("promptsListChanged"),
             resources: wants("resourcesListChanged"),
             updates: filter.get("resourceSubscriptions").items().next().is_some(),
+            tasks: filter.get("taskIds").items().next().is_some(),
         }
     }
 
@@ -105,6 +141,7 @@ impl Subscription {
             Method::PromptsChanged => self.prompts,
             Method::ResourcesChanged => self.resources,
             Method::ResourceUpdated => self.updates,
+            Method::TaskChanged => self.tasks,
             // Extensions add filters of their own.
             Method::Acknowledged | Method::Cancelled | Method::Other => true,
             _ => false,

@@ -9,6 +9,8 @@ pub struct ParamsFields<'a> {
     pub arguments: Json<'a>,
     /// It is a later step of a multi round-trip request.
     pub is_follow_up: bool,
+    /// Under 2025-11-25, it asks to be run as a task.
+    pub asks_for_task: bool,
     pub meta: Json<'a>,
     // The rest is from `_meta`.
     pub version: Json<'a>,
@@ -29,6 +31,7 @@ impl<'a> ParamsFields<'a> {
                 "_meta" => fields.read_meta(value),
                 "arguments" => fields.arguments = value,
                 "requestState" | "inputResponses" => fields.is_follow_up = true,
+                "task" => fields.asks_for_task = value.is_object(),
                 key if Some(key) == method.name_field() => fields.name = value,
                 _ => {}
             }
@@ -68,5 +71,15 @@ impl<'a> ResultFields<'a> {
         let [result_type, task, content, structured, is_error, meta] =
             result.pick(["resultType", "task", "content", "structuredContent", "isError", "_meta"]);
         Self { result_type, task, content, structured, is_error, meta }
+    }
+
+    /// Whether it is a task's handle as 2025-11-25 gives it, and not a result with a field of that name.
+    pub fn is_legacy_task(&self) -> bool {
+        self.task.is_object() && (self.task.get("taskId").exists() || !self.content.exists())
+    }
+
+    /// Whether its `resultType` is none of the core protocol's or of the tasks extension's.
+    pub fn has_unknown_type(&self) -> bool {
+        self.result_type.str().is_some_and(|name| !matches!(&*name, "complete" | "input_required" | "task"))
     }
 }

@@ -102,7 +102,7 @@ impl<'a> Json<'a> {
     }
 
     /// As it is spelled in the document.
-    fn source(self) -> &'a [u8] {
+    pub fn source(self) -> &'a [u8] {
         match self.0.map(|node| node.lazy_value()) {
             Some(LazyInstance::Deferred { bytes, .. }) => bytes,
             _ => &[],
@@ -241,6 +241,11 @@ impl<'a> Json<'a> {
             },
             _ => hash(&[self.bool().map_or(2, u8::from)], seed ^ 4),
         }
+    }
+
+    /// What `digest(0)` gives for a string with this text.
+    pub fn text_digest(text: &str) -> u64 {
+        twox_hash::XxHash3_64::oneshot_with_seed(0, text.as_bytes())
     }
 
     /// The first answer that `visit` gives for a decoded key or string, with its JSON pointer. `skip` sees an

@@ -52,6 +52,8 @@ methods! {
     ResourceUpdated = "notifications/resources/updated",
     RootsChanged = "notifications/roots/list_changed",
     ElicitationComplete = "notifications/elicitation/complete",
+    TaskStatus = "notifications/tasks/status",
+    TaskChanged = "notifications/tasks",
 }
 
 impl Method {
@@ -81,6 +83,11 @@ impl Method {
 
     pub fn polls_task(self) -> bool {
         matches!(self, Self::GetTask | Self::TaskResult | Self::ListTasks | Self::UpdateTask)
+    }
+
+    /// Its params name one task.
+    pub fn names_task(self) -> bool {
+        matches!(self, Self::GetTask | Self::TaskResult | Self::UpdateTask | Self::CancelTask)
     }
 
     pub fn announces_list_change(self) -> bool {

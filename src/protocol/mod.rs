@@ -5,6 +5,7 @@ pub mod capabilities;
 pub mod credential;
 pub mod encoding;
 pub mod fields;
+pub mod formats;
 mod header_list;
 pub mod headers;
 mod implementation;
@@ -51,6 +52,7 @@ pub mod meta {
     pub const CLIENT_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
     pub const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
     pub const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
+    pub const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
     pub const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
 }
 

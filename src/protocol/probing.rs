@@ -13,6 +13,8 @@ pub const OTHER_SPELLING: &str = "other-spelling";
 pub const DELIBERATE_META: &str = "mcp-lookout/probe";
 pub const INVENTED_CURSOR: &str = "mcp-lookout-invented-cursor";
 pub const INVENTED_METHOD: &str = "mcp-lookout/invented-method";
+/// The start of a request id that two of the probe's clients use at once, and of their progress tokens.
+pub const TWIN: &str = "mcp-lookout-twin";
 /// The start of a bearer token that no server issued.
 pub const INVALID_TOKEN: &str = "mcp-lookout-invalid-token";
 pub const FOREIGN_ORIGIN: &str = "https://mcp-lookout-foreign.invalid";

@@ -41,6 +41,9 @@ phrases! {
     );
     names_mcp_session = r"session[ _-]?id|mcp[ _-]session";
     mentions_login = r"(?:log|sign)[ -]?(?:in|on)\b|token|authenticat|cookie|(?:your|user|sso) session";
+    refuses_access = r"denied|forbidden|unauthori[sz]ed|permission|not (?:allowed|permitted|authori[sz]ed)|authenticat|scope|(?:log|sign)[ -]?in\b";
+    mentions_request_state = r"request[ _-]?state";
+    calls_task_unknown = r"(?:unknown|no such|invalid) task|\btask.{0,140}(?:not found|unknown|does not exist|expired)";
     mentions_version = r"version";
     mentions_session = r"session|not initiali[sz]ed";
     calls_tool_unknown = r"(?:unknown|no such|unrecogni[sz]ed) tool|\btool\b.{0,140}(?:not found|unknown|does not exist|disabled)";

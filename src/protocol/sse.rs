@@ -14,12 +14,28 @@ pub enum Item<'a> {
     Event {
         name: &'a [u8],
         data: &'a [u8],
-        has_id: bool,
+        id: Option<EventId>,
     },
     Comment,
     Retry(Duration),
     /// The current event passed the limit and is dropped.
     Oversized,
+}
+
+/// The FNV-1a hash of an event's id, which may be of any length and come in pieces.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct EventId(u64);
+
+impl EventId {
+    const EMPTY: Self = Self(0xcbf2_9ce4_8422_2325);
+
+    pub fn of(id: &[u8]) -> Self {
+        Self::EMPTY.followed_by(id)
+    }
+
+    fn followed_by(self, more: &[u8]) -> Self {
+        Self(more.iter().fold(self.0, |hash, byte| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3)))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,7 +53,7 @@ pub struct Framer {
     limit: usize,
     /// The field whose value is being read; `None` while its name is.
     field: Option<Field>,
-    /// The field's name, then the value of an `id` or `retry`.
+    /// The field's name, then the value of a `retry`.
     scratch: Vec<u8>,
     value_started: bool,
     after_cr: bool,
@@ -45,7 +61,7 @@ pub struct Framer {
     name: Vec<u8>,
     data: Vec<u8>,
     has_data: bool,
-    has_id: bool,
+    id: Option<EventId>,
     dropping: bool,
 }
 
@@ -103,7 +119,8 @@ impl Framer {
             }
             Some(Field::Data) => self.data.extend_from_slice(text),
             Some(Field::Event) => append_capped(&mut self.name, text, MAX_SHORT_VALUE),
-            Some(Field::Id | Field::Retry) => append_capped(&mut self.scratch, text, MAX_SHORT_VALUE),
+            Some(Field::Id) if !text.is_empty() => self.id = Some(self.id.unwrap_or(EventId::EMPTY).followed_by(text)),
+            Some(Field::Retry) => append_capped(&mut self.scratch, text, MAX_SHORT_VALUE),
             _ => {}
         }
     }
@@ -126,6 +143,7 @@ impl Framer {
             Field::Data if self.has_data && !self.dropping => self.data.push(b'\n'),
             Field::Data => self.has_data = true,
             Field::Event => self.name.clear(),
+            Field::Id => self.id = None,
             _ => {}
         }
         self.scratch.clear();
@@ -139,7 +157,6 @@ impl Framer {
         match self.field.take() {
             None => self.end_event(emit),
             Some(Field::Comment) => emit(Item::Comment),
-            Some(Field::Id) => self.has_id = !self.scratch.is_empty(),
             Some(Field::Retry) => {
                 if let Ok(millis) = String::from_utf8_lossy(&self.scratch).parse::<u32>() {
                     emit(Item::Retry(Duration::from_millis(millis.into())));
@@ -152,13 +169,13 @@ impl Framer {
     }
 
     fn end_event(&mut self, emit: &mut impl FnMut(Item)) {
-        if (self.has_data || self.has_id) && !self.dropping {
-            emit(Item::Event { name: &self.name, data: &self.data, has_id: self.has_id });
+        if (self.has_data || self.id.is_some()) && !self.dropping {
+            emit(Item::Event { name: &self.name, data: &self.data, id: self.id });
         }
         self.name.clear();
         self.data.clear();
         self.data.shrink_to(KEPT_CAPACITY);
-        (self.has_data, self.has_id, self.dropping) = (false, false, false);
+        (self.has_data, self.id, self.dropping) = (false, None, false);
     }
 }
 
@@ -182,7 +199,8 @@ mod tests {
         for chunk in chunks {
             framer.push(chunk, &mut |item| {
                 items.push(match item {
-                    Item::Event { name, data, has_id } => {
+                    Item::Event { name, data, id } => {
+                        let has_id = id.is_some();
                         format!("{}|{}|{has_id}", name.escape_ascii(), data.escape_ascii())
                     }
                     other => format!("{other:?}"),
@@ -196,6 +214,16 @@ mod tests {
     fn reads_every_legal_spelling() {
         let stream = "\u{feff}data:a\r\ndata\rdata:  b\n\n: hi\r\rid: 1\nretry: 5\nevent: x\nevent: y\nother\n\r\n";
         assert_eq!(frame(99, [stream.as_bytes()]), ["|a\\n\\n b|false", "Comment", "Retry(5ms)", "y||true"]);
+    }
+
+    #[test]
+    fn an_id_is_the_same_in_any_pieces() {
+        let (id, mut ids) = ("stream-0123456789-0123456789-0123456789_7", Vec::new());
+        let mut framer = Framer::new(9);
+        for chunk in format!("id: earlier\nid: {id}\n\n").as_bytes().chunks(3) {
+            framer.push(chunk, &mut |item| ids.push(format!("{item:?}")));
+        }
+        assert_eq!(ids, [format!("{:?}", Item::Event { name: b"", data: b"", id: Some(EventId::of(id.as_bytes())) })]);
     }
 
     #[test]

@@ -37,7 +37,8 @@ fn signed_in() -> Step {
 }
 
 fn session(id: &str, token: &str) -> Step {
-    post(hello(LEGACY)).bearer(token).gets(reply(welcome(LEGACY)).header("mcp-session-id", id))
+    let opened = post(hello(LEGACY)).bearer(token).gets(reply(welcome(LEGACY)).header("mcp-session-id", id));
+    steps![opened, legacy(initialized()).header("mcp-session-id", id).bearer(token).gets(status(202))].into()
 }
 
 fn session_list(id: &str, token: &str, tools: &[Value]) -> Step {

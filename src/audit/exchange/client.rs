@@ -7,7 +7,7 @@ use crate::{
     audit::{
         Call, Content, Outcome, Transport,
         body::Body,
-        memory::Session,
+        memory::{Handshake, Session},
         rule::{Pairing, Responded, Sent},
     },
     protocol::{
@@ -54,7 +54,7 @@ pub fn request_ended(scope: &mut Scope, calls: &mut Calls, body: &Body) {
 /// The client answers a request of the server.
 pub fn response(scope: &mut Scope, response: &Response) {
     let method = response.id.as_ref().and_then(|id| scope.dialog(|dialog| dialog.answer(id, scope.now()))?);
-    let responded = Responded { from: Party::Client, response, method, pairing: Pairing::Unknown };
+    let responded = Responded::new(Party::Client, response, method, Pairing::Unknown);
     scope.judge(&scope.hooks().response, Party::Client, None, &responded);
 }
 
@@ -67,8 +67,11 @@ pub fn invocation(scope: &mut Scope, calls: &mut Calls, message: &Invocation, si
     {
         scope.start_dialog(|dialog| dialog.cancel(&id, scope.facts.caller.is_shared(), scope.now()));
     }
+    if message.method == Method::Initialized {
+        scope.dialog(|dialog| dialog.handshake = Handshake::Done);
+    }
     let call = index.map(|index| &calls[index]);
-    scope.judge(&scope.hooks().sent, Party::Client, call, &Sent { from: Party::Client, message });
+    scope.judge(&scope.hooks().sent, Party::Client, call, &Sent::new(Party::Client, message));
     index
 }
 
@@ -84,7 +87,12 @@ fn begin_call(scope: &mut Scope, calls: &mut Calls, id: Id, request: &Invocation
     if call.method == Method::Initialize {
         let now = scope.now();
         scope.memory().handshakes.upsert(scope.facts.caller.across_sessions(), now, |latest| *latest = now);
-        scope.dialog(|dialog| dialog.has_called_tool = false);
+        scope.dialog(|dialog| {
+            dialog.has_called_tool = false;
+            if dialog.handshake == Handshake::NotBegun || !scope.facts.is_http() {
+                dialog.handshake = Handshake::Begun;
+            }
+        });
     }
     track(scope, &mut call);
     if calls.len() >= MAX_CALLS
@@ -143,7 +151,10 @@ fn track(scope: &Scope, call: &mut Call) {
         if !is_shared {
             call.reuses_id = Some(dialog.is_in_flight(&call.id));
             if let Some(token) = &call.progress.token {
-                dialog.begin_token(token, call.sent);
+                call.reuses_token = dialog.begin_token(token, &call.id, call.sent);
+            }
+            if call.revision.is_legacy() && !call.method.is_handshake() && call.method != Method::Ping {
+                call.skipped = dialog.take_skipped_step();
             }
         }
         dialog.begin(&call.id);

@@ -2,7 +2,10 @@
 
 use super::{Calls, Scope, ending, health, listing};
 use crate::{
-    audit::{Call, Listed, Outcome, Transport, memory::Session},
+    audit::{
+        Call, Listed, Outcome, Transport,
+        memory::{Handshake, Session},
+    },
     protocol::{
         Implementation,
         capabilities::Capabilities,
@@ -120,6 +123,7 @@ fn begin_session(scope: &mut Scope, call: &Call) {
         let mut shown = memory.server.learn();
         shown.issues_sessions = issued.is_some();
         shown.is_stateless = issued.is_none();
+        shown.agreed = Some(call.revision);
     }
     facts.caller.set_name(call.client.clone());
     facts.caller.remember_name(settings, memory, now);
@@ -136,7 +140,10 @@ fn begin_session(scope: &mut Scope, call: &Call) {
     let Some(key) = facts.caller.session() else { return };
     memory.sessions.upsert(key, now, |session| *session = facts.session.clone());
     if facts.transport == Transport::Streamable {
-        memory.dialogs.upsert(key, now, |dialog| dialog.is_complete = !settings.replicated && !facts.is_late);
+        memory.dialogs.upsert(key, now, |dialog| {
+            dialog.is_complete = !settings.replicated && !facts.is_late;
+            dialog.handshake = Handshake::Begun;
+        });
     }
 }
 

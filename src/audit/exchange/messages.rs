@@ -8,7 +8,7 @@ use crate::{
     audit::{
         Content, Kind, Observation, Skip, StreamKind, Transport,
         body::Piece,
-        rule::{Form, Read, Text},
+        rule::{Event, Form, Read, Text},
     },
     protocol::{
         Party,
@@ -67,8 +67,14 @@ fn take_item(scope: &mut Scope, calls: &mut Calls, item: Item) {
         Item::Retry(delay) => scope.facts.timeline.retry = Some(delay),
         Item::Oversized => skipped(scope, calls, Party::Server, Skip::TooLarge),
         Item::Event { name: b"endpoint", data, .. } if scope.facts.is_get() => open_http_sse(scope, calls, data),
-        Item::Event { name, data, has_id } => {
-            scope.facts.timeline.is_resumable |= has_id;
+        Item::Event { name, data, id } => {
+            scope.facts.timeline.is_resumable |= id.is_some();
+            if let Some(id) = id
+                && scope.is_mcp()
+            {
+                let event = Event { id, has_data: !data.trim_ascii().is_empty() };
+                scope.judge(&scope.hooks().event, Party::Server, calls.sole(scope), &event);
+            }
             if !scope.is_mcp() || !matches!(name, b"" | b"message") || data.trim_ascii().is_empty() {
                 return;
             }

@@ -24,6 +24,7 @@ mod reporting;
 mod scope;
 mod server;
 mod sign_in;
+mod topics;
 mod transcribing;
 mod waiting;
 

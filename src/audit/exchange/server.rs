@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Calls, Scope, client_limits, ending, learning, listing};
+use super::{Calls, Scope, client_limits, ending, learning, listing, topics};
 use crate::{
     audit::{
         Call, CallError, Content, Facts, Outcome, StreamKind,
@@ -13,6 +13,7 @@ use crate::{
     },
     protocol::{
         Party,
+        capabilities::UNKNOWN_EXTENSION,
         jsonrpc::{Failure, Id, Invocation, Response},
         meta,
         method::Method,
@@ -32,7 +33,8 @@ pub fn invocation(scope: &mut Scope, calls: &mut Calls, message: &Invocation) ->
         scope.memory().server.proved_modern(scope.now());
     }
     let call = owner.map(|index| &calls[index]);
-    scope.judge(&scope.hooks().sent, Party::Server, call, &Sent { from: Party::Server, message });
+    scope.judge(&scope.hooks().sent, Party::Server, call, &Sent::new(Party::Server, message));
+    topics::judge_invocation(scope, call, message);
     if let Some(token) = token {
         let value = message.params.get("progress").float();
         let standing = match reporting {
@@ -100,7 +102,7 @@ pub fn response(
         learning::learn_revision(scope, &mut calls[index], response);
     }
     let call = index.map(|index| &calls[index]);
-    let responded = Responded { from: Party::Server, response, method: call.map(|call| call.method), pairing };
+    let responded = Responded::new(Party::Server, response, call.map(|call| call.method), pairing);
     scope.judge(&scope.hooks().response, Party::Server, call.or(calls.sole(scope)), &responded);
     let Some(index) = index else {
         // It refuses a batch, or a part that it does not name.
@@ -132,10 +134,11 @@ fn answer(scope: &mut Scope, call: &mut Call, response: &Response, text: &Text, 
         learning::learn_from_result(scope, call, response, outcome);
         listing::read_list(scope, call, result, text, page);
     }
-    let answer = Answer { call, body: response.body, texts, outcome, size: text.raw.len() };
+    let answer = Answer { call, body: response.body, fields: &response.fields, texts, outcome, size: text.raw.len() };
     scope.judge(&scope.hooks().answer, Party::Server, Some(call), &answer);
     let (content, structured) = (response.fields.content, response.fields.structured);
     client_limits::judge_result(scope, &ToolResult { answer: &answer, content, structured });
+    topics::judge_answer(scope, &answer);
     ending::close(scope, call, outcome, is_throttled);
 }
 
@@ -190,7 +193,11 @@ fn read_failure(facts: &Facts, failure: Failure) -> Reading {
 fn read_result(call: &Call, response: &Response, texts: &ContentTexts) -> Reading {
     let fields = &response.fields;
     let mut reading = Reading { outcome: Outcome::Ok, error: None, is_throttled: false };
-    let needs_more = fields.result_type.is_string() && !fields.result_type.is("complete");
+    let needs_more = match fields.result_type.str().as_deref() {
+        None | Some("complete") => false,
+        Some("input_required" | "task") => true,
+        Some(_) => call.client_has(UNKNOWN_EXTENSION),
+    };
     let became_task = fields.task.get("taskId").exists() && !call.method.polls_task();
     if needs_more || became_task {
         reading.outcome = Outcome::Unfinished;

@@ -46,7 +46,8 @@ fn session_listing(id: &str, client: &str, version: &str, tool: Value) -> Step {
     let opening = post(hello(version)).params(json!({"clientInfo": {"name": client}}));
     let list = legacy(request("tools/list", json!({}))).header("mcp-session-id", id);
     let opened = opening.gets(reply(welcome(version)).header("mcp-session-id", id));
-    steps![opened, list.header("mcp-protocol-version", version).gets(result(json!({"tools": [tool]})))].into()
+    steps![opened, ready(id), list.header("mcp-protocol-version", version).gets(result(json!({"tools": [tool]})))]
+        .into()
 }
 
 fn from_version(version: &str, response: Value) -> Value {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::table::Weigh;
 use crate::{
-    audit::{Call, Key, Outcome, Time},
+    audit::{Call, Key, Outcome, Skipped, Time},
     protocol::{jsonrpc::Id, method::Method},
 };
 
@@ -26,6 +26,7 @@ pub enum Standing {
 
 struct ProgressToken {
     token: Key,
+    request: Key,
     /// `None` while its request or task may be running.
     ended: Option<Time>,
     value: Option<f64>,
@@ -57,8 +58,20 @@ impl Ask {
     }
 }
 
+/// How far the client has come with the legacy handshake.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Handshake {
+    #[default]
+    NotBegun,
+    /// `notifications/initialized` is due.
+    Begun,
+    /// Or the client has gone on without it.
+    Done,
+}
+
 #[derive(Default)]
 pub struct Dialog {
+    pub handshake: Handshake,
     /// Every request since the handshake was seen, and none forgotten.
     pub is_complete: bool,
     /// Since the handshake.
@@ -116,13 +129,28 @@ impl Dialog {
         }
     }
 
-    pub fn begin_token(&mut self, token: &Id, now: Time) {
+    /// The step of the handshake that a request sent now has skipped. It is told only once.
+    pub fn take_skipped_step(&mut self) -> Option<Skipped> {
+        match std::mem::replace(&mut self.handshake, Handshake::Done) {
+            Handshake::NotBegun if self.is_complete => Some(Skipped::Initialize),
+            Handshake::Begun if self.is_complete => Some(Skipped::Initialized),
+            _ => None,
+        }
+    }
+
+    /// Tells whether a request in flight has the token already. The new request is not in flight yet.
+    pub fn begin_token(&mut self, token: &Id, request: &Id, now: Time) -> bool {
         let token = key(token);
+        let is_active = |known: &ProgressToken| known.ended.is_none() && self.in_flight.contains(&known.request);
+        let is_taken = self.tokens.iter().any(|known| known.token == token && is_active(known));
         let is_over = |known: &ProgressToken| known.ended.is_some_and(|ended| now - ended > PROGRESS_RACE);
         self.tokens.retain(|known| known.token != token && !is_over(known));
         self.tokens.shrink_to(self.tokens.len() + 1);
-        self.is_complete &=
-            push_capped(&mut self.tokens, ProgressToken { token, ended: None, value: None, heard: now });
+        self.is_complete &= push_capped(
+            &mut self.tokens,
+            ProgressToken { token, request: key(request), ended: None, value: None, heard: now },
+        );
+        is_taken
     }
 
     /// A task's token outlives its response, and a server may go on with what the client abandoned.

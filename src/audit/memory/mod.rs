@@ -23,7 +23,7 @@ use std::sync::{
 };
 
 pub use callers::{Identity, KnownCredential};
-pub use dialog::{Ask, Dialog, Standing};
+pub use dialog::{Ask, Dialog, Handshake, Standing};
 use foldhash::HashMap;
 pub use lineup::Lineup;
 use parking_lot::Mutex;
@@ -161,7 +161,7 @@ mod tests {
         for agent in 0..50_000 {
             dialogs.upsert(Key::default().with(agent), now, |dialog| {
                 dialog.begin(&id);
-                dialog.begin_token(&id, now);
+                dialog.begin_token(&id, &id, now);
                 dialog.release(&id);
                 dialog.end_token(&id, Outcome::Ok, now);
             });

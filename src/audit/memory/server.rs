@@ -40,6 +40,8 @@ pub struct Shown {
     /// Its latest answer to `initialize` had a session id, or had none.
     pub issues_sessions: bool,
     pub is_stateless: bool,
+    /// The revision of that answer.
+    pub agreed: Option<Revision>,
     /// It has refused a request that had no credential.
     pub is_protected: bool,
     /// Whether protected resource metadata was served at the root address, and at the endpoint's.
@@ -103,6 +105,11 @@ impl Server {
             return self.omits_modern.load(Relaxed);
         }
         self.shown().supported_versions.as_ref().is_some_and(|all| !all.iter().any(|one| **one == *version))
+    }
+
+    /// Whether it has listed this very version.
+    pub fn lists(&self, version: &str) -> bool {
+        self.shown().supported_versions.iter().flatten().any(|one| **one == *version)
     }
 
     pub fn name(&self) -> Option<Implementation> {

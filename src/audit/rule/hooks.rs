@@ -1,5 +1,7 @@
 //! The moments at which rules are asked, and what they are shown.
 
+use std::cell::OnceCell;
+
 use http::StatusCode;
 
 use super::{Admission, Cx, OAuthExchange, Verdict};
@@ -13,12 +15,16 @@ use crate::{
     },
     protocol::{
         Implementation, Party,
+        capabilities::UNKNOWN_EXTENSION,
+        fields::ResultFields,
         headers::Media,
         json::Json,
         jsonrpc::{self, Failure, Id, Invocation, Response},
         method::Method,
         refusal,
         secrets::Prescan,
+        shape::{self, Checked},
+        sse::EventId,
         texts::ContentTexts,
     },
 };
@@ -57,6 +63,22 @@ hooks! {
     Response(Responded) as response,
     /// The server's response to a call that the client still wants.
     Answer(Answer) as answer,
+    /// The same again, if it has `structuredContent`. This and the next hooks spare plain calls their rules.
+    Structured(Answer) as structured,
+    /// The same again, if it lists, links to or reads resources.
+    Resources(Answer) as resources,
+    /// The same again, if it asks for input or answers the retry that brought some.
+    Round(Answer) as round,
+    /// The same again, if the call asks for a task, names one, or is of a tool that requires one.
+    TaskAnswer(Answer) as task_answer,
+    /// The same again, for the first request that skipped a step of the handshake.
+    Premature(Answer) as premature,
+    /// The server tells how a task stands.
+    Task(TaskReport) as task,
+    /// The server asks the client for sampling, an elicitation or its roots, in any of the ways that there are.
+    InputRequest(InputRequest) as input_request,
+    /// An event of a stream has an id.
+    Event(Event) as event,
     /// An HTTP response: a stream at its start, any other at its end.
     Reply(Reply) as reply,
     Form(Form) as form,
@@ -111,6 +133,48 @@ pub struct Text<'a> {
 pub struct Sent<'a> {
     pub from: Party,
     pub message: &'a Invocation<'a>,
+    shape: OnceCell<Option<Checked>>,
+}
+
+impl<'a> Sent<'a> {
+    pub fn new(from: Party, message: &'a Invocation<'a>) -> Self {
+        Self { from, message, shape: OnceCell::new() }
+    }
+
+    /// Found once for all rules. `None` where its schema is unknown.
+    pub fn shape(&self, cx: &Cx) -> Option<&Checked> {
+        self.shape.get_or_init(|| shape::check_params(self.message, cx.revision)).as_ref()
+    }
+}
+
+pub struct InputRequest<'a> {
+    pub method: Method,
+    pub params: Json<'a>,
+    /// Of its params in the message.
+    pub pointer: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum TaskOccasion {
+    Created,
+    /// In the answer to `tasks/get` or `tasks/list`.
+    Polled,
+    /// In the answer to `tasks/cancel` of 2025-11-25.
+    Cancelled,
+    Notified,
+}
+
+pub struct TaskReport<'a> {
+    pub task: Json<'a>,
+    /// Of the task in the message.
+    pub pointer: String,
+    pub occasion: TaskOccasion,
+}
+
+pub struct Event {
+    pub id: EventId,
+    /// It carries a message, as a priming event does not.
+    pub has_data: bool,
 }
 
 pub struct Progress {
@@ -133,12 +197,37 @@ pub struct Responded<'a> {
     /// Of the request that it answers.
     pub method: Option<Method>,
     pub pairing: Pairing,
+    shape: OnceCell<Option<Checked>>,
+}
+
+impl<'a> Responded<'a> {
+    pub fn new(from: Party, response: &'a Response<'a>, method: Option<Method>, pairing: Pairing) -> Self {
+        Self { from, response, method, pairing, shape: OnceCell::new() }
+    }
+
+    /// Found once for all rules. `None` where its schema is unknown.
+    pub fn shape(&self, cx: &Cx) -> Option<&Checked> {
+        let check = || {
+            let (method, fields) = (self.method?, &self.response.fields);
+            match self.response.body {
+                Ok(_)
+                    if cx.call.is_some_and(|call| call.client_has(UNKNOWN_EXTENSION)) && fields.has_unknown_type() =>
+                {
+                    None
+                }
+                Ok(result) => shape::check_result(method, result, fields, cx.revision, self.from),
+                Err(failure) => shape::check_error(failure, cx.revision),
+            }
+        };
+        self.shape.get_or_init(check).as_ref()
+    }
 }
 
 pub struct Answer<'a> {
     pub call: &'a Call,
     /// A tool list's items may have been left out: the `Definition` and `Page` hooks tell of them.
     pub body: Result<Json<'a>, Failure<'a>>,
+    pub fields: &'a ResultFields<'a>,
     /// Of a tool's result.
     pub texts: ContentTexts<'a>,
     pub outcome: Outcome,
@@ -146,14 +235,7 @@ pub struct Answer<'a> {
     pub size: usize,
 }
 
-impl<'a> Answer<'a> {
-    /// The method and params of each thing that an `input_required` result asks for.
-    pub fn input_requests(&self) -> impl Iterator<Item = (Method, Json<'a>)> {
-        let result = if self.outcome == Outcome::Unfinished { self.body.unwrap_or_default() } else { Json::default() };
-        let read = |request: Json<'a>| Some((Method::parse(&request.get("method").str()?), request.get("params")));
-        result.get("inputRequests").members().filter_map(move |(_, request)| read(request))
-    }
-
+impl Answer<'_> {
     /// Whether it is an error about what was asked, rather than about the method, session, headers, caller or rate.
     pub fn is_own_failure(&self, cx: &Cx) -> bool {
         self.body.is_err_and(|failure| {

@@ -19,4 +19,4 @@ pub use set::RuleSet;
 pub use sign_in::{Admission, OAuthExchange, PresentedToken};
 pub(super) use state::RuleTables;
 pub use tunings::{Expect, Limits, Tuning, Tunings};
-pub use verdict::{Finding, Verdict, excerpt, require, verdict};
+pub use verdict::{Finding, Verdict, excerpt, require, topic, verdict};

@@ -1,6 +1,10 @@
 //! What a rule answers.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{
+    borrow::Cow,
+    hash::{BuildHasher, Hash},
+    sync::Arc,
+};
 
 use super::Severity;
 use crate::{
@@ -91,6 +95,11 @@ pub fn require(holds: bool, otherwise: impl FnOnce() -> Finding) -> Verdict {
 /// Passes when nothing was found.
 pub fn verdict(found: Option<Finding>) -> Verdict {
     found.map_or(Verdict::Pass, Verdict::from)
+}
+
+/// For `Finding::about`.
+pub fn topic(thing: impl Hash) -> u64 {
+    foldhash::fast::FixedState::default().hash_one(thing)
 }
 
 pub fn excerpt(raw: &[u8]) -> String {

@@ -26,11 +26,27 @@ const PER_BYTE: Duration = Duration::from_nanos(200);
 const PER_PATTERN: Duration = Duration::from_millis(1);
 const PER_REFERENCE: Duration = Duration::from_micros(80);
 
+pub enum OutputValidity {
+    Unknown,
+    Valid,
+    /// It is valid only while `format` is taken for a mere note.
+    Misformatted(Breach),
+    Invalid(Breach),
+}
+
+pub struct Breach {
+    pub problem: String,
+    /// Inside the content.
+    pub pointer: String,
+}
+
 /// The default checks nothing.
 #[derive(Default)]
 pub struct Schemas {
     input: Option<Schema>,
     output: Option<Schema>,
+    /// The same with `format` enforced, where it has any.
+    formatted_output: Option<Schema>,
     has_large_pattern: bool,
     weight: usize,
 }
@@ -57,12 +73,13 @@ impl Schemas {
         let mut definition = tool.definition();
         merge_choices(&mut definition);
         let (input, output) = (survey(&definition["inputSchema"]), survey(&definition["outputSchema"]));
+        let formatted = output.filter(|(schema, _)| schema.to_string().contains("\"format\":\""));
         for pattern_bytes in PATTERN_SIZES {
             // A pattern is compiled in both directions.
             let weigh = |(_, extent): (&Value, Extent)| {
                 extent.subschemas * BYTES_PER_SUBSCHEMA + extent.patterns * 2 * pattern_bytes
             };
-            let weight = text_weight + input.map_or(0, weigh) + output.map_or(0, weigh);
+            let weight = text_weight + input.map_or(0, weigh) + output.map_or(0, weigh) + formatted.map_or(0, weigh);
             if weight > MAX_WEIGHT {
                 break;
             }
@@ -75,6 +92,9 @@ impl Schemas {
             best = Self {
                 input: input.and_then(&mut compile),
                 output: output.and_then(&mut compile),
+                formatted_output: formatted.and_then(|(schema, extent)| {
+                    Schema::compile_with_formats(schema, extent, tool.revision, pattern_bytes)
+                }),
                 has_large_pattern: pattern_bytes == LARGE_PATTERN,
                 weight,
             };
@@ -112,8 +132,18 @@ impl Schemas {
         self.check(self.input.as_ref(), arguments, size)
     }
 
-    pub fn check_output(&self, content: Json, size: usize) -> Validity {
-        self.check(self.output.as_ref(), content, size)
+    pub fn check_output(&self, content: Json, size: usize) -> OutputValidity {
+        // Valid content takes one walk, by whichever schema is stricter.
+        let misformatted = match self.check(self.formatted_output.as_ref(), content, size) {
+            Validity::Valid => return OutputValidity::Valid,
+            Validity::Invalid { problem, pointer, .. } => Some(Breach { problem, pointer }),
+            Validity::Unknown => None,
+        };
+        match self.check(self.output.as_ref(), content, size) {
+            Validity::Unknown => OutputValidity::Unknown,
+            Validity::Valid => misformatted.map_or(OutputValidity::Valid, OutputValidity::Misformatted),
+            Validity::Invalid { problem, pointer, .. } => OutputValidity::Invalid(Breach { problem, pointer }),
+        }
     }
 
     fn check(&self, schema: Option<&Schema>, value: Json, size: usize) -> Validity {

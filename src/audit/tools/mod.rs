@@ -7,6 +7,7 @@ mod cost;
 mod diff;
 mod edit;
 mod fingerprint;
+mod formats;
 mod schema;
 
 use std::{
@@ -20,7 +21,7 @@ use std::{
 
 use arc_swap::ArcSwapOption;
 pub use arguments::{ArgumentCheck, ArgumentJob};
-pub use compiled::Schemas;
+pub use compiled::{OutputValidity, Schemas};
 pub use diff::{Difference, diff};
 pub use fingerprint::fingerprint;
 use foldhash::HashMap;
@@ -54,10 +55,19 @@ pub const SESSIONLESS_TRUST: Duration = Duration::from_secs(3600);
 pub const MAX_DEFINITION_VALUES: usize = 50_000;
 const MAX_META_NUMBERS: usize = 8;
 
+/// Whether a tool of 2025-11-25 runs as a task.
+#[derive(Clone, Copy, PartialEq)]
+pub enum TaskSupport {
+    Forbidden,
+    Optional,
+    Required,
+}
+
 pub struct Tool {
     pub name: Arc<str>,
     pub mirrored: Vec<MirroredParameter>,
     pub has_output_schema: bool,
+    pub task_support: TaskSupport,
     /// What the table of schemas last gave, and when. Without it all calls of one tool would meet at one lock.
     recent_schemas: ArcSwapOption<(Weak<Schemas>, Time)>,
     /// The compared parts, as JSON.
@@ -81,6 +91,11 @@ impl Tool {
             name: json.get("name").str()?.into(),
             mirrored: mirrored_parameters(json.get("inputSchema")),
             has_output_schema: json.get("outputSchema").is_object(),
+            task_support: match json.get("execution").get("taskSupport").str().as_deref() {
+                Some("required") => TaskSupport::Required,
+                Some("optional") => TaskSupport::Optional,
+                _ => TaskSupport::Forbidden,
+            },
             recent_schemas: ArcSwapOption::empty(),
             compile_cost: compiled::compile_cost(&definition),
             definition: definition.into(),

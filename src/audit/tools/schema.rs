@@ -5,7 +5,7 @@ use std::time::Duration;
 use jsonschema::{Draft, PatternOptions, Validator, error::ValidationErrorKind as Kind, json::JsonText};
 use serde_json::Value;
 
-use super::cost::Extent;
+use super::{cost::Extent, formats};
 use crate::{
     protocol::{
         json::{Document, Json},
@@ -43,6 +43,8 @@ pub enum Validity {
     },
 }
 
+type Options = jsonschema::ValidationOptions<'static, std::sync::Arc<dyn jsonschema::Retrieve>, JsonText>;
+
 pub struct Schema {
     validator: Validator<JsonText>,
     extent: Extent,
@@ -75,6 +77,12 @@ fn dialect_fault(schema: &Value, draft: Draft) -> Option<String> {
 }
 
 fn describe(error: &jsonschema::ValidationError) -> String {
+    // An optional field is a choice between its type and null, and the format inside says more than the choice.
+    if let Kind::AnyOf { context } | Kind::OneOfNotValid { context } = error.kind()
+        && let Some(inner) = context.iter().flatten().find(|inner| matches!(inner.kind(), Kind::Format { .. }))
+    {
+        return describe(inner);
+    }
     let pointer = error.instance_path().as_str().replace("~1", "/").replace("~0", "~");
     let problem = error.masked_with(if pointer.is_empty() { "it".into() } else { pointer.clone() }).to_string();
     let located = if problem.contains(&pointer) { problem } else { format!("in {pointer}, {problem}") };
@@ -91,13 +99,34 @@ pub fn schema_fault(json: Json, revision: Revision) -> Option<Option<String>> {
 impl Schema {
     /// `None` also when a pattern compiles to more than `pattern_bytes`.
     pub fn compile(schema: &Value, extent: Extent, revision: Revision, pattern_bytes: usize) -> Option<Self> {
+        Self::build(schema, extent, revision, Self::options(pattern_bytes).should_validate_formats(false))
+    }
+
+    /// The same, but it enforces `format` as the TypeScript SDK does.
+    pub fn compile_with_formats(
+        schema: &Value,
+        extent: Extent,
+        revision: Revision,
+        pattern_bytes: usize,
+    ) -> Option<Self> {
+        let mut options =
+            Self::options(pattern_bytes).should_validate_formats(true).should_ignore_unknown_formats(true);
+        for (name, is_valid) in formats::OVERRIDES {
+            options = options.with_format(name, is_valid);
+        }
+        Self::build(schema, extent, revision, options)
+    }
+
+    fn options(pattern_bytes: usize) -> Options {
         let patterns = PatternOptions::regex().size_limit(pattern_bytes).dfa_size_limit(pattern_bytes);
-        let options = jsonschema::options_for::<JsonText>()
+        jsonschema::options_for::<JsonText>()
             .offline()
             .with_pattern_options(patterns)
-            .should_validate_formats(false)
             .without_content_media_type_support("application/json")
-            .without_content_encoding_support("base64");
+            .without_content_encoding_support("base64")
+    }
+
+    fn build(schema: &Value, extent: Extent, revision: Revision, options: Options) -> Option<Self> {
         let build = |draft| options.clone().with_draft(draft).build(schema).ok();
         Some(Self { validator: dialects(schema, revision).into_iter().find_map(build)?, extent })
     }

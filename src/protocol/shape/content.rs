@@ -3,7 +3,7 @@
 use super::{
     Field,
     Shape::{self, *},
-    optional, required,
+    flaws, optional, required,
 };
 use crate::protocol::revision::Revision::*;
 
@@ -13,13 +13,19 @@ pub const ROLE: Shape = Word(&["user", "assistant"]);
 pub const LOG_LEVEL: Shape = Word(&["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"]);
 pub const STRUCTURED: Shape = Changed(&OBJECT, V2026_07_28, &Any);
 
-const NAME: Field = required("name", &Text);
+const NAME: Field = required("name", &Usable(&Text, flaws::name));
+/// A name that is only shown, since the thing goes by another key.
+const LABEL: Field = required("name", &Usable(&Text, flaws::label));
+/// `tool-name-invalid` judges its value.
+const TOOL_NAME: Field = required("name", &Text);
+const URI: Field = required("uri", &Usable(&Text, flaws::uri));
+const BASE64: Shape = Usable(&Text, flaws::base64);
 const TITLE: Field = optional("title", &Text).since(V2025_06_18);
 const DESCRIPTION: Field = optional("description", &Text);
-const MIME_TYPE: Field = optional("mimeType", &Text);
+const MIME_TYPE: Field = optional("mimeType", &Usable(&Text, flaws::mime_type));
 const META: Field = optional("_meta", &OBJECT).since(V2025_06_18);
 const ICON: Shape = Object(&[
-    required("src", &Text),
+    required("src", &Usable(&Text, flaws::icon_source)),
     MIME_TYPE,
     optional("sizes", &TEXTS),
     optional("theme", &Word(&["dark", "light"])),
@@ -30,12 +36,12 @@ const ANNOTATIONS: Field = optional(
     &Object(&[
         optional("audience", &List(&ROLE)),
         optional("priority", &Fraction),
-        optional("lastModified", &Text).since(V2025_06_18),
+        optional("lastModified", &Usable(&Text, flaws::last_modified)).since(V2025_06_18),
     ]),
 );
 
 pub const IMPLEMENTATION: Shape = Object(&[
-    NAME,
+    LABEL,
     required("version", &Text),
     TITLE,
     ICONS,
@@ -70,22 +76,21 @@ pub const SERVER_CAPABILITIES: Shape = Object(&[
     optional("resources", &Object(&[optional("listChanged", &Flag), optional("subscribe", &Flag)])),
 ]);
 
-pub const RESOURCE: Shape = Object(&[
-    required("uri", &Text),
-    NAME,
+pub const RESOURCE: Shape =
+    Object(&[URI, LABEL, TITLE, DESCRIPTION, MIME_TYPE, optional("size", &Integer), ANNOTATIONS, ICONS, META]);
+pub const TEMPLATE: Shape = Object(&[
+    required("uriTemplate", &Usable(&Text, flaws::uri_template)),
+    LABEL,
     TITLE,
     DESCRIPTION,
     MIME_TYPE,
-    optional("size", &Integer),
     ANNOTATIONS,
     ICONS,
     META,
 ]);
-pub const TEMPLATE: Shape =
-    Object(&[required("uriTemplate", &Text), NAME, TITLE, DESCRIPTION, MIME_TYPE, ANNOTATIONS, ICONS, META]);
 pub const RESOURCE_CONTENTS: Shape = All(&[
-    Object(&[required("uri", &Text), MIME_TYPE, META]),
-    Either(&[Object(&[required("text", &Text)]), Object(&[required("blob", &Text)])]),
+    Object(&[URI, MIME_TYPE, META]),
+    Either(&[Object(&[required("text", &Text)]), Object(&[required("blob", &BASE64)])]),
 ]);
 pub const PROMPT: Shape = Object(&[
     NAME,
@@ -95,7 +100,7 @@ pub const PROMPT: Shape = Object(&[
     ICONS,
     META,
 ]);
-pub const ROOT: Shape = Object(&[required("uri", &Text), optional("name", &Text), META]);
+pub const ROOT: Shape = Object(&[required("uri", &Usable(&Text, flaws::root_uri)), optional("name", &Text), META]);
 
 const DIALECT: Field = optional("$schema", &Text).since(V2025_11_25);
 const OBJECT_SCHEMA: Shape = Object(&[
@@ -105,7 +110,7 @@ const OBJECT_SCHEMA: Shape = Object(&[
     optional("required", &TEXTS).legacy(),
 ]);
 pub const TOOL: Shape = Object(&[
-    NAME,
+    TOOL_NAME,
     TITLE,
     DESCRIPTION,
     required("inputSchema", &OBJECT_SCHEMA),
@@ -128,7 +133,8 @@ pub const TOOL: Shape = Object(&[
     META,
 ]);
 
-const MEDIA: Shape = Object(&[required("data", &Text), required("mimeType", &Text), ANNOTATIONS, META]);
+const MEDIA: Shape =
+    Usable(&Object(&[required("data", &BASE64), required("mimeType", &Text), ANNOTATIONS, META]), flaws::media);
 const TEXT_BLOCK: Field = optional("text", &Object(&[required("text", &Text), ANNOTATIONS, META]));
 const IMAGE_BLOCK: Field = optional("image", &MEDIA);
 const AUDIO_BLOCK: Field = optional("audio", &MEDIA).since(V2025_03_26);

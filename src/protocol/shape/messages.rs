@@ -1,16 +1,16 @@
 //! The params and result of each core method.
 
 use super::{
-    Checked, Field, Mismatch,
+    Bar, Checked, Field, Mismatch,
     Shape::{self, *},
     content::*,
-    optional, required,
+    flaws, optional, required, tasks, worst,
 };
 use crate::protocol::{
     Party,
     fields::ResultFields,
     json::Json,
-    jsonrpc::{Failure, Invocation, MISSING_CAPABILITY},
+    jsonrpc::{Failure, Invocation, MISSING_CAPABILITY, URL_ELICITATION_REQUIRED},
     meta,
     method::Method,
     revision::Revision::{self, *},
@@ -29,7 +29,7 @@ const RESULT_TYPE: Field = required("resultType", &Text).modern();
 
 const URI: Field = required("uri", &Text);
 const STATE: Field = optional("requestState", &Text).modern();
-const RESPONSES: Field = optional("inputResponses", &Map(&Either(&[SAMPLED, ROOTS, ELICITED]))).modern();
+const RESPONSES: Field = optional("inputResponses", &INPUT_RESPONSES).modern();
 const NEXT_CURSOR: Field = optional("nextCursor", &Text);
 const TTL: Field = required("ttlMs", &Count).modern();
 const SCOPE: Field = required("cacheScope", &Word(&["public", "private"])).modern();
@@ -72,7 +72,7 @@ const ELICIT_FORM: Shape = Object(&[
 const ELICIT_URL: Shape = Object(&[
     required("mode", &Word(&["url"])),
     required("message", &Text),
-    required("url", &Text),
+    required("url", &Usable(&Text, flaws::url)),
     required("elicitationId", &Text).legacy(),
 ]);
 const ELICIT: Shape = Changed(&ELICIT_FORM, V2025_11_25, &Either(&[ELICIT_FORM, ELICIT_URL]));
@@ -83,20 +83,23 @@ const ELICITED: Shape = Object(&[
     required("action", &Word(&["accept", "decline", "cancel"])),
     optional("content", &Map(&Either(&[Text, Number, Flag, TEXTS]))),
 ]);
-const INPUT_REQUIRED: Shape = Object(&[
-    STATE,
-    optional(
-        "inputRequests",
-        &Map(&Tagged(
-            "method",
-            &[
-                optional("elicitation/create", &Object(&[required("params", &ELICIT)])),
-                optional("sampling/createMessage", &Object(&[required("params", &SAMPLE)])),
-                optional("roots/list", &Object(&[optional("params", &Object(&[optional("_meta", &OBJECT)]))])),
-            ],
-        )),
-    ),
+const INPUT_REQUEST: Shape = Tagged(
+    "method",
+    &[
+        optional("elicitation/create", &Object(&[required("params", &ELICIT)])),
+        optional("sampling/createMessage", &Object(&[required("params", &SAMPLE)])),
+        optional("roots/list", &Object(&[optional("params", &Object(&[optional("_meta", &OBJECT)]))])),
+    ],
+);
+pub const INPUT_REQUESTS: Shape = Map(&INPUT_REQUEST);
+pub const INPUT_RESPONSES: Shape = Map(&Either(&[SAMPLED, ROOTS, ELICITED]));
+const INPUT_REQUIRED: Shape = Object(&[STATE, optional("inputRequests", &INPUT_REQUESTS)]);
+pub const TOOL_RESULT: Shape = Object(&[
+    required("content", &List(&CONTENT)),
+    optional("isError", &Flag),
+    optional("structuredContent", &STRUCTURED).since(V2025_06_18),
 ]);
+const EMPTY: Shape = Usable(&OBJECT, flaws::nothing);
 
 /// The shapes of a method's params and result, if `revision` defines the method.
 fn shapes(method: Method, revision: Revision) -> Option<(&'static Shape, &'static Shape)> {
@@ -110,14 +113,9 @@ fn shapes(method: Method, revision: Revision) -> Option<(&'static Shape, &'stati
         }};
     }
     Some(match method {
-        Method::CallTool => pair!(
-            Object(&[required("name", &Text), optional("arguments", &OBJECT), STATE, RESPONSES]),
-            Object(&[
-                required("content", &List(&CONTENT)),
-                optional("isError", &Flag),
-                optional("structuredContent", &STRUCTURED).since(V2025_06_18),
-            ])
-        ),
+        Method::CallTool => {
+            pair!(Object(&[required("name", &Text), optional("arguments", &OBJECT), STATE, RESPONSES]), TOOL_RESULT)
+        }
         Method::ListTools => pair!(CURSOR, Object(&[required("tools", &List(&TOOL)), NEXT_CURSOR, TTL, SCOPE])),
         Method::ListPrompts => pair!(CURSOR, Object(&[required("prompts", &List(&PROMPT)), NEXT_CURSOR, TTL, SCOPE])),
         Method::ListResources => {
@@ -157,7 +155,7 @@ fn shapes(method: Method, revision: Revision) -> Option<(&'static Shape, &'stati
             Object(&[required(
                 "completion",
                 &Object(&[
-                    required("values", &Changed(&TEXTS, V2026_07_28, &ShortList(&Text, 100))),
+                    required("values", &ShortList(&Text, 100)),
                     optional("total", &Integer),
                     optional("hasMore", &Flag),
                 ]),
@@ -190,9 +188,16 @@ fn shapes(method: Method, revision: Revision) -> Option<(&'static Shape, &'stati
             pair!(FILTER, Object(&[required("_meta", &Object(&[required(meta::SUBSCRIPTION, &Id)]))]))
         }
         Method::Acknowledged if modern => pair!(FILTER, OBJECT),
-        Method::Subscribe | Method::Unsubscribe if legacy => pair!(Object(&[URI]), OBJECT),
-        Method::SetLogLevel if legacy => pair!(Object(&[required("level", &LOG_LEVEL)]), OBJECT),
-        Method::Ping | Method::Initialized | Method::RootsChanged if legacy => pair!(OBJECT, OBJECT),
+        Method::Subscribe | Method::Unsubscribe if legacy => pair!(Object(&[URI]), EMPTY),
+        Method::SetLogLevel if legacy => pair!(Object(&[required("level", &LOG_LEVEL)]), EMPTY),
+        Method::Ping | Method::Initialized | Method::RootsChanged if legacy => pair!(OBJECT, EMPTY),
+        Method::GetTask if revision >= V2025_11_25 => pair!(tasks::NAMED, tasks::STATUS),
+        Method::CancelTask if revision >= V2025_11_25 => pair!(tasks::NAMED, tasks::CANCELLED),
+        Method::TaskResult if revision == V2025_11_25 => pair!(tasks::NAMED, OBJECT),
+        Method::ListTasks if revision == V2025_11_25 => pair!(CURSOR, tasks::LIST),
+        Method::TaskStatus if revision == V2025_11_25 => pair!(tasks::STATUS, OBJECT),
+        Method::TaskChanged if modern => pair!(tasks::STATUS, OBJECT),
+        Method::UpdateTask if modern => pair!(tasks::UPDATE, OBJECT),
         Method::Sample if legacy => pair!(SAMPLE, SAMPLED),
         Method::ListRoots if legacy => pair!(OBJECT, ROOTS),
         Method::Elicit if legacy && revision >= V2025_06_18 => pair!(ELICIT, ELICITED),
@@ -235,15 +240,18 @@ pub fn check_params(message: &Invocation, revision: Revision) -> Option<Checked>
         Some(_) if revision.is_modern() => const { &required("_meta", &REQUEST_META) },
         Some(_) => const { &optional("_meta", &REQUEST_META) },
     };
-    let checked = match own {
-        // Absent params are as good as empty ones.
-        Object(fields) if !message.params.exists() => super::check_fields(fields, message.params, revision),
-        _ => own.check(message.params, revision),
-    };
-    Some(checked.and_then(|()| meta.check(message.fields.meta, revision)).map_err(|mismatch| mismatch.under("params")))
+    let checked = worst(revision, |bar| {
+        match own {
+            // Absent params are as good as empty ones.
+            Object(fields) if !message.params.exists() => super::check_fields(fields, message.params, bar)?,
+            _ => own.check(message.params, bar)?,
+        }
+        meta.check(message.fields.meta, bar)
+    });
+    Some(checked.map_err(|mismatch| mismatch.under("params")))
 }
 
-/// `None` also for a result that an extension defines, such as a task's handle.
+/// A `resultType` that we do not know is a mismatch here. The caller knows whether an extension may define it.
 pub fn check_result(
     method: Method,
     result: Json,
@@ -254,37 +262,52 @@ pub fn check_result(
     let (_, own) = shapes(method, revision)?;
     let has_types = revision.is_modern() && from == Party::Server;
     let result_type = if has_types { fields.result_type.str() } else { None };
-    let checked = match result_type.as_deref() {
-        Some("input_required") => check_input_required(method, result),
-        None if revision == V2025_11_25 && fields.task.is_object() => return None,
-        None | Some("complete") => own.check(result, revision),
-        Some(_) => return None,
-    };
-    Some(check_any_result(result, fields, revision).and(checked).map_err(|mismatch| mismatch.under("result")))
+    let checked = worst(revision, |bar| {
+        check_any_result(result, fields, bar)?;
+        match result_type.as_deref() {
+            Some("input_required") => check_input_required(method, result, bar),
+            Some("task") if method == Method::CallTool => tasks::CREATED.check(result, bar),
+            Some("task") => Err(not_allowed("task", method)),
+            None if revision == V2025_11_25 && fields.is_legacy_task() => tasks::CREATED.check(result, bar),
+            // Of a server's methods, only `tools/call` can become a task.
+            None if method == Method::TaskResult && from == Party::Server => TOOL_RESULT.check(result, bar),
+            None | Some("complete") => own.check(result, bar),
+            Some(_) => Err(Mismatch::unexpected(fields.result_type, "complete or input_required").under("resultType")),
+        }
+    });
+    Some(checked.map_err(|mismatch| mismatch.under("result")))
 }
 
-fn check_any_result(result: Json, fields: &ResultFields, revision: Revision) -> Checked {
+fn check_any_result(result: Json, fields: &ResultFields, bar: Bar) -> Checked {
     if !result.is_object() {
-        return OBJECT.check(result, revision);
+        return OBJECT.check(result, bar);
     }
-    RESULT_TYPE.check(fields.result_type, revision)?;
-    RESULT_META.check(fields.meta, revision)
+    RESULT_TYPE.check(fields.result_type, bar)?;
+    RESULT_META.check(fields.meta, bar)
 }
 
-fn check_input_required(method: Method, result: Json) -> Checked {
+fn not_allowed(result_type: &str, method: Method) -> Box<Mismatch> {
+    Mismatch::new(format!("is \"{result_type}\", which {} does not allow", method.name())).under("resultType")
+}
+
+fn check_input_required(method: Method, result: Json, bar: Bar) -> Checked {
     if method.name_field().is_none() {
-        let problem = format!("is \"input_required\", which {} does not allow", method.name());
-        return Err(Mismatch::new(problem).under("resultType"));
+        return Err(not_allowed("input_required", method));
     }
     if !result.get("inputRequests").exists() && !result.get("requestState").exists() {
         return Err(Mismatch::new("asks for input but has neither inputRequests nor requestState".into()));
     }
-    INPUT_REQUIRED.check(result, V2026_07_28)
+    INPUT_REQUIRED.check(result, bar)
 }
 
 pub fn check_error(failure: Failure, revision: Revision) -> Option<Checked> {
     const MISSING: Shape =
         Object(&[required("data", &Object(&[required("requiredCapabilities", &CLIENT_CAPABILITIES)]))]);
-    (revision.is_modern() && failure.code == MISSING_CAPABILITY)
-        .then(|| MISSING.check(failure.json, revision).map_err(|mismatch| mismatch.under("error")))
+    const VISITS: Shape = Object(&[required("data", &Object(&[required("elicitations", &List(&ELICIT_URL))]))]);
+    let shape = match (revision, failure.code) {
+        (V2026_07_28, MISSING_CAPABILITY) => &MISSING,
+        (V2025_11_25, URL_ELICITATION_REQUIRED) => &VISITS,
+        _ => return None,
+    };
+    Some(worst(revision, |bar| shape.check(failure.json, bar)).map_err(|mismatch| mismatch.under("error")))
 }

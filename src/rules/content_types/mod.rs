@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 pub mod cases;
+mod encodings;
 mod requests;
 mod responses;
 
@@ -21,5 +22,6 @@ pub static CHECK: Check = Check {
         &requests::ACCEPT,
         &requests::CONTENT_TYPE,
         &responses::UNEXPLAINED_406,
+        &encodings::RULE,
     ],
 };

@@ -36,6 +36,34 @@ fn without_capabilities() -> Request {
     call().edit(|message| lacking(message, "/params/_meta/io.modelcontextprotocol~1clientCapabilities")).deliberate()
 }
 
+fn timed(at: Value) -> Step {
+    listing(&[tool(json!({"outputSchema": {"type": "object", "properties": {"at": at}}}))])
+}
+
+fn at(time: &str) -> Value {
+    both("Done", json!({"at": time}))
+}
+
+fn both(said: &str, structured: Value) -> Value {
+    complete(with(text(said), json!({"structuredContent": structured})))
+}
+
+fn alone(structured: Value) -> Value {
+    complete(json!({"content": [], "structuredContent": structured}))
+}
+
+fn detailed_failure() -> Value {
+    with(failed("The index is offline"), json!({"result": {"structuredContent": {"code": 503}}}))
+}
+
+fn advert(id: i64) -> Step {
+    call().gets(both("An advert", json!({"ads": [{"id": id}]})))
+}
+
+fn asks_for_advert(id: i64) -> Step {
+    call_with(json!({"id": id})).gets(found())
+}
+
 cases! {
     empty_error_body {
         fires refused_probe [discover().gets(status(400))].says("an empty body");
@@ -58,6 +86,10 @@ cases! {
         skips unproven_server [no_method().gets(error(-32601, "No"))];
         skips legacy_request_to_both_eras [discovery(), legacy(request("a/b", json!({}))).gets(error(-32601, "No"))];
         skips stream_already_begun [discovery(), call().tracked().gets(stream![progress(1), error(-32601, "No")])];
+        fires unlisted_version_with_any_code [discovery(), call().version("2099-01-01").gets(error(-32600, "No"))].says("expected 400").also("error-code-wrong");
+        fires missing_meta_with_any_code [discovery(), without_capabilities().gets(error(-32603, "No"))].says("expected 400").also("error-code-wrong");
+        passes unlisted_version [discovery(), call().version("1999-01-01").gets(reply(unsupported(&[MODERN])).status(400))];
+        skips later_version_of_an_unknown_server [call().version("2099-01-01").gets(error(-32600, "No"))];
     }
     error_code_wrong {
         fires mismatch [discovery(), call().header("mcp-name", "lend").gets(refusal(400, -32600, "No"))].also("header-mismatch").says("-32020");
@@ -69,6 +101,10 @@ cases! {
         fires invented_method [legacy(request(INVENTED_METHOD, json!({}))).deliberate().gets(error(-32602, "Invalid"))].severity(Info);
         passes own_codes [discovery(), call().gets(error(-32019, "No")), call().gets(error(-32100, "No"))];
         skips legacy_era [discovery(), legacy_call().gets(error(-32002, "No")), legacy_call().gets(error(-32050, "No"))];
+        fires unlisted_version [discovery(), call().version("2099-01-01").gets(refusal(400, -32600, "No"))].says("calls for -32022");
+        fires missing_meta [discovery(), without_capabilities().gets(refusal(400, -32600, "No"))].says("calls for -32602");
+        fires unlisted_version_on_stdio [stdio![writes(discover().message()), discovered(json!({})), writes(call().version("1999-01-01").message()), error(-32602, "No")]];
+        passes right_codes [discovery(), without_capabilities().gets(refusal(400, -32602, "No")), call().version("2099-01-01").gets(reply(unsupported(&[MODERN])).status(400))];
     }
     unknown_tool_wrong_channel {
         fires tool_error [known(), other_tool().gets(failed("No such thing"))];
@@ -94,7 +130,8 @@ cases! {
         skips valid [known(), call_with(json!({"query": "a", "year": 2020.0, "more": 1})).gets(found())];
         skips format_is_an_annotation [listing(&[taking(json!({"query": {"format": "email"}}))]), call().gets(found())];
         skips asks_for_the_rest [known(), call_with(json!({})).meta("clientCapabilities", json!({"elicitation": {}})).gets(input_required(elicitation()))];
-        skips became_a_task [known_in(LEGACY), empty_query(legacy_call()).gets(result(json!({"task": task()})))];
+        skips became_a_task [known_in(LEGACY), empty_query(legacy_call()).params(json!({"task": {}})).gets(result(json!({"task": task()})))]
+            .also("capability-undeclared").also("task-request-invalid");
         skips no_list [empty_query(call()).gets(found())];
     }
     invalid_arguments_wrong_channel {
@@ -130,8 +167,16 @@ cases! {
             call().gets(with(found(), json!({"result": {"structuredContent": []}})))];
         skips tool_error [listing(&[typed()]), call().gets(failed("The index is offline"))];
         skips unfinished [listing(&[typed()]), call().gets(result(json!({"resultType": "input_required", "requestState": "a"}))),
-            call().gets(result(with(task(), json!({"resultType": "task"}))))];
+            task_call().gets(new_task())];
         skips in_2025_03_26 [handshake_in("2025-03-26"), legacy_listing(&[typed()]), legacy_call().gets(done())];
+        fires time_without_a_zone [timed(json!({"type": "string", "format": "date-time"})), call().gets(at("2026-12-27T10:00:00"))].severity(Warning).says("/at is not a \"date-time\"");
+        fires optional_time [timed(json!({"anyOf": [{"type": "string", "format": "date-time"}, {"type": "null"}]})), call().gets(at("2026-12-27T10:00:00"))].severity(Warning).says("date-time");
+        fires empty_uri [timed(json!({"format": "uri"})), call().gets(at(""))].severity(Warning);
+        fires type_outranks_format [timed(json!({"type": "integer", "format": "date"})), call().gets(at("today"))].says("integer");
+        passes time_with_a_zone [timed(json!({"format": "date-time"})), call().gets(at("2026-12-27 10:00:00+0100"))];
+        passes format_of_its_own [timed(json!({"format": "path"})), call().gets(at("a"))];
+        fires in_a_legacy_error [legacy_listing(&[typed()]), legacy_call().gets(detailed_failure())].severity(Warning).says("never reads");
+        skips in_a_modern_error [listing(&[typed()]), call().gets(detailed_failure())];
     }
     stack_trace_exposed {
         fires python [call().gets(failed(TRACEBACK))].says("Python");
@@ -143,5 +188,27 @@ cases! {
         fires error_page [call().gets(page(500, "goroutine 7 [running]:"))].also("server-error-status");
         passes prose [call().gets(failed("Closed at 12:30:00, see line 9 of the form"))];
         skips what_was_asked_for [call().gets(complete(text(TRACEBACK)))];
+    }
+    structured_content_mismatch {
+        fires no_text [call().gets(alone(json!({"count": 2})))].severity(Info).says("/result/structuredContent");
+        fires other_number [call().gets(both(r#"{"count": 3}"#, json!({"count": 2})))].says("/result/structuredContent/count");
+        fires other_word [call().gets(both(r#"{"rows": [{"state": "open"}]}"#, json!({"rows": [{"state": "closed"}]})))].says("/rows/0/state");
+        fires other_flag [call().gets(both(r#"{"paid": true}"#, json!({"paid": false, "more": 1})))];
+        passes same [call().gets(both("{\n  \"count\": 2\n}", json!({"count": 2})))];
+        passes written_for_reading [call().gets(both(r#"{"n": 2.0, "mean": 3.14, "at": "2026-01-01 10:00", "state": "In progress", "rows": [1], "own": 1}"#,
+            json!({"n": 2, "mean": 3.1372, "at": "2026-01-01T10:00:00Z", "state": "in_progress", "rows": [2, 1]})))];
+        passes wrapped_by_the_sdk [call().gets(both(r#"{"result": 1}"#, json!({"result": {"result": 1}})))];
+        skips prose [call().gets(both("3 books", json!({"count": 2})))];
+        skips nothing_to_say [call().gets(alone(json!({"result": []}))), call().gets(alone(json!({"result": null})))];
+    }
+    integer_imprecise {
+        fires in_a_result [advert(1_834_567_890_123_456_789)].severity(Info).says("/result/structuredContent/ads/0/id");
+        fires negative [advert(-9_007_199_254_740_993)].severity(Info);
+        fires comes_back_rounded [advert(1_834_567_890_123_456_789), asks_for_advert(1_834_567_890_123_456_800)].count(2).says("/params/arguments/id");
+        fires comes_back_whole [advert(1_834_567_890_123_456_789), asks_for_advert(1_834_567_890_123_456_789)].severity(Info);
+        passes largest_safe [advert(9_007_199_254_740_991)];
+        passes survives_rounding [advert(1_834_567_890_123_456_800), asks_for_advert(1_834_567_890_123_456_800)];
+        passes string_and_fraction [call().gets(both("Done", json!({"id": "1834567890123456789", "in": "a 1834567890123456789", "sum": 0.1 + 0.2})))];
+        skips in_text_alone [call().gets(complete(text(r#"{"id": 1834567890123456789}"#))), asks_for_advert(1_834_567_890_123_456_800)];
     }
 }

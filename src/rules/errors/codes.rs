@@ -7,8 +7,8 @@ use crate::rules::prelude::*;
 pub static STATUS_WRONG: Rule = Rule {
     id: "error-status-wrong",
     severity: Error,
-    revisions: MODERN,
-    fires: "Error -32601 comes without status 404, or -32020 to -32022, or -32602 for missing `_meta`, without 400.",
+    revisions: V2026_07_28..=Unknown,
+    fires: "Error -32601 comes without status 404, or without 400 an error -32020 to -32022, or any refusal of missing `_meta` or of a version that the server does not list.",
     symptom: "Gateways count the failure as a success, and clients miss their cue to retry with another version.",
     expected: "The HTTP status that each error code calls for",
     fix: "Send -32601 with status 404, and with 400 the errors -32020, -32021, -32022 and the refusal of a request without _meta.",
@@ -22,9 +22,13 @@ pub static STATUS_WRONG: Rule = Rule {
 fn status_wrong(cx: &Cx, answer: &Answer) -> Verdict {
     let Err(Failure { code, .. }) = answer.body else { return NotChecked };
     let Some(status) = cx.facts.status() else { return NotChecked };
-    let expected = if code == METHOD_NOT_FOUND {
+    let expected = if due_code(cx, answer).is_some() {
+        400
+    } else if !cx.revision.is_modern() {
+        return NotChecked;
+    } else if code == METHOD_NOT_FOUND {
         404
-    } else if is_modern_code(code) || (code == INVALID_PARAMS && answer.call.lacks_meta) {
+    } else if is_modern_code(code) {
         400
     } else {
         return NotChecked;
@@ -38,11 +42,33 @@ fn status_wrong(cx: &Cx, answer: &Answer) -> Verdict {
     })
 }
 
+/// The code with which a modern server must refuse a request for its `_meta`, and why.
+fn due_code(cx: &Cx, answer: &Answer) -> Option<(i64, &'static str)> {
+    let (call, server) = (answer.call, &cx.memory.server);
+    // Any of a request's faults may be the one that the server finds first.
+    if answer.outcome == Outcome::Throttled || answer.body.is_err_and(|failure| failure.code == METHOD_NOT_FOUND) {
+        return None;
+    }
+    if cx.revision.is_modern() && call.lacks_meta {
+        return Some((INVALID_PARAMS, "it lacks the version or the capabilities in /params/_meta"));
+    }
+    let version = match &call.odd_version {
+        Some(version) => version,
+        None if cx.revision.is_modern() => cx.revision.name(),
+        None => return None,
+    };
+    let is_mirrored = !cx.facts.is_http() || cx.facts.header(headers::VERSION).is_some_and(|sent| sent == version);
+    if call.method == Method::Initialize || !is_mirrored || !server.is_modern(cx.now) || !server.omits(version) {
+        return None;
+    }
+    Some((UNSUPPORTED_VERSION, "its version is not among those that the server lists"))
+}
+
 pub static CODE_WRONG: Rule = Rule {
     id: "error-code-wrong",
     severity: Error,
     also: Some(Info),
-    fires: "Modern: a header mismatch is refused without -32020, -32022 lacks `data.supported`, or a code is retired or unassigned (-32002, -32042, -32023 to -32099). Any revision, as info: the probe's invented method is refused without -32601.",
+    fires: "Modern: a header mismatch is refused without -32020, missing `_meta` without -32602 or an unlisted version without -32022; -32022 lacks `data.supported`, or a code is retired or unassigned (-32002, -32042, -32023 to -32099). Any revision, as info: the probe's invented method is refused without -32601.",
     symptom: "Clients that act on the code take the wrong step: no retry, no fallback, or a misleading message.",
     expected: "The error code that the specification assigns",
     fix: "Use the assigned code, and take codes of your own from outside -32768 to -32000.",
@@ -70,6 +96,14 @@ fn code_wrong(cx: &Cx, answer: &Answer) -> Verdict {
     }
     if is_invented && code == METHOD_NOT_FOUND {
         return Pass;
+    }
+    if let Some((due, reason)) = due_code(cx, answer)
+        && code != due
+        && !is_modern_code(code)
+    {
+        return Finding::new(format!("A request was refused with error {code}, but {reason}, which calls for {due}"))
+            .evidence(quoted(&failure.message()))
+            .into();
     }
     if !cx.revision.is_modern() {
         return NotChecked;

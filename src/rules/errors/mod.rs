@@ -6,7 +6,9 @@ mod by_list;
 pub mod cases;
 mod codes;
 mod empty_body;
+mod integers;
 mod stack_traces;
+mod structured;
 mod tool_results;
 
 use crate::audit::rule::{Check, Need};
@@ -30,5 +32,7 @@ pub static CHECK: Check = Check {
         &tool_results::WITHOUT_MESSAGE,
         &tool_results::OUTPUT_SCHEMA,
         &stack_traces::RULE,
+        &structured::RULE,
+        &integers::RULE,
     ],
 };

@@ -1,7 +1,10 @@
 //! How a tool's success or failure reaches the model.
 
 use super::{CHECK, by_list::by_list};
-use crate::audit::{Listed, RivalTool, tools::Validity};
+use crate::audit::{
+    Listed, RivalTool,
+    tools::{OutputValidity, Validity},
+};
 use crate::rules::prelude::*;
 
 const SPEC: Option<&str> = Some("2026-07-28/server/tools#error-handling");
@@ -95,8 +98,9 @@ fn without_message(_: &Cx, answer: &Answer) -> Verdict {
 pub static OUTPUT_SCHEMA: Rule = Rule {
     id: "output-schema-violated",
     severity: Error,
+    also: Some(Warning),
     revisions: V2025_06_18..=V2026_07_28,
-    fires: "A successful result's `structuredContent` is absent, or breaks the listed `outputSchema`.",
+    fires: "A successful result's `structuredContent` is absent, or breaks the listed `outputSchema`. A warning where it breaks only a `format`, or comes with a legacy `isError`.",
     symptom: "SDK clients throw the result away, after the tool has done its work.",
     expected: "Results follow their outputSchema",
     fix: "Return structuredContent that matches outputSchema, or correct the schema; a field that can be null must say so.",
@@ -109,29 +113,52 @@ pub static OUTPUT_SCHEMA: Rule = Rule {
 
 fn output_schema(_: &Cx, answer: &Answer) -> Verdict {
     let Some(tool) = answer.call.listed_tool() else { return NotChecked };
-    if !tool.has_output_schema || answer.outcome != Outcome::Ok {
+    let content = answer.fields.structured;
+    let is_judged = answer.outcome == Outcome::Ok
+        || (answer.outcome == Outcome::ToolError && content.is_object() && answer.call.revision.is_legacy());
+    if !tool.has_output_schema || !is_judged {
         return NotChecked;
     }
-    let Ok(result) = answer.body else { return NotChecked };
-    let content = result.get("structuredContent");
     let mut field = "/result/structuredContent".to_owned();
-    let message = if content.exists() {
+    let finding = if content.exists() {
         let Some(schemas) = answer.call.arguments.schemas() else { return NotChecked };
-        match schemas.check_output(content, answer.size) {
-            Validity::Unknown => return NotChecked,
-            Validity::Valid => return Pass,
-            Validity::Invalid { problem, pointer, .. } => {
-                field += &pointer;
-                format!("The result's structuredContent breaks the outputSchema: {problem}")
-            }
+        let (breach, is_format_alone) = match schemas.check_output(content, answer.size) {
+            OutputValidity::Unknown => return NotChecked,
+            OutputValidity::Valid => return Pass,
+            OutputValidity::Misformatted(breach) => (breach, true),
+            OutputValidity::Invalid(breach) => (breach, false),
+        };
+        field += &breach.pointer;
+        if answer.outcome != Outcome::Ok {
+            in_error_result(&breach.problem)
+        } else if is_format_alone {
+            misformatted(&breach.problem)
+        } else {
+            Finding::new(format!("The result's structuredContent breaks the outputSchema: {}", breach.problem))
         }
     } else {
-        "The tool lists an outputSchema, but its result has no structuredContent".into()
+        Finding::new("The tool lists an outputSchema, but its result has no structuredContent")
     };
     if answer.call.list.rivals.iter().any(|rival| may_allow(rival, content, answer.size)) {
         return NotChecked;
     }
-    by_list(answer.call, Finding::new(message).in_message(Server, &field))
+    by_list(answer.call, finding.in_message(Server, &field))
+}
+
+fn misformatted(problem: &str) -> Finding {
+    let message = format!(
+        "The result's structuredContent breaks a format of the outputSchema, which the TypeScript SDK enforces: {problem}"
+    );
+    Finding::new(message)
+        .severity(Warning)
+        .fix("Write the value in that format, or drop `format` from the schema. A date-time needs its zone, which a naive Python datetime lacks.")
+}
+
+fn in_error_result(problem: &str) -> Finding {
+    let message = format!(
+        "An error result's structuredContent breaks the outputSchema, so the TypeScript SDK 1.x throws and the model never reads the error: {problem}"
+    );
+    Finding::new(message).severity(Warning).fix("Leave structuredContent out of a result with isError.")
 }
 
 /// Whether a replica that defines the tool this way may be right to give such content.
@@ -143,5 +170,5 @@ fn may_allow(rival: &RivalTool, content: Json, size: usize) -> bool {
         return false;
     }
     let validity = rival.arguments.schemas().map(|schemas| schemas.check_output(content, size));
-    !matches!(validity, Some(Validity::Invalid { .. }))
+    !matches!(validity, Some(OutputValidity::Invalid(_) | OutputValidity::Misformatted(_)))
 }

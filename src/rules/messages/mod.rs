@@ -1,14 +1,21 @@
 //! JSON-RPC, and what each revision allows in it.
 
+mod apps;
 mod capabilities;
 #[cfg(test)]
 pub mod cases;
 mod envelope;
 mod ids;
+mod misrouted;
 mod not_allowed;
 mod request_headers;
+mod resources;
+mod retries;
+mod sampling;
 mod shape;
 mod subscriptions;
+mod tasks;
+mod unusable;
 
 use crate::audit::rule::{Check, Need};
 
@@ -34,5 +41,14 @@ pub static CHECK: Check = Check {
         &not_allowed::RULE,
         &subscriptions::RULE,
         &not_allowed::DEPRECATED,
+        &unusable::RULE,
+        &misrouted::RULE,
+        &resources::RULE,
+        &apps::RULE,
+        &sampling::RULE,
+        &retries::INVALID,
+        &retries::STATE_REFUSED,
+        &tasks::INVALID,
+        &tasks::REQUEST_INVALID,
     ],
 };

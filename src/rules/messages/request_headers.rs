@@ -4,6 +4,9 @@ use super::CHECK;
 use crate::protocol::revision::{Revision, is_date};
 use crate::rules::prelude::*;
 
+/// Never published, but the TypeScript SDK speaks it.
+const FIRST_DRAFT: &str = "2024-10-07";
+
 pub static VERSION_MISSING: Rule = Rule {
     id: "version-header-missing",
     severity: Error,
@@ -61,7 +64,7 @@ fn mismatch(cx: &Cx, (): &()) -> Verdict {
 pub static ACCEPTED: Rule = Rule {
     id: "invalid-request-accepted",
     severity: Error,
-    fires: "The server serves what it must refuse: mismatched headers, missing required `_meta`, or a version that is malformed, or modern and not among those it lists.",
+    fires: "The server serves what it must refuse: mismatched headers, missing required `_meta`, or a version that is malformed, that never existed, or that is modern and not among those it lists.",
     symptom: "A policy that a gateway enforces on headers can be bypassed, and broken clients go unnoticed until the server gets stricter.",
     expected: "Invalid requests are refused",
     fix: "Validate before dispatching, and answer 400: -32020 for headers, -32602 for missing _meta, -32022 for a version.",
@@ -101,10 +104,15 @@ fn version_fault(cx: &Cx, call: &Call) -> Option<String> {
         None => return None,
     };
     let server = &cx.memory.server;
-    if !is_date(&version) {
-        let must_check =
-            server.is_modern(cx.now) || cx.facts.session.revision.is_some_and(|negotiated| negotiated >= V2025_06_18);
-        return must_check.then(|| format!("its version {} is malformed", quoted(&version)));
+    if Revision::parse(&version) == Unknown && version != FIRST_DRAFT {
+        let agreed = cx.facts.session.revision.or_else(|| server.shown().agreed);
+        // A server that agrees on a version which we do not know may mean this one.
+        let must_check = server.is_modern(cx.now) || matches!(agreed, Some(V2025_06_18 | V2025_11_25));
+        if !must_check || agreed == Some(Unknown) || server.lists(&version) {
+            return None;
+        }
+        let problem = if is_date(&version) { "is no revision of MCP" } else { "is malformed" };
+        return Some(format!("its version {} {problem}", quoted(&version)));
     }
     let is_modern = !call.revision.is_legacy() && matches!(Revision::parse(&version), V2026_07_28 | Later);
     if is_modern && server.is_modern(cx.now) && server.omits(&version) {

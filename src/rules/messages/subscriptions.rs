@@ -19,7 +19,7 @@ pub static RULE: Rule = Rule {
     ..Rule::of(&CHECK)
 };
 
-fn sent(cx: &Cx, Sent { from, message }: &Sent) -> Verdict {
+fn sent(cx: &Cx, Sent { from, message, .. }: &Sent) -> Verdict {
     if *from != Server || message.id.is_some() || message.method == Method::Cancelled {
         return NotChecked;
     }

@@ -31,7 +31,7 @@ fn first_for(request: Request) -> Step {
 /// As langchain-mcp-adapters does, which opens a session for each thing that it does.
 fn in_new_session(number: u64, first: Option<Value>, then: &[(Value, Value)]) -> Step {
     let id = format!("{}{SESSION}", number * 7919);
-    let mut all = steps![post(hello(LEGACY)).gets(reply(welcome(LEGACY)).header("mcp-session-id", &id))];
+    let mut all = steps![post(hello(LEGACY)).gets(reply(welcome(LEGACY)).header("mcp-session-id", &id)), ready(&id)];
     all.extend(first.map(|call| legacy(call).header("mcp-session-id", &id).gets(done())));
     for (params, page) in then {
         let list = legacy(request("tools/list", params.clone())).header("mcp-session-id", &id);

@@ -92,7 +92,7 @@ fn count(
     is_bad: bool,
     when_full: impl FnOnce(&Window) -> Verdict,
 ) -> Verdict {
-    if call.cursor.is_some() || call.is_follow_up || call.method.polls_task() || call.method == Method::Listen {
+    if call.cursor.is_some() || call.retry.is_some() || call.method.polls_task() || call.method == Method::Listen {
         return NotChecked;
     }
     cx.state(cx.facts.caller.id().with(call.method_name()), |Burst { window, paused_until }| {

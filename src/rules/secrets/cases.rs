@@ -30,6 +30,27 @@ fn own_pattern(settings: &mut Settings) {
     settings.secret_patterns = vec![r"lib-\d{8}".parse().unwrap()];
 }
 
+fn elicited(params: Value) -> Step {
+    let able = call().meta("clientCapabilities", json!({"elicitation": {"form": {}, "url": {}}}));
+    able.gets(input_required(json!({"method": "elicitation/create", "params": params})))
+}
+
+fn form(message: &str, fields: Value) -> Value {
+    json!({"message": message, "requestedSchema": {"type": "object", "properties": fields}})
+}
+
+fn field(name: &str, more: Value) -> Step {
+    elicited(form("Fill this in", json!({name: with(json!({"type": "string"}), more)})))
+}
+
+fn question(message: &str) -> Step {
+    elicited(form(message, json!({"value": {"type": "string"}})))
+}
+
+fn visit(query: &str) -> Value {
+    json!({"mode": "url", "message": "Sign in", "elicitationId": "e", "url": format!("https://a.test/?{query}")})
+}
+
 cases! {
     token_in_url {
         fires access_token [at(&format!("access_token={TOKEN}")).gets(found())];
@@ -80,5 +101,21 @@ cases! {
         fires percent_encoded [call().bearer(SLASHED).gets(found()), logged("GET /?t=h3Tq%2F8Wz%2BLm5Kc2Vx7Nb")].hides("Lm5Kc2Vx7Nb");
         passes masked [call().bearer(TOKEN).gets(found()), logged(&format!("auth=…{}", &TOKEN[20..]))];
         skips no_credential_seen [logged("started")];
+    }
+    elicitation_exposes_secret {
+        fires password [field("dbPassword", json!({}))].says("/result/inputRequests/q/params/requestedSchema/properties/dbPassword");
+        fires by_title [field("a", json!({"title": "OpenAI API key"}))];
+        fires by_description [field("token", json!({"description": "Paste your personal access token here"}))];
+        fires card [field("card_number", json!({}))];
+        fires by_question [question("Please enter your GitHub token:")];
+        fires legacy_request [legacy_call().gets(stream![with(ask(), json!({"params": form("Sign in", json!({"password": {"type": "string"}}))})), done()])]
+            .says("/params/requestedSchema/properties/password");
+        fires in_an_address [elicited(visit(&format!("access_token={TOKEN}")))].says("/params/url");
+        fires in_a_legacy_error [legacy_call().gets(with(error(-32042, "Sign in"), json!({"error": {"data": {"elicitations": [visit(&format!("api_key={TOKEN}"))]}}})))]
+            .says("/error/data/elicitations/0/url");
+        passes about_a_secret [field("password_hint", json!({})), field("api_key_name", json!({})), field("token", json!({"title": "Token symbol"}))];
+        passes not_free_text [field("reset_password", json!({"type": "boolean"})), field("api_key", json!({"enum": ["test", "live"]}))];
+        passes mere_mention [question("Enter the name of your API key"), question("Enter the API key name"), question("Your name? Never enter your password here.")];
+        passes reference_in_an_address [elicited(visit(&format!("elicitation={SESSION}&token={SESSION}")))];
     }
 }

@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 pub mod cases;
+mod elicited;
 mod from_client;
 mod from_server;
 mod search;
@@ -22,5 +23,6 @@ pub static CHECK: Check = Check {
         &from_client::IN_ARGUMENTS,
         &from_server::IN_RESPONSE,
         &from_server::IN_LOG,
+        &elicited::RULE,
     ],
 };

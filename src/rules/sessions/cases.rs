@@ -30,6 +30,11 @@ fn no_tools() -> Value {
     result(json!({"tools": [search()]}))
 }
 
+/// Without `notifications/initialized`.
+fn half_handshake() -> Step {
+    issued(SESSION)
+}
+
 cases! {
     session_on_stateless_request {
         fires json [call().gets(reply(found()).header("mcp-session-id", SESSION))];
@@ -97,10 +102,12 @@ cases! {
     }
     session_lost_at_once {
         fires after_the_handshake [times(3, |n| in_new_session(n, |send| steps![send(initialized()).gets(unknown())]))].says("3 new sessions");
-        fires at_the_first_call [times(3, |n| in_new_session(n, |send| steps![send(tool_list()).gets(no_tools()),
+        fires at_the_first_call [times(3, |n| in_new_session(n, |send| steps![send(initialized()).gets(status(202)), send(tool_list()).gets(no_tools()),
             send(request("tools/call", searching())).gets(unknown())]))].says("tools/call");
-        fires now_and_then [times(5, |n| in_new_session(n, |send| steps![send(tool_list()).gets(if n % 2 == 0 { unknown() } else { reply(no_tools()) })]))];
-        passes after_some_work [times(5, |n| in_new_session(n, |send| steps![send(tool_list()).gets(no_tools()), send(ping()).gets(unknown())]))];
+        fires now_and_then [times(5, |n| in_new_session(n, |send| steps![send(initialized()).gets(status(202)),
+            send(tool_list()).gets(if n % 2 == 0 { unknown() } else { reply(no_tools()) })]))];
+        passes after_some_work [times(5, |n| in_new_session(n, |send| steps![send(initialized()).gets(status(202)),
+            send(tool_list()).gets(no_tools()), send(ping()).gets(unknown())]))];
         skips expired [times(3, |n| in_new_session(n, |send| steps![send(initialized()).gets(status(202)), pause(60.0), send(tool_list()).gets(unknown())]))];
         skips one_restart [in_new_session(1, |first| steps![in_new_session(2, |second| steps![in_new_session(3, |third|
             steps![first(ping()).gets(unknown()), second(ping()).gets(unknown()), third(ping()).gets(unknown())])])])];
@@ -120,5 +127,16 @@ cases! {
         fires on_stdio [stdio![writes(hello(LEGACY)), pause(6.0), welcome(LEGACY)]];
         passes in_time [post(hello(LEGACY)).gets(reply(welcome(LEGACY)).after(pause(5.0)))];
         skips other_method [call().gets(reply(found()).after(pause(6.0)))];
+    }
+    handshake_out_of_order {
+        fires refused [half_handshake(), legacy_call().gets(error(-32602, "Invalid request parameters"))].says("before notifications/initialized");
+        fires served_and_told_once [half_handshake(), times(2, |_| legacy_call().gets(done()))].severity(Info);
+        fires on_stdio [stdio![writes(hello(LEGACY)), welcome(LEGACY), writes(legacy_call().message()), done()]].severity(Info);
+        fires before_initialize [stdio![writes(legacy_call().message()), error(-32002, "Server not initialized")]].says("before initialize");
+        passes in_order [handshake(), legacy_call().gets(done())];
+        passes ping_in_between [half_handshake(), legacy(ping()).gets(pong()), legacy(initialized()).gets(status(202)), legacy_call().gets(done())];
+        passes written_at_once [stdio![writes(hello(LEGACY)), writes(initialized()), writes(legacy_call().id(2).message()), welcome(LEGACY), with_id(done(), 2)]];
+        skips joined_late [legacy_call().gets(error(-32602, "No"))];
+        skips another_replica_may_have_it [half_handshake(), legacy_call().gets(done())].replicated();
     }
 }

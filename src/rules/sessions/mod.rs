@@ -6,6 +6,7 @@ mod ended;
 mod handshake;
 mod ids;
 mod lost;
+mod order;
 mod version;
 
 use crate::audit::rule::{Check, Need};
@@ -29,5 +30,6 @@ pub static CHECK: Check = Check {
         &lost::RULE,
         &handshake::SLOW,
         &version::RULE,
+        &order::RULE,
     ],
 };

@@ -28,6 +28,18 @@ fn roots() -> Value {
     request("roots/list", json!({}))
 }
 
+fn numbered(id: &str, message: Value) -> Step {
+    steps![format!("id: {id}\n"), message].into()
+}
+
+fn answered_as(id: &str) -> Step {
+    legacy_call().gets(stream![numbered(id, done())])
+}
+
+fn resumed_after(last: &str, event: Step) -> Step {
+    get().in_session().header("last-event-id", last).gets(stream![event])
+}
+
 cases! {
     sse_buffered {
         fires held_to_the_end [call().tracked().gets(held())].says("does not flush");
@@ -110,7 +122,7 @@ cases! {
         passes in_time [call().gets(reply(found()).after(pause(59.0)))];
         passes progress_keeps_it_alive [call().tracked().gets(stream![times(3, |n| steps![pause(50.0), progress(n)]), found()])];
         passes awaits_the_client [legacy_call().gets(stream![ask(), pause(90.0), decline(), pause(1.0), done()])];
-        passes task_result_blocks [legacy(request("tasks/result", json!({"taskId": "t1"}))).gets(reply(done()).after(pause(90.0)))];
+        passes task_result_blocks [legacy(request("tasks/result", json!({"taskId": TASK}))).gets(reply(payload()).after(pause(90.0)))];
         skips quiet_subscription [listen().gets(stream![acknowledged(), pause(50.0), ":\n\n", pause(50.0), hang_up()])];
         skips cancelled_first [legacy_call().gets(stream![cancel(), pause(90.0)])].also("client-gave-up");
     }
@@ -142,7 +154,7 @@ cases! {
         passes rising [call().tracked().gets(stream![progress(0), progress(0.5), progress(1.0), found()])];
         passes token_used_again [handshake(), times(2, |_| legacy_call().tracked().gets(stream![progress(1), done()]))];
         passes on_the_standalone_stream [handshake(), legacy_call().tracked().gets(stream![standalone().gets(stream![progress(1)]), done()])];
-        passes of_a_task [handshake(), as_task(), standalone().gets(stream![pause(20.0), progress(1)])];
+        passes of_a_task [offering(json!({"tasks": {"requests": {"tools": {"call": {}}}}})), as_task(), standalone().gets(stream![pause(20.0), progress(1)])];
         skips joined_late [standalone().gets(stream![progress(1)])];
     }
     client_gave_up {
@@ -160,5 +172,16 @@ cases! {
         fires embedded_resource [call().gets(complete(json!({"content": [{"type": "resource", "resource": {"uri": "a:b", "text": rows(10_001)}}]})))];
         passes at_the_limit [call().gets(complete(text(&rows(10_000))))];
         passes image [call().gets(complete(json!({"content": [{"type": "image", "mimeType": "image/png", "data": rows(20_000)}]})))];
+    }
+    event_id_invalid {
+        fires each_stream_counts_from_one [answered_as("1"), answered_as("1")].says("another stream");
+        fires constant [legacy_call().tracked().gets(stream![numbered("a", progress(1)), numbered("a", done())])].says("this stream");
+        fires the_sessions_id [answered_as(SESSION), answered_as(SESSION)].severity(Info);
+        fires replay_of_another_stream [answered_as("a-1"), answered_as("b-1"), resumed_after("a-1", numbered("b-1", done()))].says("replays");
+        passes long_ids_that_differ_late [answered_as(&format!("{SESSION}_1")), answered_as(&format!("{SESSION}_2"))];
+        passes replay_of_its_own [legacy_call().gets(stream!["id: a-0\ndata: \n\n", numbered("a-1", done())]), resumed_after("a-0", numbered("a-1", done()))];
+        passes primed_alike [times(2, |n| legacy_call().gets(stream!["id: 0\ndata: \n\n", numbered(&format!("a{n}"), done())]))];
+        passes in_another_session [answered_as("1"), legacy_call().header("mcp-session-id", TOKEN).gets(stream![numbered("1", done())])];
+        skips without_a_session [times(2, |_| post(ping()).gets(stream![numbered("1", pong())]))];
     }
 }

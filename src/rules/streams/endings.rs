@@ -49,7 +49,13 @@ pub static WITHOUT_RESPONSE: Rule = Rule {
     fix: "Send a result or an error on every path of the handler, exceptions and shutdown included, before closing the stream.",
     needs: "a request answered with SSE; with `replicated = true`, a modern one",
     spec: SPEC,
-    explained_by: &["sse-malformed", "message-malformed", "response-id-mismatch", "body-label-mismatch"],
+    explained_by: &[
+        "sse-malformed",
+        "message-malformed",
+        "response-id-mismatch",
+        "body-label-mismatch",
+        "response-misrouted",
+    ],
     hooks: &[Hook::End(without_response)],
     ..Rule::streamable(&CHECK)
 };

@@ -5,6 +5,7 @@ mod buffering;
 #[cfg(test)]
 pub mod cases;
 mod endings;
+mod event_ids;
 mod oversized;
 mod progress;
 mod waiting;
@@ -36,5 +37,6 @@ pub static CHECK: Check = Check {
         &oversized::RULE,
         &waiting::HEADERS_LATE,
         &asks::RULE,
+        &event_ids::RULE,
     ],
 };

@@ -13,7 +13,7 @@ pub static RULE: Rule = Rule {
     fix: "Report progress only when the request has a progressToken, copy that token unchanged, raise the value each time, and stop at the response.",
     needs: "a progress notification",
     spec: Some("2026-07-28/basic/patterns/progress#behavior-requirements"),
-    explained_by: &["subscription-invalid"],
+    explained_by: &["subscription-invalid", "response-misrouted"],
     once: true,
     hooks: &[Hook::Progress(judge)],
     ..Rule::of(&CHECK)

@@ -19,7 +19,7 @@ fn paged(second: Value) -> Step {
 fn session_listing(id: &str, tool: Value) -> Step {
     let opened = post(hello(LEGACY)).gets(reply(welcome(LEGACY)).header("mcp-session-id", id));
     let list = legacy(request("tools/list", json!({}))).header("mcp-session-id", id);
-    steps![opened, list.gets(result(json!({"tools": [tool]})))].into()
+    steps![opened, ready(id), list.gets(result(json!({"tools": [tool]})))].into()
 }
 
 fn announcement() -> Step {

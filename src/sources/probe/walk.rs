@@ -7,7 +7,7 @@ use super::answer::{Answer, NoAnswer};
 use super::conversation::Conversation;
 use super::request::CredentialChoice;
 use super::server::ProbedServer;
-use super::steps::{auth, burst, calls, faults, lists, transport};
+use super::steps::{auth, burst, calls, faults, lists, transport, twins};
 use crate::output::{CaseReport, Negotiation, Redacted};
 use crate::protocol::revision::Revision;
 
@@ -25,6 +25,7 @@ pub async fn walk(server: &mut ProbedServer, plan: &Plan) -> Result<WalkResults>
     let mut auth_probe = auth::AuthProbe::discover(server).await;
     let mut walked: Vec<Revision> = Vec::new();
     let mut refusal = None;
+    let mut slowest_calls = Vec::new();
 
     for &revision in server.revisions() {
         if revision.is_modern() && server.speaks_old_sse == Some(true) {
@@ -45,7 +46,11 @@ pub async fn walk(server: &mut ProbedServer, plan: &Plan) -> Result<WalkResults>
             continue;
         };
         if walked.iter().all(|done| done.era() != revision.era()) {
-            results.cases.extend(walk_era(server, &mut conversation, plan, walked.is_empty()).await);
+            let (cases, slowest) = walk_era(server, &mut conversation, plan, walked.is_empty()).await;
+            results.cases.extend(cases);
+            if conversation.streamable().is_some() && !conversation.has_given_up() {
+                slowest_calls.extend(slowest.map(|call| (revision, call)));
+            }
             walked.push(revision);
         }
         let has_given_up = conversation.has_given_up();
@@ -55,6 +60,10 @@ pub async fn walk(server: &mut ProbedServer, plan: &Plan) -> Result<WalkResults>
         }
     }
     results.revisions.sort_by(|a, b| a.revision.cmp(&b.revision));
+
+    for (revision, call) in slowest_calls {
+        twins::send(server, revision, &call).await?;
+    }
 
     let revision = walked.first().copied();
     results.has_conversed = revision.is_some();
@@ -75,20 +84,25 @@ pub async fn walk(server: &mut ProbedServer, plan: &Plan) -> Result<WalkResults>
     Ok(results)
 }
 
-async fn walk_era(
+/// Gives the cases, and the slowest `--call` that worked, which is the likeliest to overlap with itself.
+async fn walk_era<'a>(
     server: &ProbedServer,
     conversation: &mut Conversation,
-    plan: &Plan,
+    plan: &'a Plan,
     is_first: bool,
-) -> Vec<CaseReport> {
+) -> (Vec<CaseReport>, Option<twins::TimedCall<'a>>) {
     let tools = lists::read_all(conversation).await;
+    lists::read_apps(conversation, &tools).await;
     let mut cases = Vec::new();
+    let mut worked = Vec::new();
     // Once only: a case may depend on what an earlier one left behind.
     if is_first && let Some(table) = &plan.cases {
         cases = calls::run_table(server, conversation, table, &tools).await;
     }
     for call in &plan.calls {
-        cases.push(calls::exercise(server, conversation, call, &tools).await);
+        let (case, took) = calls::exercise(server, conversation, call, &tools).await;
+        cases.push(case);
+        worked.extend(took.map(|took| twins::TimedCall { call, schema: tools.schema(&call.tool).clone(), took }));
     }
     lists::invent_cursors(conversation).await;
     if !plan.skips_invented_tool {
@@ -96,7 +110,7 @@ async fn walk_era(
     }
     faults::provoke(conversation).await;
     transport::check(conversation, &server.settings.allowed_origins, is_first).await;
-    cases
+    (cases, worked.into_iter().max_by_key(|call| call.took))
 }
 
 fn negotiation(server: &ProbedServer, revision: Revision, answer: &Answer, held: Option<&Conversation>) -> Negotiation {

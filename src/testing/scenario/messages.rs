@@ -9,6 +9,7 @@ pub const MODERN: &str = "2026-07-28";
 pub const LEGACY: &str = "2025-11-25";
 pub const PUBLIC_URL: &str = "https://mcp.example.test/mcp";
 pub const SESSION: &str = "c81d4e2e-bcf2-41e6-869b-7df92533d2db";
+pub const TASK: &str = "6f1d0b52-93ac-4e07-b1c8-52a7e4d9f360";
 /// Made up, as are all secrets in the cases.
 pub const TOKEN: &str = "Vw4nK8rTz2QbX6mHs9LcY3dPf7GjA5uE";
 pub const CLOUD_KEY: &str = concat!("AKIA", "R4ZT7NQ2MXW5KB3H");
@@ -144,7 +145,22 @@ pub fn input_required(request: Value) -> Value {
 /// A task handle of 2025-11-25.
 pub fn task() -> Value {
     let time = "2026-08-01T00:00:00Z";
-    json!({"taskId": "t1", "status": "working", "createdAt": time, "lastUpdatedAt": time, "ttl": 60000})
+    json!({"taskId": TASK, "status": "working", "createdAt": time, "lastUpdatedAt": time, "ttl": 60000})
+}
+
+/// What `tasks/result` gives for it.
+pub fn payload() -> Value {
+    with(done(), json!({"result": {"_meta": {"io.modelcontextprotocol/related-task": {"taskId": TASK}}}}))
+}
+
+/// A task in the extension, with these changes.
+pub fn modern_task(change: Value) -> Value {
+    with(with(lacking(task(), "/ttl"), json!({"ttlMs": 60000})), change)
+}
+
+/// The modern result of `task_call`.
+pub fn new_task() -> Value {
+    result(modern_task(json!({"resultType": "task"})))
 }
 
 /// The tool that `call` calls, with these changes.

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 
-use http::header::CONTENT_ENCODING;
+use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING};
 
 use super::{Reply, Request, Step, Wire, wire::Compressor};
 use crate::{
@@ -93,7 +93,13 @@ impl Player {
     }
 
     fn exchange(&mut self, request: &Request, reply: &Reply) {
-        self.during(request.head.clone(), Framing::Document, |player| {
+        let mut head = request.head.clone();
+        if let Some(coding) = self.wire.coding
+            && !reply.headers.has(CONTENT_ENCODING)
+        {
+            head.headers.append(ACCEPT_ENCODING, coding.as_bytes());
+        }
+        self.during(head, Framing::Document, |player| {
             match &request.body {
                 Step::Message(message) => player.send(player.frame(message), Event::RequestData),
                 Step::Raw(bytes) => player.send(bytes.clone(), Event::RequestData),

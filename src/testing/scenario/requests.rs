@@ -117,6 +117,11 @@ pub fn call() -> Request {
     modern("tools/call", searching())
 }
 
+/// From a client that can take a task.
+pub fn task_call() -> Request {
+    call().meta("clientCapabilities", json!({"extensions": {"io.modelcontextprotocol/tasks": {}}}))
+}
+
 pub fn call_with(arguments: Value) -> Request {
     modern("tools/call", json!({"name": "search", "arguments": arguments}))
 }
@@ -152,6 +157,18 @@ pub fn legacy_listing(tools: &[Value]) -> Step {
 
 pub fn handshake() -> Step {
     handshake_in(LEGACY)
+}
+
+/// A handshake in which the server declares these capabilities too.
+pub fn offering(capabilities: Value) -> Step {
+    let welcome = reply(with(welcome(LEGACY), json!({"result": {"capabilities": capabilities}})));
+    steps![post(hello(LEGACY)).gets(welcome.header("mcp-session-id", SESSION)), legacy(initialized()).gets(status(202))]
+        .into()
+}
+
+/// The last step of the handshake of another session than `SESSION`.
+pub fn ready(session: &str) -> Step {
+    legacy(initialized()).header("mcp-session-id", session).gets(status(202))
 }
 
 pub fn handshake_in(version: &str) -> Step {

@@ -19,14 +19,15 @@ fn is_valid_add(seen: &Seen) -> bool {
 }
 
 #[tokio::test]
-async fn only_the_named_tool_runs_valid_then_lacking_then_out_of_bounds() {
+async fn only_the_named_tool_runs_valid_then_lacking_then_out_of_bounds_then_twice_with_one_id() {
     let server = Server::healthy().await;
     let probed = probe(&[&server.url, "--call", ADD]).await;
     assert_eq!((probed.code, probed.fired()), (0, vec![]));
     probed.assert_passed(&["invalid-arguments-accepted"]);
     let sent = server.seen(|seen| seen.calls("add") || seen.calls("divide"));
     let arguments: Vec<_> = sent.iter().map(|seen| seen.params()["arguments"].clone()).collect();
-    assert_eq!(arguments, [json!({"a": 1, "b": 2}), json!({"b": 2}), json!({"a": -1, "b": 2})]);
+    let valid = json!({"a": 1, "b": 2});
+    assert_eq!(arguments, [valid.clone(), json!({"b": 2}), json!({"a": -1, "b": 2}), valid.clone(), valid]);
 }
 
 #[tokio::test]

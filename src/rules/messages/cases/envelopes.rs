@@ -81,6 +81,9 @@ cases! {
         passes elicited_fraction [call().params(json!({"inputResponses": {"q": {"action": "accept", "content": {"n": 0.5}}}})).gets(found())];
         skips unknown_method [modern("own/thing", json!({})).gets(complete(json!({"content": 7})))];
         skips later_revision [call().version("2099-01-01").gets(complete(json!({"content": 7})))];
+        fires unknown_result_type [call().gets(with(found(), json!({"result": {"resultType": "success"}})))].says("/result/resultType is \"success\"");
+        passes result_type_of_an_extension [call().meta("clientCapabilities", json!({"extensions": {"com.example/later": {}}})).gets(result(json!({"resultType": "later"})))];
+        fires result_type_means_nothing_to_legacy [legacy_call().gets(result(json!({"resultType": "success", "content": "a"})))].says("/result/content");
     }
     response_id_mismatch {
         fires retyped [call().id("1").gets(found())].says("id 1, but the request had \"1\"");
@@ -94,6 +97,8 @@ cases! {
         skips in_a_refusal [call().gets(reply(with_id(error(-32600, "No"), "server-error")).status(400))];
         skips resumed_before_we_looked [get().in_session().header("last-event-id", "a").gets(stream![done()])];
         skips long_after_a_cancellation [stdio![writes(ping()), writes(cancelled()), pause(9.0), pong()]].also("client-gave-up");
+        fires notification_answered [stdio![writes(notice("notifications/own", json!({}))), with_id(error(-32601, "No"), Value::Null)]].says("notification");
+        skips unreadable_line [stdio![with_id(error(-32700, "No"), Value::Null)]];
     }
     request_id_reused {
         fires in_flight [handshake(), legacy(ping()).gets(stream![legacy(ping()).gets(pong()), pong()])];
@@ -103,6 +108,11 @@ cases! {
         passes other_type [legacy(ping()).gets(stream![legacy(ping()).id("1").gets(with_id(pong(), "1")), pong()])];
         passes other_direction [legacy_call().gets(stream![ping(), legacy(pong()).gets(status(202)), done()])];
         skips no_session [post(ping()).gets(stream![post(ping()).gets(pong()), pong()])];
+        fires on_modern_stdio [stdio![writes(call().message()), writes(call().message()), found(), found()]];
+        passes in_turn_on_modern_stdio [stdio![times(2, |_| steps![writes(call().message()), found()])]];
+        skips modern_clients_share_ids [call().gets(stream![call().gets(found()), found()])];
+        fires progress_token [legacy_call().tracked().gets(stream![legacy_call().tracked().id(2).gets(with_id(done(), 2)), done()])].severity(Warning).says("progressToken");
+        passes progress_token_in_turn [times(2, |n| legacy_call().tracked().id(n).gets(with_id(done(), n)))];
     }
     batch_not_allowed {
         fires from_the_client [handshake_in("2025-06-18"), legacy(pings()).gets(parse_error())].blames(Client);
@@ -145,5 +155,11 @@ cases! {
         skips legacy_version_not_listed [discovery(), handshake(), legacy_call().gets(done())];
         skips legacy_server [call().without("mcp-method").gets(done())].also("header-mismatch");
         skips versions_unknown [call().version("2099-01-01").gets(found())];
+        fires version_that_never_was [handshake(), legacy(ping()).header("mcp-protocol-version", "1999-01-01").gets(pong())].says("no revision");
+        fires such_a_version_without_sessions [post(hello(LEGACY)).gets(welcome(LEGACY)), post(ping()).header("mcp-protocol-version", "1999-01-01").gets(pong())];
+        fires such_a_version_in_meta [discovery(), call().version("1999-01-01").gets(found())];
+        skips first_draft [handshake(), legacy(ping()).header("mcp-protocol-version", "2024-10-07").gets(pong())];
+        skips server_older_than_the_header [handshake_in("2025-03-26"), legacy(ping()).header("mcp-protocol-version", "1999-01-01").gets(pong())];
+        skips odd_version_that_was_agreed [handshake_in("2025-01-01"), legacy(ping()).header("mcp-protocol-version", "2025-01-01").gets(pong())];
     }
 }

@@ -24,19 +24,19 @@ use crate::util::text::{nearest, quoted};
 const CANCELLABLE: Duration = Duration::from_secs(1);
 const AFTER_CANCELLING: Duration = Duration::from_millis(300);
 
-/// `--call`: the happy path, a cancellation and invalid arguments.
+/// `--call`: the happy path, a cancellation and invalid arguments. Gives the time that a successful call took.
 pub async fn exercise(
     server: &ProbedServer,
     conversation: &mut Conversation,
     call: &ToolCall,
     tools: &List,
-) -> CaseReport {
+) -> (CaseReport, Option<Duration>) {
     let name = format!("call {} under {}", call.tool, conversation.version);
     conversation.step(&server.context.redact(&format!("the tool {}", call.tool)));
     if tools.gap.is_none() && tools.names().all(|listed| listed != call.tool) {
         let hint = nearest(&call.tool, tools.names()).map(|meant| format!("; did you mean {}?", quoted(meant)));
         let observed = format!("the server does not list this tool{}", hint.unwrap_or_default());
-        return row(server, &name, false, "a result", &observed, &list_request(conversation));
+        return (row(server, &name, false, "a result", &observed, &list_request(conversation)), None);
     }
     let schema = tools.schema(&call.tool);
     let request = conversation.call(&call.tool, &call.arguments, schema);
@@ -52,7 +52,7 @@ pub async fn exercise(
         conversation.ask(&conversation.call(&call.tool, &arguments, schema).deliberate()).await;
     }
     let observed = format!("{} after {}", cases::describe(&answer), crate::util::text::duration(took));
-    row(server, &name, passed, "a result", &observed, &request)
+    (row(server, &name, passed, "a result", &observed, &request), passed.then_some(took))
 }
 
 async fn cancel(conversation: &mut Conversation, request: &Request, latest: Duration) {

@@ -9,6 +9,7 @@ use crate::sources::probe::request::Request;
 
 const INVENTED_TOOL: &str = "mcp-lookout-invented-tool";
 const FUTURE_VERSION: &str = "2999-01-01";
+const PAST_VERSION: &str = "1999-01-01";
 const MALFORMED_VERSION: &str = "not-a-version";
 
 /// The only `tools/call` that the user has not named. Some servers start their backend on any call, before they
@@ -31,6 +32,7 @@ pub async fn provoke(conversation: &mut Conversation) {
             requests.push(harmless().with(headers::METHOD, Method::ListTools.name()));
         } else {
             requests.push(harmless().with(headers::VERSION, MALFORMED_VERSION));
+            requests.push(harmless().with(headers::VERSION, PAST_VERSION));
         }
     }
     if conversation.is_modern {

@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::protocol::{capabilities, method::Method, probing};
+use crate::protocol::{capabilities, headers, method::Method, mirror, probing};
 use crate::sources::probe::conversation::Conversation;
 
 const LISTS: [Method; 4] = [Method::ListTools, Method::ListPrompts, Method::ListResources, Method::ListTemplates];
+const MAX_APPS: usize = 10;
 const MAX_PAGES: usize = 1000;
 const MAX_LIST_BYTES: usize = 64 << 20;
 
@@ -74,6 +76,19 @@ pub async fn read(conversation: &mut Conversation, method: Method) -> List {
         params = json!({"cursor": cursor});
     };
     list
+}
+
+/// Reads the pages that tools name as their MCP Apps, as a host does before it calls them.
+pub async fn read_apps(conversation: &mut Conversation, tools: &List) {
+    let named = tools.items.iter().filter_map(|tool| tool["_meta"]["ui"]["resourceUri"].as_str());
+    for uri in named.filter(|uri| uri.starts_with("ui://")).unique().take(MAX_APPS) {
+        conversation.step("an app's page");
+        let mut request = conversation.request(Method::ReadResource.name(), json!({"uri": uri}));
+        if conversation.is_modern {
+            request = request.with(headers::NAME, &mirror::encode(uri));
+        }
+        conversation.ask(&request).await;
+    }
 }
 
 pub async fn invent_cursors(conversation: &mut Conversation) {

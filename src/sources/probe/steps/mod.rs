@@ -7,3 +7,4 @@ pub mod faults;
 mod invalid_arguments;
 pub mod lists;
 pub mod transport;
+pub mod twins;
