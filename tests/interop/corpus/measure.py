@@ -70,6 +70,8 @@ def audit(lists: dict[str, Any]) -> list[Violation]:
             params = web.HANDSHAKE if method == "initialize" else {}
             answer = web.post(lookout.url, {"id": method, "method": method, "params": params}, version)
             assert json.loads(answer.text)["result"] == results[method]
+        # A long list is audited on a thread of its own, for which a proxy that stops waits only briefly.
+        lookout.assert_total(len(results), "requests_total")
         return lookout.stop()
 
 
