@@ -51,7 +51,11 @@ def test_sarif(render):
     jsonschema.validate(log, json.loads(SARIF_SCHEMA.read_text()), format_checker=jsonschema.FormatChecker())
     (run,) = log["runs"]
     described = {rule["id"] for rule in run["tool"]["driver"]["rules"]}
-    assert {result["ruleId"] for result in run["results"]} == described == {*FLAWS, "case-failed", "tool-schema-unportable"}
+    assert (
+        {result["ruleId"] for result in run["results"]}
+        == described
+        == {*FLAWS, "case-failed", "tool-schema-unportable"}
+    )
     identities = [result["partialFingerprints"]["primaryLocationLineHash"] for result in run["results"]]
     assert len(set(identities)) == len(identities)
 

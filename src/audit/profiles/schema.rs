@@ -162,39 +162,64 @@ impl<'a> Subschemas<'a> {
         None
     }
 
-    /// As compact JSON. Given `keywords`, all others are left out.
+    /// As compact JSON. Given `keywords`, all others are left out, and so are the definitions that nothing uses.
     pub fn size(&self, keywords: &[String]) -> usize {
-        let is_counted = |keyword: &str| keywords.is_empty() || keywords.iter().any(|counted| counted == keyword);
         let mut size = self.0[0].schema.to_string().len();
+        if keywords.is_empty() {
+            return size;
+        }
+        let is_counted = |keyword: &str| keywords.iter().any(|counted| counted == keyword);
+        let is_used = self.used();
         let mut is_gone = vec![false; self.0.len()];
         for (index, node) in self.nodes() {
-            is_gone[index] = index != 0 && (is_gone[node.parent] || !is_counted(node.keyword));
-            let Some(members) = node.schema.as_object() else { continue };
-            for (keyword, value) in members.iter().filter(|(keyword, _)| !is_gone[index] && !is_counted(keyword)) {
-                size = size.saturating_sub(keyword.len() + r#""":,"#.len() + value.to_string().len());
+            if index != 0 && (is_gone[node.parent] || !is_counted(node.keyword)) {
+                is_gone[index] = true;
+            } else if !is_used[index] {
+                is_gone[index] = true;
+                size = size.saturating_sub(node.schema.to_string().len());
+            } else {
+                for (keyword, value) in node.schema.as_object().into_iter().flatten() {
+                    if !is_counted(keyword) {
+                        size = size.saturating_sub(keyword.len() + r#""":,"#.len() + value.to_string().len());
+                    }
+                }
             }
         }
         size
     }
 
-    /// Peels off the schemas that nothing holds or refers to. What remains then is on a cycle, or behind one.
-    pub fn recursion(&self) -> Option<String> {
+    /// For each schema, those that it applies: the ones inside it, except for definitions, and the one that it refers to.
+    fn links(&self) -> Vec<Vec<usize>> {
         let index_of: HashMap<*const Value, usize> =
             self.nodes().map(|(index, node)| (&raw const *node.schema, index)).collect();
-        let mut leads_to = vec![Vec::new(); self.0.len()];
-        let mut references = Vec::new();
+        let mut links = vec![Vec::new(); self.0.len()];
         for (index, node) in self.nodes() {
             if index != 0 && !matches!(node.keyword, "$defs" | "definitions") {
-                leads_to[node.parent].push(index);
+                links[node.parent].push(index);
             }
             if let Some(reference) = node.schema["$ref"].as_str()
                 && let Some(target) = local_target(self.0[0].schema, reference)
-                && let Some(target) = index_of.get(&(&raw const *target))
             {
-                leads_to[index].push(*target);
-                references.push((index, reference));
+                links[index].extend(index_of.get(&(&raw const *target)));
             }
         }
+        links
+    }
+
+    /// For each schema, whether links lead to it from the root.
+    fn used(&self) -> Vec<bool> {
+        let (links, mut is_used, mut next) = (self.links(), vec![false; self.0.len()], vec![0]);
+        while let Some(index) = next.pop() {
+            if !std::mem::replace(&mut is_used[index], true) {
+                next.extend(&links[index]);
+            }
+        }
+        is_used
+    }
+
+    /// Peels off the schemas that no link leads to. What remains then is on a cycle, or behind one.
+    pub fn recursion(&self) -> Option<String> {
+        let leads_to = self.links();
         let mut incoming = vec![0; self.0.len()];
         for target in leads_to.iter().flatten() {
             incoming[*target] += 1;
@@ -208,7 +233,10 @@ impl<'a> Subschemas<'a> {
                 }
             }
         }
-        let (index, reference) = references.into_iter().find(|(index, _)| incoming[*index] > 0)?;
+        let (index, reference) = self
+            .nodes()
+            .filter(|(index, _)| incoming[*index] > 0)
+            .find_map(|(index, node)| Some((index, node.schema["$ref"].as_str()?)))?;
         Some(format!("a recursion, with the $ref {} {}", quoted(reference), self.location(index)))
     }
 }

@@ -48,7 +48,7 @@ pub static RESULT: Rule = Rule {
     expected: "Results that every client passes on whole",
     fix: "Keep within the limits that the finding names, if those clients matter. `mcp-lookout clients NAME` lists them all.",
     needs: "a tool result",
-    explained_by: &["result-oversized", "message-shape-invalid"],
+    explained_by: &["result-oversized", "message-shape-invalid", "structured-content-mismatch"],
     hooks: &[Hook::ResultFit(judge)],
     ..Rule::of(&CHECK)
 };

@@ -130,6 +130,9 @@ INPUTS = [
     taking("recursive reference", {"a": {"$ref": "#/$defs/Node"}}, _defs={"Node": NODE}),
     taking("nullable without type", {"a": {"nullable": True}}),
     taking("8 kB of schema", MANY),
+    taking(
+        "8 kB of unused definitions", {"a": MARKED}, _defs={"Spare": {"type": "string", "description": "word " * 1600}}
+    ),
     taking("8 kB of titles", {f"p{n}": MARKED | {"title": "word " * 50} for n in range(30)}),
     *[taking(name, {"a": MARKED}, _schema=address) for name, address in DIALECTS.items()],
     *[taking(pattern, {"a": STRING | {"pattern": pattern}}, {"a": word}) for pattern, word in PATTERNS.items()],
@@ -142,6 +145,7 @@ OUTPUTS = [
     returning("nullable without type", {"nullable": True}, "abc"),
     returning("unknown format", STRING | {"format": "shelf"}, "abc"),
     returning("time with its zone", STRING | {"format": "date-time"}, "2026-01-02T03:04:05Z"),
+    returning("time without its zone", STRING | {"format": "date-time"}, "2026-01-02T03:04:05"),
     returning("value of another type", STRING, 7),
     returning("list as items", PAIR, ["abc", 1], _schema=DIALECTS["draft-07"]),
     returning("recursive reference", {"$ref": "#/$defs/Node"}, {"next": {}}, _defs={"Node": NODE}),
