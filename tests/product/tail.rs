@@ -105,7 +105,7 @@ async fn a_mistake_is_named_instead_of_showing_nothing() {
         (&["-", "--since", "yesterday"], "expected a duration"),
         (&["-", "--since", "1m", "--until", "1h"], "later than --until"),
         (&[&folder.path("absent.log")], "absent.log: No such file"),
-        (&[&folder.path("")], "Is a directory"),
+        (&[&folder.path("")], "has no record.sqlite"),
     ];
     for (arguments, cause) in cases {
         let failed = run(&[&["tail"], arguments].concat()).await;

@@ -135,7 +135,7 @@ impl Proxy {
 
     fn announce(&self, descriptors: u64) {
         for (upstream, address) in self.config.upstreams.iter().zip(self.addresses()) {
-            info!("listening on {}", describe(upstream, *address));
+            info!("listening on {} -> {}", endpoint(upstream, *address), destination(upstream));
         }
         let captures = self.config.upstreams.iter().map(|upstream| upstream.audit.settings.capture);
         info!("{}", self.config.process.record.describe(captures.max().unwrap_or(Capture::Off)));
@@ -155,16 +155,41 @@ impl Proxy {
 
 /// Where agents connect and where that leads, for people.
 pub fn describe(upstream: &Upstream, address: SocketAddr) -> String {
+    format!("{} -> {}", origin(upstream, address), destination(upstream))
+}
+
+fn origin(upstream: &Upstream, address: SocketAddr) -> String {
+    format!("{}://{address}", if upstream.identity.is_some() { "https" } else { "http" })
+}
+
+fn destination(upstream: &Upstream) -> String {
     let hosts =
         if upstream.hosts.is_empty() { String::new() } else { format!(", for {}", upstream.hosts.join(" and ")) };
-    let origin = upstream.url.origin().ascii_serialization();
-    format!("{} -> {origin} (upstream {}{hosts})", endpoint(upstream, address), upstream.name)
+    format!("{} (upstream {}{hosts})", upstream.url.origin().ascii_serialization(), upstream.name)
 }
 
 /// The URL to give to agents.
 fn endpoint(upstream: &Upstream, address: SocketAddr) -> String {
-    let scheme = if upstream.identity.is_some() { "https" } else { "http" };
-    // Some hosted servers keep an API key in the path.
-    let mut segments = upstream.url.path().split('/').map(|part| if looks_like_key(part) { MARK } else { part });
-    format!("{scheme}://{address}{}", segments.join("/"))
+    origin(upstream, address) + &without_keys(upstream.url.path())
+}
+
+/// Some hosted servers keep an API key in the path, so only words and versions are shown.
+fn without_keys(path: &str) -> String {
+    let is_plain = |segment: &str| {
+        let is_version = segment.strip_prefix('v').is_some_and(|number| number.parse::<u8>().is_ok());
+        let is_words = segment.chars().all(|letter| letter.is_ascii_alphabetic() || "-_.".contains(letter));
+        is_version || (is_words && !looks_like_key(segment))
+    };
+    path.split('/').map(|segment| if is_plain(segment) { segment } else { MARK }).join("/")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_shown_without_what_may_be_a_key() {
+        assert_eq!(without_keys("/api/v2/tool-server/mcp/"), "/api/v2/tool-server/mcp/");
+        assert_eq!(without_keys("/s/hunter2/QzXkWvJpRtYbNmLg/mcp"), "/s/[redacted]/[redacted]/mcp");
+    }
 }

@@ -33,7 +33,9 @@ impl Scene {
 
     async fn of(command: &mut Command) -> Self {
         let upstream = RawUpstream::start().await;
-        let proxy = Proxy::spawn(command.args(["--threads=1", "--upstream", &upstream.url])).await;
+        // A record that is still filling would look like a leak.
+        let proxy =
+            Proxy::spawn(command.args(["--threads=1", "--record-size=1MiB", "--upstream", &upstream.url])).await;
         let mut scene = Self { proxy, upstream: Some(upstream), bystander: None, requests: 0, arrived: HashSet::new() };
         let mut client = sent(&scene.proxy, "GET /other HTTP/1.1\r\nHost: localhost\r\n\r\n").await;
         let mut server = scene.arrival("GET /other ").await;
