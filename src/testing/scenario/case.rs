@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use super::{CLOUD_KEY, Player, SESSION, Step, TOKEN};
 use crate::{
     audit::rule::{Rule, Severity},
-    audit::{Settings, Source},
+    audit::{Capture, Settings, Source},
     config::tunings::tune,
     output::{Policy, Record},
     protocol::Party,
@@ -133,7 +133,8 @@ impl Case {
     }
 
     pub fn check(&self) {
-        let mut player = self.recording_player();
+        // With every body kept, a secret has the most places to show.
+        let mut player = self.clone().set(|settings| settings.capture = Capture::All).recording_player();
         player.play_all(&self.steps);
         let (log, output) = (player.log(), player.all_output());
         let lines: Vec<_> = log.iter().map(|record| describe(record)).collect();

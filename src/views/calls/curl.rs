@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::{exchange, rebuilt};
 use crate::output::{Captured, Handshake, Header, RecordedCall};
 use crate::protocol::headers::{SESSION, VERSION};
+use crate::protocol::method::Method;
 use crate::protocol::secrets::MARK;
 use crate::util::shell::{TOKEN_VARIABLE, quote, variable};
 use crate::util::text::printable;
@@ -20,7 +21,7 @@ const CURLS_OWN: [&str; 3] = ["accept", "content-type", "user-agent"];
 /// A GET stream may never end.
 const STREAM_SECONDS: u32 = 10;
 
-/// It ends in a line feed. What its reader must know stands in comments at its start.
+/// It ends in a line feed. What its reader must know stands in its first lines.
 pub fn script(call: &RecordedCall) -> Result<String> {
     let (capture, url) = exchange(call)?;
     ensure!(!capture.withheld, "this call's body was not kept, since it may hold secrets that nothing marks");
@@ -34,7 +35,13 @@ pub fn script(call: &RecordedCall) -> Result<String> {
     let mut script = Script { capture, url, variables: BTreeSet::new(), notes: Vec::new(), has_new_session: false };
     let mut commands = Vec::new();
     match (capture.request.header(SESSION.as_str()), &capture.handshake) {
-        (Some(_), Some(handshake)) if !handshake.params.is_null() => commands.extend(script.open_session(handshake)),
+        (Some(_), Some(handshake)) if !handshake.params.is_null() => {
+            let [initialize, initialized] = script.open_session(handshake);
+            commands.push(initialize);
+            if call.summary.subject.method.as_deref() != Some(Method::Initialized.name()) {
+                commands.push(initialized);
+            }
+        }
         (Some(_), _) => {
             script.notes.push("The session's handshake was not seen, so a made-up id stands for it.".into())
         }
@@ -53,15 +60,19 @@ pub fn script(call: &RecordedCall) -> Result<String> {
     }
     commands.push(script.command(&options, &capture.request.headers, body.map(|body| &*body.text)));
 
-    if body.is_some_and(|body| body.text.contains(MARK)) {
+    if !is_form(&capture.request.headers) && body.is_some_and(|body| body.text.contains(MARK)) {
         script.notes.push(format!("Parts of the body were masked. Put their values in place of {MARK}."));
     }
     if !script.variables.is_empty() {
         script.notes.push(format!("Secrets were not kept. Set {} first.", script.variables.iter().join(", ")));
     }
-    // A shell that is pasted into may not know comments, so they hold nothing that it would act on.
+    // A shell that is pasted into may not know comments, so each note is the argument of a command that does nothing.
     let notes = script.notes.iter().map(|note| format!(": {}\n", quote(&printable(note))));
     Ok(notes.chain(commands.into_iter().map(|command| command + "\n")).collect())
+}
+
+fn is_form(headers: &[Header]) -> bool {
+    headers.iter().any(|header| header.name == "content-type" && header.value.contains("x-www-form-urlencoded"))
 }
 
 struct Script<'a> {
@@ -86,7 +97,7 @@ impl Script<'_> {
     }
 
     fn command(&mut self, options: &str, headers: &[Header], body: Option<&str>) -> String {
-        let mut parts = vec![format!("curl {options} -g --path-as-is {}", self.address())];
+        let mut parts = vec![format!("curl {options} -g --path-as-is {}", self.with_variables(self.url))];
         for Header { name, value } in headers {
             let is_own_host = name == "host" && (!self.capture.sends_host || self.url.split('/').nth(2) == Some(value));
             if !NOT_REPEATED.contains(&&**name) && !is_own_host {
@@ -98,7 +109,10 @@ impl Script<'_> {
                 parts.push(format!("-H {name}:"));
             }
         }
-        parts.extend(body.map(|body| format!("--data-raw {}", quote(body))));
+        if let Some(body) = body {
+            let word = if is_form(headers) && !body.is_empty() { self.with_variables(body) } else { quote(body) };
+            parts.push(format!("--data-raw {word}"));
+        }
         parts.join(" \\\n  ")
     }
 
@@ -120,9 +134,10 @@ impl Script<'_> {
         }
     }
 
-    fn address(&mut self) -> String {
+    /// A URL or a form, in which each masked value is a variable that is named for its parameter.
+    fn with_variables(&mut self, text: &str) -> String {
         let mut word = String::new();
-        let mut rest = self.url;
+        let mut rest = text;
         while let Some((before, after)) = rest.split_once(MARK) {
             let parameter = before.strip_suffix('=').and_then(|start| start.rsplit(['?', '&']).next());
             word += &(quote(before) + &self.refer(variable(parameter.unwrap_or("path_key"))));

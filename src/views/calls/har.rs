@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::{exchange, rebuilt};
 use crate::audit::{Outcome, Time};
-use crate::output::{Body, Captured, EndKind, EventKind, Header, Message, RecordedCall};
+use crate::output::{Body, CallSummary, Captured, EndKind, EventKind, Header, Message, RecordedCall};
 use crate::protocol::headers::{JSON, METHOD, SESSION, VERSION};
 use crate::protocol::method::Method;
 use crate::protocol::revision::Revision;
@@ -38,7 +38,7 @@ pub fn of_one(call: &RecordedCall) -> Result<String> {
 pub fn of_all(calls: &[RecordedCall]) -> (String, usize) {
     let exportable =
         calls.iter().filter_map(|call| exchange(call).ok().map(|(capture, url)| Exported { call, capture, url }));
-    let all = exportable.sorted_by_key(|one| one.call.summary.started()).collect_vec();
+    let all = exportable.sorted_by_key(|one| started(&one.call.summary)).collect_vec();
     let mut lists = BTreeMap::new();
     let (mut entries, mut exchanges, mut greeted, mut listed) =
         (Vec::new(), HashSet::default(), HashSet::default(), HashSet::default());
@@ -62,8 +62,8 @@ pub fn of_all(calls: &[RecordedCall]) -> (String, usize) {
             earlier.push(one.rebuilt_call(Method::ListTools, json!({"tools": tools})));
         }
         for (steps_before, mut entry) in (1..=earlier.len() as u32).rev().zip(earlier) {
-            let started = Time::default() + summary.started().since_epoch().saturating_sub(REBUILT_GAP * steps_before);
-            entry["startedDateTime"] = json!(started);
+            let before = Time::default() + started(summary).since_epoch().saturating_sub(REBUILT_GAP * steps_before);
+            entry["startedDateTime"] = json!(before);
             entries.push(entry);
         }
         entries.push(one.entry());
@@ -106,7 +106,7 @@ impl Exported<'_> {
         let response = Message { headers: capture.response.headers.clone(), body: Some(received) };
         let mut entry = entry(method, self.url, &request, summary.conclusion.status, &response);
         let waited = capture.response_ms.unwrap_or(summary.duration_ms).min(summary.duration_ms);
-        entry["startedDateTime"] = json!(summary.started());
+        entry["startedDateTime"] = json!(started(summary));
         entry["time"] = json!(summary.duration_ms);
         entry["timings"] = json!({"send": 0, "wait": waited, "receive": summary.duration_ms - waited});
         entry["comment"] = json!(format!("call {}", summary.id));
@@ -196,6 +196,12 @@ impl Exported<'_> {
         entry["_rebuilt"] = json!(true);
         entry
     }
+}
+
+/// From its end to the millisecond, as the API gives it, so that every export of a call is the same.
+fn started(call: &CallSummary) -> Time {
+    let ended = Duration::from_millis(call.timestamp.since_epoch().as_millis() as u64);
+    Time::default() + ended.saturating_sub(call.duration())
 }
 
 fn parsed(body: Option<&Body>) -> Option<Value> {

@@ -44,7 +44,7 @@ function trafficChart(minutes, starts, now) {
     return el("line.start", el("title", `The proxy started at ${start}`), { x1: x, x2: x, y1: "0", y2: `${CHART_HEIGHT}` });
   };
   const sum = (/** @type {"calls" | "failures"} */ name) => slots.reduce((total, slot) => total + slot[name], 0);
-  const totals = `${count(sum("calls"), "call")}, ${figure(sum("failures"))} failed`;
+  const totals = `${count(sum("calls"), "call")}, ${figure(sum("failures"))} failed, over all methods`;
   const tab = (/** @type {[string, {label: string}]} */ [name, range]) =>
     el("a", range.label, { href: filteredBy({ range: name }), "aria-current": name === chosen && "true" });
   const drawing = [slots.filter((slot) => slot.calls).map(column), recent.map(mark)];
