@@ -1,5 +1,7 @@
 """Builds Grafana's JSON: a function per kind of panel, and the dashboard around them."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +15,8 @@ DATASOURCE = {"type": "prometheus", "uid": "${datasource}"}
 TAG = "mcp-lookout"
 COLUMNS = 24
 NEUTRAL: Steps = [(None, "text")]
+# The labels by which the status page can be filtered.
+PAGE_FILTERS = ["upstream", "rule", "check", "severity", "party", "tool", "client", "method", "outcome"]
 LAST_VALUE = {"calcs": ["lastNotNull"], "fields": "", "values": False}
 
 
@@ -35,6 +39,24 @@ def _panel(kind: str, title: str, description: str, queries: Queries, *, instant
         for index, (legend, expr) in enumerate(queries.items())
     ]
     return {"type": kind, "title": title, "description": description, "datasource": DATASOURCE, "targets": targets}
+
+
+def _page_url(filters: dict[str, str]) -> str:
+    """Each filter's value is the name of a Grafana variable."""
+    chosen = {"upstream": "${upstream:text}"} | {name: f"${{{value}:percentencode}}" for name, value in filters.items()}
+    pairs = "&".join(f"{name}={value}" for name, value in chosen.items())
+    return f"${{status_page:raw}}/#{pairs}&since=${{__from:date:iso}}&until=${{__to:date:iso}}"
+
+
+def _page_links(filters: dict[str, str]) -> list[Json]:
+    return [{"title": "Show these calls on the status page", "url": _page_url(filters), "targetBlank": True}]
+
+
+def _series_links(legends: Iterable[str]) -> list[Json]:
+    """A series leads to the page with the labels that every legend of its panel has."""
+    named = [set(re.findall(r"\{\{(\w+)\}\}", legend)) for legend in legends]
+    shared = [label for label in PAGE_FILTERS if all(label in labels for labels in named)]
+    return _page_links({label: f"__field.labels.{label}" for label in shared})
 
 
 def _thresholds(steps: Steps) -> Json:
@@ -81,7 +103,7 @@ def tiles(title: str, description: str, legend: str, expr: str, states: list[Jso
     panel = stat(title, description, expr)
     panel |= {"repeat": "upstream", "repeatDirection": "v"}
     panel["targets"][0]["legendFormat"] = legend
-    panel["fieldConfig"]["defaults"]["mappings"] = states
+    panel["fieldConfig"]["defaults"] |= {"mappings": states, "links": _series_links([legend])}
     panel["options"] |= {
         "colorMode": "background_solid",
         "textMode": "value_and_name",
@@ -93,7 +115,12 @@ def tiles(title: str, description: str, legend: str, expr: str, states: list[Jso
 
 def timeline(title: str, description: str, queries: Queries, states: list[Json]) -> Json:
     # With colours from thresholds, this panel would show their ranges instead of the mappings.
-    defaults = {"color": {"mode": "fixed", "fixedColor": "gray"}, "mappings": states, "custom": {"fillOpacity": 80}}
+    defaults: Json = {
+        "color": {"mode": "fixed", "fixedColor": "gray"},
+        "mappings": states,
+        "custom": {"fillOpacity": 80},
+    }
+    defaults["links"] = _series_links(queries)
     return _panel("state-timeline", title, description, queries) | {
         "fieldConfig": {"defaults": defaults, "overrides": []},
         "options": {
@@ -123,6 +150,7 @@ def graph(
         "stacking": {"mode": "normal" if stacked else "none"},
     }
     defaults = {"unit": unit, "min": 0, "noValue": empty, "color": {"mode": "palette-classic"}, "custom": custom}
+    defaults["links"] = _series_links(queries)
     fixed = [_colour(name, colour) for name, colour in (colours or {}).items()]
     return _panel("timeseries", title, description, queries) | {
         "fieldConfig": {"defaults": defaults, "overrides": fixed},
@@ -156,6 +184,8 @@ def table(
     }
     custom = {"align": "auto", "cellOptions": {"type": "color-text"}, "inspect": False, "filterable": True}
     defaults = {"mappings": words or [], "custom": custom, **_thresholds(NEUTRAL)}
+    filters = {label: f"__data.fields.{label.capitalize()}" for label in labels if label in PAGE_FILTERS}
+    defaults["links"] = _page_links(filters)
     overrides = [_override(column, "unit", unit) for column, unit in (units or {}).items()]
     return panel | {
         "transformations": [{"id": "merge", "options": {}}, {"id": "organize", "options": organize}],
@@ -220,6 +250,10 @@ def _lay_out(sections: dict[str, list[Line]]) -> list[Json]:
 
 def dashboard(name: str, title: str, description: str, sections: dict[str, list[Line]], *variables: Json) -> Json:
     datasource = {"type": "datasource", "name": "datasource", "label": "Data source", "query": "prometheus"}
+    address = "http://127.0.0.1:9464"
+    page = {"type": "textbox", "name": "status_page", "label": "Status page", "query": address}
+    page_choice = {"current": {"text": address, "value": address}}
+    upstream = label_variable("upstream", "mcp_lookout_check_state")
     siblings = {"type": "dashboards", "title": TAG, "tags": [TAG], "icon": "dashboard", "tooltip": ""}
     return {
         "uid": f"{TAG}-{name}",
@@ -232,7 +266,7 @@ def dashboard(name: str, title: str, description: str, sections: dict[str, list[
         "refresh": "30s",
         "time": {"from": "now-1h", "to": "now"},
         "links": [siblings | {"asDropdown": False, "includeVars": True, "keepTime": True, "targetBlank": False}],
-        "templating": {"list": [datasource, label_variable("upstream", "mcp_lookout_check_state"), *variables]},
+        "templating": {"list": [datasource, upstream, *variables, page | page_choice]},
         "annotations": {"list": _annotations()},
         "panels": _lay_out(sections),
     }

@@ -41,12 +41,23 @@ def test_the_type_check_sees_a_wrong_key_or_value(right, wrong):
 
 @each_dashboard
 def test_imports_without_edits(dashboard):
-    chooser, *variables = dashboard["templating"]["list"]
+    chooser, *variables, page = dashboard["templating"]["list"]
     panels = [panel for panel in dashboard["panels"] if panel["type"] != "row"]
-    assert chooser["type"] == "datasource"
+    assert (chooser["type"], page["type"]) == ("datasource", "textbox")
     assert {part["datasource"]["uid"] for part in panels + variables + dashboard["annotations"]["list"]} == {
         f"${{{chooser['name']}}}"
     }
+
+
+def test_a_row_or_series_links_to_the_status_page_with_its_labels():
+    panels = {panel["title"]: panel for dashboard in DASHBOARDS.values() for panel in dashboard["panels"]}
+    for title, part in [
+        ("Clients and their steps", "client=${__data.fields.Client:percentencode}"),
+        ("Tools that fail or have slowed", "tool=${__data.fields.Tool:percentencode}&rule=${__data.fields.Rule:"),
+        ("Errors by tool", "tool=${__field.labels.tool:percentencode}"),
+    ]:
+        (link,) = panels[title]["fieldConfig"]["defaults"]["links"]
+        assert link["url"].startswith("${status_page:raw}/#upstream=") and part in link["url"]
 
 
 @each_dashboard
