@@ -65,6 +65,10 @@ enum Measurement {
     Settings,
     /// CPU for calls to many tools with patterns
     Patterns,
+    /// CPU, memory and drops of the record of calls, in memory and on disk
+    Record,
+    /// Time to search a million calls on disk
+    Search,
     /// CPU with one worker and with two
     Workers,
     /// Delay added to a call and to an event
@@ -104,6 +108,8 @@ fn main() -> Result<()> {
             Measurement::Payloads => measure::realistic::large_messages,
             Measurement::Settings => measure::realistic::settings,
             Measurement::Patterns => measure::realistic::patterns,
+            Measurement::Record => measure::record::cost,
+            Measurement::Search => measure::record::search,
             Measurement::Workers => measure::cpu::workers,
             Measurement::Latency => measure::latency::added,
             Measurement::SessionLatency => measure::latency::added_in_session,

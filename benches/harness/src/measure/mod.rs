@@ -7,3 +7,4 @@ pub mod instructions;
 pub mod latency;
 pub mod memory;
 pub mod realistic;
+pub mod record;
