@@ -1,7 +1,13 @@
-"""Incidents on FastMCP behind nginx. The text of `report` alone names the cause and whom it hits, and nobody else."""
+"""Incidents on FastMCP behind nginx. The text of `report` alone names the cause and whom it hits, and nobody else.
 
+The status page and `calls` then lead to the failing request, and its curl command meets the same fault.
+"""
+
+import json
 import re
 
+from common.processes import wait_until
+from harness.record import calls, follow, repeat
 from harness.reports import printed, report, steps
 from harness.shop import PYTHON, TYPESCRIPT, Shop
 
@@ -46,13 +52,16 @@ def test_a_failing_tool(processes):
 
     cause = ["track_order", "warehouse_id", "fail", "support-desk", r"at fault\s+the server"]
     assert_explained(processes, shop, check="tool-health", cause=cause, spares=["check_stock", "night-batch"])
+    script = follow(processes, shop.lookout, ["--tool=track_order", "--grep=warehouse_id"], ["warehouse_id"])
+    assert "warehouse_id" in repeat(processes, script)
+    shop.lookout.assert_total(183, "tool_calls_total")
     tools = {row["tool"]: row for row in final_report(processes, shop)["tools"]}
     assert {name: (row["calls"], row["failures"]) for name, row in tools.items()} == {
-        "track_order": (91, 12),
+        "track_order": (92, 13),
         "check_stock": (91, 0),
     }
     (error,) = tools["track_order"]["errors"]
-    assert error["count"] == 12 and "warehouse_id" in error["pattern"]
+    assert error["count"] == 13 and "warehouse_id" in error["pattern"]
 
 
 def test_a_slowed_tool(processes):
@@ -66,6 +75,11 @@ def test_a_slowed_tool(processes):
 
     cause = ["check_stock", "slow|longer", "support-desk", r"at fault\s+the server"]
     assert_explained(processes, shop, check="tool-health", cause=cause, spares=["track_order"])
+    slow = ["--tool=check_stock", "--slower-than=1900ms"]
+    script = follow(processes, shop.lookout, slow, ["check_stock", "are in stock"])
+    known = len(calls(processes, shop.lookout, *slow))
+    assert "are in stock" in repeat(processes, script)
+    wait_until(lambda: len(calls(processes, shop.lookout, *slow)) == known + 1, "one more call is slow")
     tools = {row["tool"]: row for row in final_report(processes, shop)["tools"]}
     assert tools["check_stock"]["p95_ms"] > 1500 > tools["track_order"]["median_ms"]
 
@@ -79,6 +93,8 @@ def test_one_client_is_locked_out(processes):
 
     cause = ["night-batch", "403", "nginx"]
     assert_explained(processes, shop, check="clients", cause=cause, spares=["support-desk", "storefront"])
+    script = follow(processes, shop.lookout, ["--client=night-batch", "--failed"], ["HTTP 403", "night-batch"])
+    assert "403 Forbidden" in repeat(processes, script)
     assert troubled(final_report(processes, shop)) == {"night-batch"}
 
 
@@ -91,10 +107,12 @@ def test_replicas_do_not_share_sessions(processes):
 
     cause = ["support-desk", "session", "404", "replica|instance", r"at fault\s+the server"]
     assert_explained(processes, shop, check="sessions", cause=cause, spares=["night-batch"])
+    script = follow(processes, shop.lookout, ["--client=support-desk", "--failed"], ["HTTP 404", "Session not found"])
+    assert "Session not found" in repeat(processes, script)
     assert troubled(final_report(processes, shop)) == {"support-desk"}
 
 
-def test_a_failing_refresh(processes):
+def test_a_failing_refresh(processes, tmp_path):
     shop = Shop(processes, oauth=True)
     assert shop.visit(TYPESCRIPT, "support-desk") == {"answered": 2}
     assert alarms(processes, shop) == []
@@ -107,4 +125,7 @@ def test_a_failing_refresh(processes):
 
     cause = ["support-desk", "refresh", "500", r"at fault\s+the server"]
     assert_explained(processes, shop, check="auth", cause=cause, spares=["storefront"])
+    script = follow(processes, shop.lookout, ["--grep=/token", "--failed"], ["HTTP 500", "refresh_token=[redacted]"])
+    held = json.loads((tmp_path / "support-desk.credentials.json").read_text())
+    assert "500 Internal" in repeat(processes, script, {"MCP_REFRESH_TOKEN": held["tokens"]["refresh_token"]})
     assert troubled(final_report(processes, shop)) == {"support-desk"}

@@ -62,8 +62,12 @@ class Proxy:
     def running(self, *flags: str) -> Iterator[None]:
         with Processes(self.folder) as processes:
             addresses = f"--upstream={self.upstream}", f"--listen={self.listen}"
-            lookout(processes, self.admin_port, "proxy", *addresses, *flags)
+            self._process = lookout(processes, self.admin_port, "proxy", *addresses, *flags)
             yield
+
+    def stop(self) -> None:
+        """Gracefully, where leaving `running` would kill it."""
+        self._process.stop()
 
     def send(
         self, method: str, params: dict[str, Any] | None = None, accept: str = ACCEPT, client: str = HOSTILE

@@ -2,16 +2,15 @@
 
 import json
 import re
-import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from urllib.request import Request
 
 import pytest
-from playwright.sync_api import Locator, Page, expect, sync_playwright
+from playwright.sync_api import Locator, Page, expect
 
+from browser import card, fits_its_width
 from common import web
 from common.processes import Processes, free_port
 from project import ROOT
@@ -19,8 +18,6 @@ from shop import HOSTILE, Proxy, ShopServer, serving
 from stack import lookout
 
 TOKEN = "0123456789abcdef"
-PATIENCE_MS = 120_000
-expect.set_options(timeout=PATIENCE_MS / 2)
 
 
 class HostileServer(BaseHTTPRequestHandler):
@@ -66,35 +63,6 @@ def demo(tmp_path_factory):
         yield f"http://127.0.0.1:{admin_port}/"
 
 
-@pytest.fixture(scope="module")
-def visit():
-    """Opens a page, and afterwards insists that its script never failed and never met the security policy."""
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-        @contextmanager
-        def opened(url, **options):
-            with browser.new_context(**options) as context:
-                page, complaints = context.new_page(), []
-                page.set_default_timeout(PATIENCE_MS)
-                page.on("pageerror", lambda error: complaints.append(str(error)))
-                page.on("console", lambda message: complaints.append(message.text))
-                page.goto(url)
-                yield page
-                assert [text for text in complaints if not text.startswith("Failed to load resource")] == []
-
-        yield opened
-        browser.close()
-
-
-def card(page, rule):
-    return page.locator("#findings .card", has=page.get_by_role("heading", name=rule))
-
-
-def fits_its_width(page):
-    return page.locator("html").evaluate("html => html.scrollWidth <= html.clientWidth")
-
-
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 @pytest.mark.parametrize("width", [1280, 360])
 def test_shows_the_demos_checklist_findings_and_tools(visit, demo, scheme, width):
@@ -102,7 +70,7 @@ def test_shows_the_demos_checklist_findings_and_tools(visit, demo, scheme, width
         expect(card(page, "sse-buffered")).to_contain_text(re.compile(r"sales-analyst.*last .* ago, first .* ago"))
         expect(page.locator(".tile.failed", has_text="secrets")).to_be_visible()
         expect(page.locator(".tile.passed", has_text="origin")).to_be_visible()
-        expect(page.locator("#findings .badge").first).to_have_text("error")
+        expect(page.locator("#findings .card h3").first).to_have_text(re.compile("token-echoed|secret-in-response"))
         expect(page.locator("#toolsets")).to_contain_text(re.compile(r"breaking change.*[0-9a-f]{64}.*search_products"))
         expect(page).to_have_title(re.compile(r"^1 client stuck, .*1 tool failing · demo"))
         assert fits_its_width(page)
@@ -136,11 +104,11 @@ def test_violations_arrive_live_and_leave_the_reader_undisturbed(visit, proxy):
         entry.locator("summary").click()
         page.get_by_role("button", name="Pause").click()
         proxy.send("ping", accept="application/json")
-        for _ in range(2):
-            page.wait_for_event("requestfinished")
+        resume = page.get_by_role("button", name="Resume (1 new)")
+        expect(resume).to_be_visible()
         expect(page.locator(".entry")).to_have_count(1)
 
-        page.get_by_role("button", name="Pause").press("Enter")
+        resume.press("Enter")
         entry.locator("summary").focus()
         expect(page.locator(".entry strong")).to_have_text(["accept-incomplete", "empty-error-body"])
         expect(card(page, "empty-error-body")).to_contain_text("2 times")
@@ -171,10 +139,10 @@ def test_text_from_the_wire_stays_text(visit, proxy):
     with proxy.running(), visit(proxy.page, viewport={"width": 360, "height": 700}) as page:
         proxy.send("tools/list")
         proxy.send("tools/call", {"name": HOSTILE})
-        for part in "#findings", "#feed", "#toolsets":
+        for part in "#findings", "#feed", "#calls", "#toolsets":
             expect(page.locator(part)).to_contain_text(HOSTILE)
         card(page, "empty-error-body").get_by_role("link", name="onerror").first.click()
-        expect(page.get_by_role("searchbox")).to_have_value(re.compile("onerror"))
+        expect(page.locator("#facets .pill")).to_contain_text(HOSTILE)
         page.locator("details").evaluate_all("all => all.forEach(details => details.open = true)")
         assert page.locator("img, #injected, body script").count() == 0
         assert fits_its_width(page)
