@@ -96,7 +96,7 @@ impl Exported<'_> {
         let method = summary.subject.http_method.as_deref().unwrap_or_default();
         let whole = |text: String, bytes: u64| Body { cut: bytes > 0, bytes: bytes as usize, text };
         let sent = capture.request.body.clone().unwrap_or_else(|| whole(String::new(), summary.request_bytes));
-        let (events, arrivals) = stream(capture);
+        let (events, arrivals) = stream(capture, &summary.id);
         let received = match &capture.response.body {
             _ if !capture.events.is_empty() => events,
             Some(body) => body.clone(),
@@ -209,7 +209,8 @@ fn parsed(body: Option<&Body>) -> Option<Value> {
 }
 
 /// The events as they would have been framed, and for each its time and the length of the text up to its end.
-fn stream(capture: &Captured) -> (Body, Vec<(f64, usize)>) {
+/// Event ids are not kept, so each gets a stand-in that no other call has.
+fn stream(capture: &Captured, call: impl std::fmt::Display) -> (Body, Vec<(f64, usize)>) {
     let (mut text, mut arrivals) = (String::new(), Vec::new());
     let mut cut = false;
     let last_data = capture.events.iter().rposition(|event| event.data().is_some_and(|data| data.bytes > 0));
@@ -224,7 +225,7 @@ fn stream(capture: &Captured) -> (Body, Vec<(f64, usize)>) {
                     text += &format!("event: {name}\n");
                 }
                 if *has_id {
-                    text += &format!("id: stand-in-{index}\n");
+                    text += &format!("id: stand-in-{call}-{index}\n");
                 }
                 text += &lines(data);
                 text += if data.cut { "" } else { "\n\n" };
