@@ -7,7 +7,7 @@ use http::StatusCode;
 use super::{Admission, Cx, OAuthExchange, Verdict};
 use crate::{
     audit::{
-        Attempt, Call, CallError, Certificate, Ending, Key, Metadata, Outcome, Time,
+        Attempt, Call, CallError, Certificate, Ending, Key, Metadata, Outcome, Source, Time,
         health::Assessment,
         memory::{Relisting, ServerChange, Standing, Streak},
         profiles::Breach,
@@ -143,7 +143,15 @@ impl<'a> Sent<'a> {
 
     /// Found once for all rules. `None` where its schema is unknown.
     pub fn shape(&self, cx: &Cx) -> Option<&Checked> {
-        self.shape.get_or_init(|| shape::check_params(self.message, cx.revision)).as_ref()
+        self.shape.get_or_init(|| unless_masked(cx, shape::check_params(self.message, cx.revision))).as_ref()
+    }
+}
+
+/// An export masks what looks secret, and that is no fault of the sender.
+fn unless_masked(cx: &Cx, checked: Option<Checked>) -> Option<Checked> {
+    match checked {
+        Some(Err(mismatch)) if mismatch.is_masked && cx.settings.source == Source::Recording => None,
+        other => other,
     }
 }
 
@@ -219,7 +227,7 @@ impl<'a> Responded<'a> {
                 Err(failure) => shape::check_error(failure, cx.revision),
             }
         };
-        self.shape.get_or_init(check).as_ref()
+        self.shape.get_or_init(|| unless_masked(cx, check())).as_ref()
     }
 }
 

@@ -17,7 +17,7 @@ pub struct Flaw {
 const REFUSED_BY_TYPESCRIPT: &str = "The TypeScript SDK throws the whole message away";
 
 fn found(flaw: &'static Flaw, problem: String) -> Checked {
-    Err(Box::new(Mismatch { pointer: String::new(), problem, flaw: Some(flaw) }))
+    Err(Box::new(Mismatch { pointer: String::new(), problem, flaw: Some(flaw), is_masked: false }))
 }
 
 fn require(holds: bool, flaw: &'static Flaw, json: Json, wanted: &str) -> Checked {

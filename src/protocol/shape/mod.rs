@@ -21,6 +21,8 @@ pub struct Mismatch {
     pub problem: String,
     /// Given where the shape is right, and only the value is of no use.
     pub flaw: Option<&'static Flaw>,
+    /// The value holds the mark of redaction, so in a recording it may not be what was sent.
+    pub is_masked: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -54,7 +56,7 @@ fn worst(revision: Revision, walk: impl Fn(Bar) -> Checked) -> Checked {
 
 impl Mismatch {
     fn new(problem: String) -> Box<Self> {
-        Box::new(Self { pointer: String::new(), problem, flaw: None })
+        Box::new(Self { pointer: String::new(), problem, flaw: None, is_masked: false })
     }
 
     fn absent(name: &str) -> Box<Self> {
@@ -63,7 +65,13 @@ impl Mismatch {
 
     #[cold]
     fn unexpected(json: Json, wanted: &str) -> Box<Self> {
-        Self::new(format!("is {}, expected {wanted}", json.describe()))
+        Self::new(format!("is {}, expected {wanted}", json.describe())).about(json)
+    }
+
+    #[cold]
+    fn about(mut self: Box<Self>, value: Json) -> Box<Self> {
+        self.is_masked = memchr::memmem::find(value.source(), super::secrets::MARK.as_bytes()).is_some();
+        self
     }
 
     #[cold]
@@ -208,7 +216,7 @@ impl Shape {
             Self::Usable(shape, test) => {
                 shape.check(json, bar)?;
                 match test(json) {
-                    Err(mismatch) if mismatch.flaw.map(|flaw| flaw.harm) > bar.tolerated => Err(mismatch),
+                    Err(mismatch) if mismatch.flaw.map(|flaw| flaw.harm) > bar.tolerated => Err(mismatch.about(json)),
                     _ => Ok(()),
                 }
             }

@@ -1,6 +1,6 @@
 //! How a client asks for a task, and about one.
 
-use crate::audit::{TaskUse, tools::TaskSupport};
+use crate::audit::{Source, TaskUse, tools::TaskSupport};
 use crate::protocol::{capabilities::TOOL_TASKS, mirror};
 use crate::rules::{messages::CHECK, prelude::*};
 
@@ -24,7 +24,8 @@ fn judge(cx: &Cx, answer: &Answer) -> Verdict {
     if cx.settings.client_is_probe {
         return NotChecked;
     }
-    let checked = if cx.revision.is_modern() { routing_fault(cx, answer.call) } else { negotiation_fault(answer.call) };
+    let checked =
+        if cx.revision.is_modern() { routing_fault(cx, answer.call) } else { negotiation_fault(cx, answer.call) };
     let Some(fault) = checked else { return NotChecked };
     let Some(finding) = fault else { return Pass };
     if matches!(answer.outcome, Outcome::Ok | Outcome::Unfinished) {
@@ -42,6 +43,8 @@ fn routing_fault(cx: &Cx, call: &Call) -> Option<Option<Finding>> {
     }
     let problem = match cx.facts.request.headers.get(headers::NAME).and_then(mirror::decode) {
         Some(name) if Json::text_digest(&name) == task => return Some(None),
+        // An export may mask the id in one place and not in the other.
+        Some(_) if cx.settings.source == Source::Recording => return None,
         Some(_) => "is not",
         None => "is missing; it must be",
     };
@@ -52,10 +55,12 @@ fn routing_fault(cx: &Cx, call: &Call) -> Option<Option<Finding>> {
 }
 
 /// `None` without evidence.
-fn negotiation_fault(call: &Call) -> Option<Option<Finding>> {
+fn negotiation_fault(cx: &Cx, call: &Call) -> Option<Option<Finding>> {
     let (tool, declared) = (call.listed_tool()?, call.server_capabilities?);
     let problem = match (call.task == TaskUse::Asks, tool.task_support) {
         (true, _) if !declared.has(TOOL_TASKS) => "has /params/task, but the server did not declare tasks for tools",
+        // The list that an export rebuilds has no `execution`.
+        (true, TaskSupport::Forbidden) if cx.settings.source == Source::Recording => return None,
         (true, TaskSupport::Forbidden) => "has /params/task, but the tool does not run as a task",
         (false, TaskSupport::Required) if declared.has(TOOL_TASKS) => "lacks /params/task, which the tool requires",
         _ => return Some(None),
