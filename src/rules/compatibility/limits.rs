@@ -51,6 +51,7 @@ pub static TIME: Rule = Rule {
     limits: Limits::after(4),
     explained_by: &["tool-times-out"],
     is_incidental: true,
+    history: true,
     hooks: &[Hook::TimeFit(time)],
     ..Rule::of(&CHECK)
 };
