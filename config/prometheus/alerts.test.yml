@@ -80,6 +80,9 @@ tests:
       # Agents go on working.
       - { series: 'mcp_lookout_violations_total{upstream="shop", rule="origin-not-rejected", check="origin", severity="error", party="server"}', values: 0+9x10 }
       - { series: 'mcp_lookout_agent_violations_total{upstream="shop", rule="origin-not-rejected", check="origin", severity="error", party="server"}', values: 0+9x10 }
+      # A prediction.
+      - { series: 'mcp_lookout_violations_total{upstream="shop", rule="client-limit-on-tools", check="compatibility", severity="error", party="server"}', values: 0+9x10 }
+      - { series: 'mcp_lookout_agent_violations_total{upstream="shop", rule="client-limit-on-tools", check="compatibility", severity="error", party="server"}', values: 0+9x10 }
       # One lost request.
       - { series: 'mcp_lookout_violations_total{upstream="shop", rule="stream-ended-without-response", check="streams", severity="error", party="server"}', values: 0x7 1x2 }
       - { series: 'mcp_lookout_agent_violations_total{upstream="shop", rule="stream-ended-without-response", check="streams", severity="error", party="server"}', values: 0x7 1x2 }
@@ -94,6 +97,7 @@ tests:
           - { labels: '{alertname="McpServerError", rule="upstream-unreachable", severity="critical"}', value: 1 }
           - { labels: '{alertname="McpClientError", rule="token-in-url", severity="critical"}', value: 1 }
           - { labels: '{alertname="McpServerError", rule="origin-not-rejected", severity="warning"}', value: 1 }
+          - { labels: '{alertname="McpServerError", rule="client-limit-on-tools", severity="warning"}', value: 1 }
           - { labels: '{alertname="McpServerError", rule="stream-ended-without-response", severity="warning"}', value: 1 }
           - { labels: '{alertname="McpServerError", rule="challenge-missing", severity="warning"}', value: 1 }
           - { labels: '{alertname="McpServerError", rule="token-echoed", severity="warning"}', value: 1 }
