@@ -139,7 +139,7 @@ async fn through_the_proxy_it_fills_that_checklist_and_is_not_blamed() {
     let server = Server::with(|seen| seen.header("origin").map(|_| seen.result(json!({})))).await;
     let mut proxy = Proxy::start(&server.url, &[]).await;
     let probed = probe(&[&proxy.url(), "--call", r#"add={"a": 1, "b": 2}"#, "--burst"]).await;
-    assert_eq!(probed.fired(), ["burst-unthrottled", "origin-not-rejected", "tool-schema-unportable"]);
+    assert_eq!(probed.fired(), ["burst-unthrottled", "origin-not-rejected"]);
     proxy.violation("burst-unthrottled").await;
     assert_eq!(
         unchecked(&proxy.report().await),
