@@ -28,7 +28,9 @@ def variables(prometheus):
     resolved = {}
     for uid, dashboard in DASHBOARDS.items():
         values = resolved[uid] = time_variables(3600, 60)
-        for variable in dashboard["templating"]["list"][1:]:
+        for variable in dashboard["templating"]["list"]:
+            if variable["type"] != "query":
+                continue
             selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
             options = prometheus.get(f"label/{label}/values", **{"match[]": interpolate(selector, **values)})
             values[variable["name"]] = f"({'|'.join(options)})".replace(".", r"\\.")
