@@ -24,14 +24,14 @@ groups:
             or increase(mcp_lookout_agent_violations_total[10m])
           ) > 0
 
-      # Clients and tools have alerts of their own, and a client's limit may be met with no agent there to fail.
+      # Clients and tools have alerts of their own, and a client's or a team's limit may be met with no agent failing.
       # The listed rules break a MUST while agents go on working, and any deploy may lose a request or two.
       - record: upstream_rule:mcp_lookout_critical_violations:increase10m
         expr: |
           upstream_rule:mcp_lookout_agent_violations:increase10m{severity="error", check="secrets"}
           or (
             upstream_rule:mcp_lookout_agent_violations:increase10m{
-              severity="error", party="server", check!~"clients|tool-health|compatibility",
+              severity="error", party="server", check!~"clients|tool-health|compatibility|expectations",
               rule!~"origin-not-rejected|bad-token-not-401|invalid-request-accepted|invalid-arguments-accepted",
               rule!~"error-status-wrong|error-code-wrong|capability-undeclared|cache-scope-inconsistent",
               rule!~"get-response-invalid|progress-invalid|ended-session-not-404|toolset-differs-from-pin"

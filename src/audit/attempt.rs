@@ -222,7 +222,7 @@ fn is_wrong_path(facts: &Facts, code: Option<i64>) -> bool {
 fn is_era_refused(ended: &Ended, method: Method, memory: &Memory) -> bool {
     let Some(call) = ended.call else { return false };
     if method == Method::Initialize {
-        return call.has_modern_answer && memory.server.shown().is_modern_only;
+        return call.has_modern_answer && ended.facts.server(memory).shown().is_modern_only;
     }
     if call.revision.is_legacy() {
         return false;
@@ -230,7 +230,7 @@ fn is_era_refused(ended: &Ended, method: Method, memory: &Memory) -> bool {
     if call.has_modern_answer {
         return ended.error.and_then(|error| error.code) == Some(UNSUPPORTED_VERSION);
     }
-    if memory.server.is_modern(ended.now) {
+    if ended.facts.server(memory).is_modern(ended.now) {
         return false;
     }
     let is_turned_down = ended.outcome == Outcome::ProtocolError

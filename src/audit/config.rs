@@ -1,19 +1,24 @@
 //! The settings, with what follows from them for each rule. It is worked out once, and replaced as a whole on a reload.
 
+use std::collections::BTreeMap;
+
 use super::{
     Settings, Transport,
-    rule::{Catalogue, Limits, Rule, Severity},
+    rule::{Catalogue, Limits, Rule, Severity, Tunings},
 };
 use crate::protocol::{Party, revision::Revision};
 
 pub(super) struct Config {
     pub settings: Settings,
     /// By the rule's index.
-    pub rules: Box<[RuleConfig]>,
+    rules: Box<[RuleConfig]>,
+    /// The same for each tool that has thresholds of its own.
+    by_tool: BTreeMap<String, Box<[RuleConfig]>>,
 }
 
 pub(super) struct RuleConfig {
     pub rule: &'static Rule,
+    pub is_off: bool,
     /// Where the operator has set one.
     pub severity: Option<Severity>,
     pub limits: Limits,
@@ -25,8 +30,16 @@ pub(super) struct RuleConfig {
 
 impl Config {
     pub fn new(catalogue: &Catalogue, settings: Settings) -> Self {
-        let rules = catalogue.rules.iter().map(|rule| RuleConfig::new(rule, &settings)).collect();
-        Self { settings, rules }
+        let all = |tunings: &Tunings| {
+            let settings = Settings { rules: tunings.clone(), ..settings.clone() };
+            catalogue.rules.iter().map(|rule| RuleConfig::new(rule, &settings)).collect()
+        };
+        let by_tool = settings.tool_rules.iter().map(|(tool, tunings)| (tool.clone(), all(tunings))).collect();
+        Self { rules: all(&settings.rules), by_tool, settings }
+    }
+
+    pub fn rules_for(&self, tool: Option<&str>) -> &[RuleConfig] {
+        tool.and_then(|tool| self.by_tool.get(tool)).unwrap_or(&self.rules)
     }
 }
 
@@ -42,7 +55,7 @@ impl RuleConfig {
             }
         }
         let blamed = [Party::Client, Party::Server].map(|sender| rule.party.unwrap_or(sender));
-        Self { rule, severity: tuning.severity, limits: tuning.limits, blamed, scope }
+        Self { rule, is_off: tuning.is_off, severity: tuning.severity, limits: tuning.limits, blamed, scope }
     }
 
     pub fn applies(&self, transport: Transport, revision: Revision) -> bool {

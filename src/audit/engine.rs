@@ -71,6 +71,9 @@ impl Engine {
         }
         self.judge_certificate(Certificate::Upstream, now);
         self.judge_certificate(Certificate::Listener, now);
+        if self.config.load().settings.has_client_certificate {
+            self.judge_certificate(Certificate::Client, now);
+        }
     }
 
     /// Has each holder's first list compared with the one that it had in an earlier run.
@@ -93,7 +96,7 @@ impl Engine {
 
     /// The headers of a 401 that the endpoint gave outside any audited exchange. They say where its metadata is.
     pub fn challenged(&self, response: &HeaderList) {
-        self.memory.server.challenged(response);
+        self.memory.discovery.challenged(response);
     }
 
     /// A line of the server's own log, to be searched for the credentials seen in traffic.

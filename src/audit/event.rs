@@ -108,6 +108,8 @@ impl Skip {
 pub enum Certificate {
     Upstream,
     Listener,
+    /// Ours, towards the upstream.
+    Client,
 }
 
 impl Certificate {
@@ -115,6 +117,7 @@ impl Certificate {
         match self {
             Self::Upstream => "upstream",
             Self::Listener => "listener",
+            Self::Client => "client",
         }
     }
 }

@@ -1,12 +1,14 @@
 //! What is known about one exchange as a whole.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
 use http::{HeaderName, Method, StatusCode, header};
 use url::Url;
 
 use super::{
-    CallNumber, Caller, Grant, Key, RequestHead, Settings, StreamKind, Time, memory::Session, timeline::Timeline,
+    CallNumber, Caller, Grant, Key, RequestHead, Settings, StreamKind, Time,
+    memory::{Memory, Neighbour, Server, Session},
+    timeline::Timeline,
 };
 use crate::protocol::{
     self, HeaderList,
@@ -100,6 +102,8 @@ pub struct Facts {
     pub kind: Kind,
     /// Its path is the endpoint's, with or without a final slash.
     pub is_endpoint: bool,
+    /// The other server behind this upstream that its path belongs to.
+    pub neighbour: Option<Arc<Neighbour>>,
     pub transport: Transport,
     pub content: Content,
     /// Of the first request or notification that the client sent in it.
@@ -143,6 +147,30 @@ impl Facts {
         if let Ok(copy) = self.request.uri.to_string().parse() {
             self.request.uri = copy;
         }
+    }
+
+    /// What is known of the server that it is for.
+    pub fn server<'a>(&'a self, memory: &'a Memory) -> &'a Server {
+        self.neighbour.as_ref().map_or(&memory.server, |neighbour| &neighbour.server)
+    }
+
+    /// The masked name of its neighbour.
+    pub fn endpoint(&self) -> Option<&Arc<str>> {
+        self.neighbour.as_ref().map(|neighbour| &neighbour.name)
+    }
+
+    /// Differs between the servers behind one upstream.
+    pub fn endpoint_key(&self) -> Key {
+        self.neighbour.as_ref().map(|neighbour| neighbour.key).unwrap_or_default()
+    }
+
+    pub fn tool_key(&self, tool: &str) -> Key {
+        self.endpoint_key().with(tool)
+    }
+
+    /// Whether the pin and the tables of tools are about its server. Where no URL names a path, they are about any.
+    pub fn is_at_configured_server(&self, settings: &Settings) -> bool {
+        self.neighbour.is_none() || settings.endpoints().all(|path| path == "/")
     }
 
     /// Of the request as a whole, or of its first call.

@@ -8,12 +8,13 @@ use std::{
 use http::header;
 
 use super::{
-    Call, Engine, Facts, Observation, Skip, Time, Violation,
+    Call, Engine, Facts, MAX_PATH_BYTES, Observation, Skip, Time, Violation,
     attempt::is_from_probe,
     config::Config,
     rule::{Catalogue, Cx, Finding, Hooked, Limits, RuleSet, Verdict},
 };
 use crate::protocol::{Implementation, Party, headers, revision::Revision, trace::TraceContext};
+use crate::util::text::whole_words;
 
 /// Where a subject was met.
 pub(super) struct Scene<'a> {
@@ -30,7 +31,7 @@ impl Scene<'_> {
     /// A server is held to the modern revision only once it has shown that it speaks it.
     pub fn revision(&self, party: Party) -> Revision {
         let asked = self.call.map_or(self.facts.revision, |call| call.revision);
-        let server = &self.engine.memory.server;
+        let server = self.facts.server(&self.engine.memory);
         if party == Party::Client || !asked.is_modern() {
             return asked;
         }
@@ -59,7 +60,9 @@ impl Scene<'_> {
     }
 
     pub fn violation(&self, rule: usize, finding: Arc<Finding>) -> Violation {
-        let (facts, call, config) = (self.facts, self.call, &self.config.rules[rule]);
+        let (facts, call) = (self.facts, self.call);
+        let tool = finding.tool.clone().or_else(|| call?.tool.clone());
+        let config = &self.config.rules_for(tool.as_deref())[rule];
         let user_agent = || Some(Implementation::new(&facts.header(header::USER_AGENT)?, ""));
         let (client, is_exchange) = (self.client(), facts.id != 0);
         let of_request = (is_exchange && facts.is_http()).then(|| facts.call_number());
@@ -70,7 +73,9 @@ impl Scene<'_> {
             exchange: is_exchange.then_some(facts.id),
             call: call.map(|call| call.number).or(of_request),
             method: call.map(Call::method_name),
-            tool: finding.tool.clone().or_else(|| call?.tool.clone()),
+            path: of_request.map(|_| whole_words(facts.request.uri.path(), MAX_PATH_BYTES).into()),
+            endpoint: facts.endpoint().cloned(),
+            tool,
             request_id: call.map(|call| call.id.clone()),
             status: facts.status().map(|status| status.as_u16()),
             revision: is_exchange.then(|| self.revision(Party::Client)),
@@ -96,7 +101,19 @@ pub(super) struct Judge {
 impl Judge {
     /// Returns the rules that fired.
     pub fn ask<T>(&mut self, scene: &Scene, hooks: &[Hooked<impl Fn(&Cx, &T) -> Verdict>], subject: &T) -> Vec<usize> {
+        self.ask_about(scene.call.and_then(|call| call.tool.as_deref()), scene, hooks, subject)
+    }
+
+    /// The same, with the thresholds of this tool.
+    pub fn ask_about<T>(
+        &mut self,
+        tool: Option<&str>,
+        scene: &Scene,
+        hooks: &[Hooked<impl Fn(&Cx, &T) -> Verdict>],
+        subject: &T,
+    ) -> Vec<usize> {
         let Scene { engine, config, facts, call, from, now } = *scene;
+        let rules = config.rules_for(tool);
         let revisions = [scene.revision(Party::Client), scene.revision(Party::Server)];
         let is_deliberate = call.map_or(facts.is_deliberate, |call| call.is_deliberate);
         // Healthy traffic has no reason to hold any rule back.
@@ -115,7 +132,7 @@ impl Judge {
         };
         let mut fired = Vec::new();
         for &Hooked { index, ref judge } in hooks {
-            let rule = &config.rules[index];
+            let rule = &rules[index];
             let party = rule.party(from);
             let revision = revisions[party as usize];
             if !rule.applies(facts.transport, revision) {
@@ -143,7 +160,7 @@ impl Judge {
 
     #[cold]
     fn holds_back(&self, scene: &Scene, index: usize, party: Party, is_deliberate: bool) -> bool {
-        let rule = scene.config.rules[index].rule;
+        let rule = scene.engine.catalogue.rules[index];
         if is_deliberate && party == Party::Client && !rule.blames_probes {
             return true;
         }
@@ -157,8 +174,13 @@ impl Judge {
     fn found(&mut self, scene: &Scene, rule: usize, finding: Box<Finding>) {
         let unless = finding.unless;
         let violation = scene.violation(rule, finding.into());
+        // A rule that judges a whole list learns only here which tool its finding is about.
+        let config = &scene.config.rules_for(violation.tool.as_deref())[rule];
+        if config.is_off {
+            return;
+        }
         let Some(key) = unless else { return self.add(violation) };
-        let due = scene.now + scene.config.rules[rule].limits.after;
+        let due = scene.now + config.limits.after;
         let secrets = || scene.engine.secrets(&scene.facts.request);
         scene.engine.memory.suspicions.hold(key.with(rule), violation, due, &secrets);
     }

@@ -1,6 +1,10 @@
 //! The pin file: a snapshot of a tool list, sorted so that it diffs well in review.
 
-use std::sync::Arc;
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Serialize;
@@ -8,7 +12,7 @@ use serde_json::Value;
 
 use super::tools::{COMPARED, Tool, Toolset, fingerprint};
 use crate::protocol::{
-    json::{Document, Unreadable},
+    json::{Document, Json, Unreadable},
     revision::Revision,
 };
 
@@ -16,6 +20,17 @@ const VERSION: i128 = 1;
 
 pub struct Pin {
     pub toolset: Toolset,
+    /// As the user named it.
+    pub path: PathBuf,
+    /// Where each tool's name stands, counted from 1.
+    pub lines: HashMap<String, usize>,
+}
+
+impl Pin {
+    /// `text` is what the file at `path` holds.
+    pub fn of_file(path: &Path, text: &str) -> Result<Self> {
+        Ok(Self { path: path.to_owned(), ..parse(text)? })
+    }
 }
 
 /// The fingerprint in the file is for people: an edited file is compared by its tools.
@@ -37,8 +52,19 @@ pub fn parse(text: &str) -> Result<Pin> {
     }
     let read =
         |(index, tool)| Tool::read(tool, Revision::default()).with_context(|| format!("tools[{index}] has no name"));
-    let tools = tools.items().enumerate().map(|entry| read(entry).map(Arc::new)).collect::<Result<_>>()?;
-    Ok(Pin { toolset: Toolset::new(tools) })
+    let toolset =
+        Toolset::new(tools.items().enumerate().map(|entry| read(entry).map(Arc::new)).collect::<Result<_>>()?);
+    Ok(Pin { toolset, path: PathBuf::new(), lines: lines_of_names(text, tools) })
+}
+
+/// `tools` was parsed from `text`.
+fn lines_of_names(text: &str, tools: Json) -> HashMap<String, usize> {
+    let line_ends = Vec::from_iter(memchr::memchr_iter(b'\n', text.as_bytes()));
+    let locate = |name: Json| {
+        let offset = name.address().checked_sub(text.as_ptr().addr())?;
+        Some((name.str()?.into_owned(), line_ends.partition_point(|end| *end < offset) + 1))
+    };
+    tools.items().filter_map(|tool| locate(tool.get("name"))).collect()
 }
 
 /// The file for a complete list's definitions.

@@ -75,6 +75,7 @@ pub enum Observation<'a> {
     /// `change` has the list that the same caller had before, and how this one differs from it.
     Toolset {
         toolset: &'a Toolset,
+        endpoint: Option<&'a Arc<str>>,
         era: &'static str,
         change: Option<(&'a Toolset, &'a [Difference])>,
         secrets: LazySecrets<'a>,

@@ -8,6 +8,8 @@ use super::{
 };
 use crate::protocol::{Implementation, Party, jsonrpc::Id, revision::Revision};
 
+pub const MAX_PATH_BYTES: usize = 200;
+
 /// Its text is not redacted yet.
 #[derive(Clone)]
 pub struct Violation {
@@ -19,6 +21,10 @@ pub struct Violation {
     pub exchange: Option<u64>,
     /// The call or the request in which it was found.
     pub call: Option<CallNumber>,
+    /// Of the request, without its query.
+    pub path: Option<Box<str>>,
+    /// The masked name of the neighbour that this path belongs to.
+    pub endpoint: Option<Arc<str>>,
     pub method: Option<Cow<'static, str>>,
     pub tool: Option<Arc<str>>,
     pub request_id: Option<Id>,

@@ -26,12 +26,18 @@ enum Action {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let Action::Check { file, flags } = args.action;
-    let config = flags.with_file(file.clone()).load()?;
+    let config = flags.with_file(file.clone()).check()?;
     for warning in &config.warnings {
         writeln!(std::io::stderr(), "warning: {}", super::one_line(warning))?;
     }
     let mut stdout = std::io::stdout();
     writeln!(stdout, "{file} is valid")?;
+    if config.upstreams.is_empty() {
+        writeln!(
+            stdout,
+            "  It names no upstream: `probe`, `replay` and `stdio` need none, and `proxy` needs --upstream"
+        )?;
+    }
     for upstream in &config.upstreams {
         writeln!(stdout, "  {}", crate::sources::proxy::describe(upstream, upstream.listen))?;
     }

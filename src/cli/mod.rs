@@ -12,6 +12,7 @@ mod proxy;
 mod replay;
 mod report;
 mod rules;
+mod run;
 mod show;
 mod stdio;
 mod stop;
@@ -48,6 +49,8 @@ struct Cli {
 enum Command {
     /// Forward agents' traffic to an MCP server and audit it
     Proxy(proxy::Args),
+    /// Run a test through a proxy on a free port, then report
+    Run(run::Args),
     /// List the rules, or explain one
     Rules(rules::Args),
     /// List the known clients and model APIs, or show one's limits
@@ -80,6 +83,7 @@ impl Command {
     fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Proxy(args) => proxy::run(args),
+            Self::Run(args) => run::run(args),
             Self::Rules(args) => rules::run(args),
             Self::Clients(args) => clients::run(args),
             Self::Probe(args) => probe::run(args),

@@ -11,14 +11,14 @@ use super::CANNOT_RUN;
 use super::stop::unless_stopped;
 use crate::config::{AuditFlags, parse};
 use crate::sources::probe::{self, Cases, Plan, Probed, TargetFlags, ToolCall};
-use crate::views::report::ReportFlags;
+use crate::views::report::{Printer, ReportFlags};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 It calls no real tool that you do not name, but it calls one that does not exist. A server that prepares for any call may
 act on that, and one launched a browser: --skip-invented-tool leaves the call out.
 In place of the URL it takes a file with a saved tools/list result or a pin (- is stdin), and then needs no server.
-A bearer token is read from MCP_LOOKOUT_TOKEN.
+A bearer token is read from MCP_LOOKOUT_TOKEN, unless --token-url gets one.
 Exits with 0, with 1 when something at or above --fail-on was found, and with 2 when it could not run or finish.
 
 Examples:
@@ -26,8 +26,6 @@ Examples:
   mcp-lookout probe tools.pin.json --clients claude-code,openai-api
   mcp-lookout probe -- python /srv/shop/server.py")]
 pub struct Args {
-    #[command(flatten)]
-    target: TargetFlags,
     /// Run this tool: with these arguments, cancelled, and with invalid ones (repeatable)
     #[arg(long, value_name = "NAME[=JSON]")]
     call: Vec<String>,
@@ -49,18 +47,22 @@ pub struct Args {
     #[command(flatten)]
     report: ReportFlags,
     #[command(flatten)]
+    target: TargetFlags,
+    #[command(flatten)]
     flags: AuditFlags,
 }
 
 #[tokio::main(flavor = "current_thread")]
 pub async fn run(args: Args) -> Result<ExitCode> {
     let (audit, process) = args.flags.load()?;
+    let mut printer = args.report.load()?;
+    printer.add_pin(None, audit.settings.pin.as_ref());
     // A failing disk or collector is said there.
     let _diagnostics = super::diagnostics::start(process.log_level.min(LevelFilter::WARN))?;
     if let Some(path) = args.target.saved_list()? {
         let asks_more = !args.call.is_empty() || args.cases.is_some() || args.burst || !args.server_log.is_empty();
         ensure!(!asks_more, "--call, --cases, --burst and --server-log need a server, and not a saved list");
-        return finish(&args.report, &probe::probe_saved(&path, audit, &process)?);
+        return finish(&printer, probe::probe_saved(&path, audit, &process)?);
     }
     let plan = Plan {
         calls: args.call.iter().map(|text| ToolCall::parse(text)).collect::<Result<_>>().context("--call")?,
@@ -70,14 +72,14 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         server_logs: args.server_log,
     };
     let origins = args.metadata_origin.iter().map(|text| parse::url(text)).collect::<Result<_>>();
-    let target = args.target.load(origins.context("--metadata-origin")?, &audit.settings)?;
+    let target = unless_stopped(args.target.load(origins.context("--metadata-origin")?, &audit.settings)).await?;
 
     let probed = unless_stopped(probe::probe(target, &plan, audit, &process)).await?;
-    finish(&args.report, &probed)
+    finish(&printer, probed)
 }
 
-fn finish(flags: &ReportFlags, probed: &Probed) -> Result<ExitCode> {
-    let verdict = flags.finish(&probed.report)?;
+fn finish(printer: &Printer, probed: Probed) -> Result<ExitCode> {
+    let verdict = printer.finish(probed.report)?;
     for shortfall in &probed.shortfalls {
         let _ = writeln!(stderr(), "error: {shortfall}");
     }

@@ -33,6 +33,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let (audit, process) = args.audit.load()?;
+    let mut printer = args.report.load()?;
+    printer.add_pin(None, audit.settings.pin.as_ref());
     let url = args.url.as_deref().map(parse::url).transpose().context("--url")?;
     let recording = replay::read(&args.file)?;
     let servers = replay::find(&recording, url.as_ref());
@@ -48,5 +50,5 @@ pub fn run(args: Args) -> Result<ExitCode> {
         print_note(&format!("entries that may be MCP and cannot be read: {}; the first is {first}", lost.len()));
         report.skipped += lost.len() as u64;
     }
-    args.report.finish(&report)
+    printer.finish(report)
 }

@@ -9,8 +9,8 @@ use tracing::level_filters::LevelFilter;
 use super::layers::Layers;
 use super::options::*;
 use super::record::{self, RecordConfig};
-use super::{parse, profiles};
-use crate::audit::{Budget, HashKey, Settings, pin};
+use super::{expectations, parse, profiles};
+use crate::audit::{Budget, HashKey, Settings, pin::Pin};
 use crate::output::{LogFormat, Output, Policy, RecordOptions};
 use crate::util::input;
 
@@ -26,8 +26,11 @@ impl AuditConfig {
     pub(super) fn new(layers: Layers) -> Result<Self> {
         let rules = layers.tunings()?;
         let shared = layers.shared;
-        let pin = layers
-            .load(&PIN, |path| shared.pins.get_or_make(path, || Ok(Arc::new(pin::parse(&input::read(path)?)?))))?;
+        let pin = layers.load(&PIN, |path| {
+            shared.pins.get_or_make(path, || Ok(Arc::new(Pin::of_file(path, &input::read(path)?)?)))
+        })?;
+        let expectations = expectations::load(layers)?;
+        let pin_policies = [("exact", false), ("compatible", true)];
         let settings = Settings {
             public_url: layers.get(&PUBLIC_URL, parse::url)?.as_ref().map(parse::bare),
             allowed_origins: layers.all(&ALLOW_ORIGIN, parse::origin)?,
@@ -37,9 +40,12 @@ impl AuditConfig {
             caller_header: layers.get(&CALLER_HEADER, parse::header_name)?,
             secret_patterns: layers
                 .all(&SECRET_PATTERNS, |text| shared.patterns.get_or_make(text, || parse::pattern(text)))?,
-            private_text: record::private_text(layers)?,
+            private_text: record::private_text(layers, &expectations)?,
             capture: layers.value(&CAPTURE, record::capture)?,
             pin,
+            pin_accepts_compatible: layers.value(&PIN_POLICY, |text| parse::choice(text, &pin_policies))?,
+            expectations: expectations.into(),
+            tool_rules: layers.tool_tunings(&rules)?.into(),
             profiles: shared.profiles.clone(),
             clients: layers.all(&CLIENTS, |word| profiles::named(&shared.profiles, word))?.concat(),
             rules: rules.clone(),

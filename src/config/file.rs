@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 use toml::{Table, Value};
 
+use super::expectations::{PATTERN_KEYS, TOOL_KEYS};
 use super::options::{self, NAME, UPSTREAM};
 use crate::util::input::{self, toml_mistake};
 use crate::util::text::nearest;
@@ -20,6 +21,8 @@ pub struct Section {
     pub place: String,
     pub values: Table,
     pub rules: BTreeMap<String, Table>,
+    pub tools: BTreeMap<String, Section>,
+    pub patterns: BTreeMap<String, Section>,
 }
 
 #[derive(Default)]
@@ -39,20 +42,30 @@ impl ConfigFile {
         Self::parse(&text, path)
     }
 
+    /// It says something, and nothing that only the proxy reads.
+    pub fn is_only_about_the_audit(&self) -> bool {
+        let Section { values, rules, tools, patterns, .. } = &self.top;
+        let entries =
+            values.len() + rules.len() + tools.len() + patterns.len() + self.silences.len() + self.profiles.len();
+        entries > 0 && !options::of_groups(|group| !group.audit).any(|option| values.contains_key(option.key))
+    }
+
     pub fn parse(text: &str, path: &Path) -> Result<Self> {
         let name = path.display();
         let table: Table = text.parse().map_err(|error| anyhow!("{name}, {}", toml_mistake(text, &error)))?;
 
         let keys = options::of_groups(|_| true).map(|option| option.key);
-        let keys: Vec<_> = keys.chain(["rules", "upstreams", "silences", "profiles"]).collect();
+        let keys: Vec<_> = keys.chain(["rules", "tools", "patterns", "upstreams", "silences", "profiles"]).collect();
         let mut top = Section::new(format!("{name}: "), table, &keys)?;
+        top.take_expectations()?;
 
         let keys = options::of_groups(|group| group.per_upstream).map(|option| option.key);
         let keys = keys.filter(|key| ![UPSTREAM.key, NAME.key].contains(key));
-        let keys: Vec<_> = keys.chain([URL_KEY, "rules"]).collect();
+        let keys: Vec<_> = keys.chain([URL_KEY, "rules", "tools", "patterns"]).collect();
         let mut upstreams = BTreeMap::new();
         for (upstream, table) in top.take_tables("upstreams", "NAME")? {
-            let section = Section::new(format!("{name}: upstreams.{upstream}."), table, &keys)?;
+            let mut section = Section::new(format!("{name}: upstreams.{upstream}."), table, &keys)?;
+            section.take_expectations()?;
             upstreams.insert(upstream, section);
         }
 
@@ -84,9 +97,28 @@ impl Section {
                 bail!("{place}{written}: set twice, with - and with _");
             }
         }
-        let mut section = Self { place, values, rules: BTreeMap::new() };
+        let mut section = Self { place, values, ..Self::default() };
         section.rules = section.take_tables("rules", "RULE-ID")?;
         Ok(section)
+    }
+
+    fn take_expectations(&mut self) -> Result<()> {
+        self.tools = self.take_sections("tools", TOOL_KEYS)?;
+        self.patterns = self.take_sections("patterns", PATTERN_KEYS)?;
+        Ok(())
+    }
+
+    fn take_sections(&mut self, key: &str, known: &[&str]) -> Result<BTreeMap<String, Self>> {
+        let mut sections = BTreeMap::new();
+        for (name, table) in self.take_tables(key, "NAME")? {
+            let place = format!("{}{key}.{name}.", self.place);
+            let is_stray = |(inner, value): &(&String, &Value)| value.is_table() && nearest(inner, ["rules"]).is_none();
+            if let Some((inner, _)) = table.iter().find(is_stray) {
+                bail!("{place}{inner}: a name with a dot needs quotes, as in [{key}.\"{name}.{inner}\"]");
+            }
+            sections.insert(name, Self::new(place, table, known)?);
+        }
+        Ok(sections)
     }
 
     fn take_tables(&mut self, key: &str, placeholder: &str) -> Result<BTreeMap<String, Table>> {

@@ -30,6 +30,15 @@ impl<const PROXY: bool> Flags<PROXY> {
         self.given.get(CONFIG.key)?.texts.first().map(PathBuf::from)
     }
 
+    /// A variable or the file cannot name a port in place of this one, but a flag can.
+    pub(super) fn with_free_port(mut self, option: &Opt) -> Self {
+        let source = format!("--{}", option.flag());
+        if self.given.get(option.key).is_none_or(|given| given.source != source) {
+            self.given.insert(option.key, Given { source, texts: vec!["127.0.0.1:0".into()] });
+        }
+        self
+    }
+
     pub fn with_file(mut self, path: String) -> Self {
         self.given.insert(CONFIG.key, Given { source: "--config".into(), texts: vec![path] });
         self
@@ -112,7 +121,7 @@ pub fn misspelt_variables() -> Vec<String> {
         .filter_map(|(name, _)| {
             let name = name.into_string().ok()?;
             let key = name.strip_prefix(VARIABLE_PREFIX)?.to_lowercase();
-            if key.split('_').any(|word| word == "port" || word == "service") {
+            if key.split('_').any(|word| word == "port" || word == "service") || key == "client_secret" {
                 return None;
             }
             let meant = nearest(&key, keys()).filter(|meant| *meant != key)?.to_uppercase();

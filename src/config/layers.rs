@@ -8,7 +8,7 @@ use toml::Value;
 
 use super::file::{ConfigFile, Section, URL_KEY};
 use super::flags::Given;
-use super::options::{Arity, HOSTS, Opt, UPSTREAM};
+use super::options::{Arity, HOSTS, Opt, PATHS, UPSTREAM, UPSTREAM_SOCKET};
 use super::shared::SharedValues;
 use super::tunings::tune;
 use crate::audit::rule::Tunings;
@@ -21,7 +21,12 @@ pub struct Layers<'a> {
     pub upstream: Option<&'a Section>,
 }
 
-impl Layers<'_> {
+impl<'a> Layers<'a> {
+    /// The file's top, and then the upstream's own table.
+    pub fn sections(&self) -> impl Iterator<Item = &'a Section> + use<'a> {
+        [&self.file.top].into_iter().chain(self.upstream)
+    }
+
     pub fn all<T>(&self, option: &Opt, parse: impl Fn(&str) -> Result<T>) -> Result<Vec<T>> {
         self.each(option, |text, _| parse(text))
     }
@@ -55,10 +60,22 @@ impl Layers<'_> {
     /// The `[rules.ID]` tables, with an upstream's own laid over them key by key.
     pub fn tunings(&self) -> Result<Tunings> {
         let mut tunings = Tunings::default();
-        for section in [&self.file.top].into_iter().chain(self.upstream) {
+        for section in self.sections() {
             tune(&mut tunings, &section.rules).with_context(|| format!("{}rules", section.place))?;
         }
         Ok(tunings)
+    }
+
+    /// For each tool that has `[tools.NAME.rules.ID]` tables, those laid over the `usual` ones.
+    pub fn tool_tunings(&self, usual: &Tunings) -> Result<BTreeMap<String, Tunings>> {
+        let mut all = BTreeMap::new();
+        for (name, table) in self.sections().flat_map(|section| &section.tools) {
+            if !table.rules.is_empty() {
+                let tunings = all.entry(name.clone()).or_insert_with(|| usual.clone());
+                tune(tunings, &table.rules).with_context(|| format!("{}rules", table.place))?;
+            }
+        }
+        Ok(all)
     }
 
     fn each<T>(&self, option: &Opt, parse: impl Fn(&str, &Path) -> Result<T>) -> Result<Vec<T>> {
@@ -74,7 +91,7 @@ impl Layers<'_> {
             let key = if option.key == UPSTREAM.key { URL_KEY } else { option.key };
             let own = section.given(key, option.arity)?;
             // What tells upstreams apart is never inherited.
-            if own.is_some() || [UPSTREAM.key, HOSTS.key].contains(&option.key) {
+            if own.is_some() || [UPSTREAM.key, UPSTREAM_SOCKET.key, HOSTS.key, PATHS.key].contains(&option.key) {
                 return Ok(own.map(|given| (given, in_file)));
             }
         }
@@ -89,6 +106,21 @@ impl Layers<'_> {
 }
 
 impl Section {
+    /// Of a key that is no option, without the spaces around it.
+    pub fn value<T>(&self, key: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
+        self.exact_value(key, |text| parse(text.trim()))
+    }
+
+    pub fn exact_value<T>(&self, key: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
+        let Some(given) = self.given(key, Arity::One)? else { return Ok(None) };
+        given.texts.first().map(|text| parse(text)).transpose().context(given.source)
+    }
+
+    pub fn list(&self, key: &str) -> Result<Vec<String>> {
+        let texts = self.given(key, Arity::List(','))?.map(|given| given.texts).unwrap_or_default();
+        Ok(texts.iter().map(|text| text.trim().to_owned()).collect())
+    }
+
     /// A key's value as the text that its flag would take.
     pub fn given(&self, key: &str, arity: Arity) -> Result<Option<Given>> {
         let Some(value) = self.values.get(key) else { return Ok(None) };

@@ -1,6 +1,7 @@
 //! Flags, variables and the TOML file become validated settings here, once.
 
 mod audit;
+mod expectations;
 mod file;
 mod flags;
 mod layers;
@@ -17,7 +18,7 @@ use std::net::SocketAddr;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use ipnet::IpNet;
 
 pub use audit::{AuditConfig, ProcessConfig, wants_colour};
@@ -35,8 +36,36 @@ pub type AuditFlags = flags::Flags<false>;
 impl ProxyFlags {
     /// Reads the files again on every call.
     pub fn load(&self) -> Result<Config> {
+        self.load_from(&ConfigFile::read(self.file().as_deref())?)?.with_an_upstream()
+    }
+
+    /// The same, but a file that is only for `probe`, `replay` or `stdio` needs no upstream.
+    pub fn check(&self) -> Result<Config> {
         let file = ConfigFile::read(self.file().as_deref())?;
-        Config::new(Layers { flags: &self.given, file: &file, shared: &SharedValues::new(&file)?, upstream: None })
+        let config = self.load_from(&file)?;
+        if file.is_only_about_the_audit() { Ok(config) } else { config.with_an_upstream() }
+    }
+
+    fn load_from(&self, file: &ConfigFile) -> Result<Config> {
+        Config::new(Layers { flags: &self.given, file, shared: &SharedValues::new(file)?, upstream: None })
+    }
+
+    /// For a proxy that serves one command on this machine, whatever the file says about its usual place.
+    pub fn load_for_one_run(self) -> Result<Config> {
+        let flags = self.with_free_port(&LISTEN).with_free_port(&ADMIN);
+        let listen = parse::address(flags.given[LISTEN.key].texts[0].trim()).context("--listen")?;
+        let mut config = flags.load()?;
+        let places = Vec::from_iter(config.upstreams.iter().map(|upstream| (upstream.listen, upstream.hosts.clone())));
+        for (upstream, own) in config.upstreams.iter_mut().zip(&places) {
+            // The command connects by address, so a port takes the place of each host name.
+            upstream.socket_number = places.iter().position(|place| place == own).unwrap_or_default();
+            upstream.hosts.clear();
+            upstream.listen = if upstream.socket_number == 0 { listen } else { SocketAddr::new(listen.ip(), 0) };
+            upstream.audit.settings.replicated = false;
+            upstream.audit.policy.window = parse::LONGEST_DURATION;
+        }
+        config.shutdown_delay = Duration::ZERO;
+        Ok(config)
     }
 }
 
@@ -122,6 +151,12 @@ impl Config {
         Ok(config)
     }
 
+    fn with_an_upstream(self) -> Result<Self> {
+        let variable = UPSTREAM.variable();
+        ensure!(!self.upstreams.is_empty(), "no upstream: give --upstream URL, {variable} or `upstream` in the file");
+        Ok(self)
+    }
+
     /// The first difference from `running` that only a restart can apply.
     pub fn needs_restart(&self, running: &Self) -> Option<&'static str> {
         let same_upstreams = |same: fn(&Upstream, &Upstream) -> bool| {
@@ -165,14 +200,15 @@ fn upstreams(layers: Layers, warnings: &mut Vec<String>) -> Result<Vec<Upstream>
         upstreams.push(upstream);
     }
     if upstreams.is_empty() {
-        // A mistake in the file says more than the missing upstream does.
-        AuditConfig::new(layers)?;
-        bail!("no upstream: give --upstream URL, {} or `upstream` in the file", UPSTREAM.variable());
+        // The keys that an upstream would inherit are checked all the same.
+        Upstream::new(None, &parse::url("http://upstream.invalid")?, layers, &mut Vec::new())?;
     }
 
     let names: Vec<_> = upstreams.iter().map(|upstream| upstream.name.as_str()).collect();
     for (section, silence) in layers.file.silences.iter().zip(layers.shared.silences.iter()) {
-        silences::check_upstream(section, &names)?;
+        if !names.is_empty() {
+            silences::check_upstream(section, &names)?;
+        }
         if silence.expires.is_some_and(|expiry| expiry <= crate::live::now().date()) {
             warnings.push(format!("{}has expired", section.place));
         }

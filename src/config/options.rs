@@ -57,9 +57,17 @@ pub const UPSTREAM: Opt =
 pub const NAME: Opt = one("name", "NAME", "The upstream's name in metrics and logs [default: its host and port]");
 pub const LISTEN: Opt = one("listen", "ADDR", "Where agents connect").or("127.0.0.1:8080");
 pub const HOSTS: Opt = list("hosts", "HOST", "Serve only requests for these host names");
+pub const PATHS: Opt =
+    list("paths", "PATH", "Serve only requests under these paths, and their /.well-known/ documents");
 pub const TLS_CERT: Opt = one("tls_cert", "FILE", "PEM certificate chain: serve agents over TLS");
 pub const TLS_KEY: Opt = one("tls_key", "FILE", "PEM private key of that certificate");
 pub const UPSTREAM_CA: Opt = one("upstream_ca", "FILE", "PEM roots to trust for the upstream instead of the system's");
+pub const UPSTREAM_CERT: Opt =
+    one("upstream_cert", "FILE", "PEM certificate chain to show to the upstream, for mutual TLS");
+pub const UPSTREAM_KEY: Opt = one("upstream_key", "FILE", "PEM private key of that certificate");
+pub const UPSTREAM_SOCKET: Opt =
+    one("upstream_socket", "FILE", "Reach the upstream at this Unix socket; its URL still gives the scheme and path");
+pub const UPSTREAM_PROXY: Opt = one("upstream_proxy", "URL", "Reach the upstream through this forward proxy");
 pub const UPSTREAM_PROTOCOL: Opt =
     one("upstream_protocol", "auto|http1|http2", "auto negotiates over TLS and uses HTTP/1.1 in clear text").or("auto");
 pub const HOST_HEADER: Opt = one(
@@ -83,6 +91,8 @@ pub const WATCH_LOG: Opt =
 pub const PUBLIC_URL: Opt = one("public_url", "URL", "The endpoint as clients know it");
 pub const ALLOW_ORIGIN: Opt = list("allow_origin", "ORIGIN", "An origin that the server is meant to accept");
 pub const PIN: Opt = one("pin", "FILE", "The expected tools, as `mcp-lookout pin` prints them");
+pub const PIN_POLICY: Opt =
+    one("pin_policy", "exact|compatible", "compatible accepts changes that break no caller").or("exact");
 pub const CLIENTS: Opt = list(
     "clients",
     "NAME",
@@ -161,9 +171,14 @@ pub const GROUPS: &[Group] = &[
             NAME,
             LISTEN,
             HOSTS,
+            PATHS,
             TLS_CERT,
             TLS_KEY,
             UPSTREAM_CA,
+            UPSTREAM_CERT,
+            UPSTREAM_KEY,
+            UPSTREAM_SOCKET,
+            UPSTREAM_PROXY,
             UPSTREAM_PROTOCOL,
             HOST_HEADER,
             FORWARDED_HEADERS,
@@ -180,6 +195,7 @@ pub const GROUPS: &[Group] = &[
             PUBLIC_URL,
             ALLOW_ORIGIN,
             PIN,
+            PIN_POLICY,
             CLIENTS,
             REPLICATED,
             CREDENTIAL_HEADERS,

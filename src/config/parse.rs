@@ -11,7 +11,7 @@ use url::Url;
 use crate::protocol::secrets::Pattern;
 use crate::util::text::nearest;
 
-const LONGEST_DURATION: Duration = Duration::from_secs(366 * 24 * 3600);
+pub const LONGEST_DURATION: Duration = Duration::from_secs(366 * 24 * 3600);
 
 pub fn text(text: &str) -> Result<String> {
     ensure!(!text.is_empty(), "must not be empty");
@@ -80,6 +80,7 @@ pub fn network(text: &str) -> Result<IpNet> {
 pub fn url(text: &str) -> Result<Url> {
     const EXPECTED: &str = "expected an http:// or https:// URL, such as http://127.0.0.1:3000/mcp";
     let url = Url::parse(text).map_err(|cause| anyhow!("{cause}; {EXPECTED}"))?;
+    ensure!(!url.scheme().contains("unix"), "a Unix socket goes in --upstream-socket, beside http://localhost/mcp");
     ensure!(matches!(url.scheme(), "http" | "https"), EXPECTED);
     Ok(url)
 }
@@ -110,6 +111,30 @@ pub fn host(text: &str) -> Result<String> {
     const EXPECTED: &str = "expected a host name with no scheme, port or wildcard, such as mcp.example.com";
     ensure!(!text.contains('*'), EXPECTED);
     Ok(url::Host::parse(text).ok().context(EXPECTED)?.to_string())
+}
+
+/// Without a final slash, so that `/` becomes empty.
+pub fn path_prefix(text: &str) -> Result<String> {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_graphic() && !b"?#*".contains(&byte));
+    ensure!(
+        text.starts_with('/') && is_plain,
+        "expected the start of a path with no wildcard or query, such as /billing"
+    );
+    Ok(text.trim_end_matches('/').to_owned())
+}
+
+/// Whether a `path_prefix` is the start of the path, in whole segments.
+pub fn is_under(prefix: &str, path: &str) -> bool {
+    path.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// From 0 to 1.
+pub fn share(text: &str) -> Result<f64> {
+    let share = match text.strip_suffix('%') {
+        Some(percent) => percent.trim().parse::<f64>().map(|percent| percent / 100.0),
+        None => text.parse(),
+    };
+    share.ok().filter(|share| (0.0..1.0).contains(share)).context("expected a share below 100%, such as \"5%\" or 0.05")
 }
 
 pub fn header_name(text: &str) -> Result<HeaderName> {

@@ -6,8 +6,8 @@ use bytesize::ByteSize;
 use super::layers::Layers;
 use super::options::*;
 use super::parse;
-use crate::audit::{Capture, MAX_BODY_BYTES};
-use crate::output::{Folder, FolderOptions, RecordOptions};
+use crate::audit::{Capture, MAX_BODY_BYTES, expectations::Expectations};
+use crate::output::{Folder, FolderOptions, Otlp, RecordOptions};
 use crate::protocol::secrets::PrivateText;
 
 const SMALLEST_RECORD: usize = 1 << 20;
@@ -41,6 +41,15 @@ impl RecordConfig {
         RecordOptions { memory_bytes, folder, resumes: true, logged_calls, exports: true, started: crate::live::now() }
     }
 
+    /// For a command that ends in a report of its own run. Calls are recorded only if they will outlive it.
+    pub fn for_one_run(&self) -> Result<Option<RecordOptions>> {
+        let folder = self.claim_folder()?;
+        if folder.is_none() && !Otlp::is_asked_for() {
+            return Ok(None);
+        }
+        Ok(Some(RecordOptions { resumes: false, ..self.options(folder) }))
+    }
+
     /// What is kept and where, for the start-up line.
     pub fn describe(&self, capture: Capture) -> String {
         let size = |bytes: u64| ByteSize(bytes).to_string().replace(".0 ", " ");
@@ -64,9 +73,11 @@ pub(super) fn capture(text: &str) -> Result<Capture> {
     parse::choice(text, &[("off", Capture::Off), ("failures", Capture::Failures), ("all", Capture::All)])
 }
 
-pub(super) fn private_text(layers: Layers) -> Result<PrivateText> {
+/// Text that must not be in a result must not be in our own outputs either.
+pub(super) fn private_text(layers: Layers, expectations: &Expectations) -> Result<PrivateText> {
     let pattern = |text: &str| layers.shared.patterns.get_or_make(text, || parse::pattern(text));
-    let patterns = layers.all(&MASK_PATTERNS, pattern)?.into_iter().map(|pattern| pattern.regex).collect();
+    let mut patterns = Vec::from_iter(layers.all(&MASK_PATTERNS, pattern)?.into_iter().map(|pattern| pattern.regex));
+    patterns.extend(expectations.patterns.values().map(|forbidden| forbidden.regex.clone()));
     PrivateText::new(layers.all(&MASK_FIELDS, parse::text)?, patterns).ok().context("--mask-fields: there are too many")
 }
 

@@ -3,27 +3,28 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::file::Section;
-use super::options::Arity;
 use super::parse;
 use crate::audit::Time;
 use crate::output::Silence;
 use crate::util::text::nearest;
 
-pub const KEYS: &[&str] = &["rule", "upstream", "tool", "client", "reason", "expires"];
+pub const KEYS: &[&str] = &["rule", "upstream", "method", "tool", "client", "reason", "expires"];
 
 pub fn silence(section: &Section) -> Result<Silence> {
-    let reason = field(section, "reason", parse::text)?;
+    let reason = section.value("reason", parse::text)?;
     let silence = Silence {
-        rule: field(section, "rule", |id| Ok(crate::rules::find(id)?.id.to_owned()))?,
-        upstream: field(section, "upstream", parse::text)?,
-        tool: field(section, "tool", parse::text)?,
-        client: field(section, "client", parse::text)?,
+        rule: section.value("rule", |id| Ok(crate::rules::find(id)?.id.to_owned()))?,
+        upstream: section.value("upstream", parse::text)?,
+        method: section.value("method", parse::text)?,
+        tool: section.value("tool", parse::text)?,
+        client: section.value("client", parse::text)?,
         reason: reason.with_context(|| format!("{}needs a `reason`", section.place))?,
-        expires: field(section, "expires", expiry)?,
+        expires: section.value("expires", expiry)?,
     };
+    let fields = [&silence.rule, &silence.upstream, &silence.method, &silence.tool, &silence.client];
     ensure!(
-        [&silence.rule, &silence.upstream, &silence.tool, &silence.client].iter().any(|field| field.is_some()),
-        "{}needs a rule, upstream, tool or client, or it would silence everything",
+        fields.iter().any(|field| field.is_some()),
+        "{}needs a rule, upstream, method, tool or client, or it would silence everything",
         section.place
     );
     Ok(silence)
@@ -31,7 +32,7 @@ pub fn silence(section: &Section) -> Result<Silence> {
 
 /// A silence for an upstream that does not exist would do nothing, unnoticed.
 pub fn check_upstream(section: &Section, names: &[&str]) -> Result<()> {
-    field(section, "upstream", |name| {
+    section.value("upstream", |name| {
         if names.contains(&name) {
             return Ok(());
         }
@@ -41,11 +42,6 @@ pub fn check_upstream(section: &Section, names: &[&str]) -> Result<()> {
         }
     })?;
     Ok(())
-}
-
-fn field<T>(section: &Section, key: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
-    let Some(given) = section.given(key, Arity::One)? else { return Ok(None) };
-    given.texts.first().map(|text| parse(text.trim())).transpose().context(given.source)
 }
 
 fn expiry(text: &str) -> Result<Time> {

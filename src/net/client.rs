@@ -16,7 +16,7 @@ use rustls::RootCertStore;
 use tokio::task::JoinSet;
 use url::{Position, Url};
 
-use super::connect::{Connector, Protocol, RequestError, cause};
+use super::connect::{ConnectOptions, Connector, Protocol, RequestError, cause};
 
 pub const USER_AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 
@@ -30,8 +30,12 @@ pub struct HttpClient {
 impl HttpClient {
     /// With no `roots`, an https server is verified against the system's.
     pub fn new(url: &Url, roots: Option<Arc<RootCertStore>>, connect_timeout: Duration) -> Result<Self> {
+        Self::with_options(url, ConnectOptions { roots, ..ConnectOptions::default() }, connect_timeout)
+    }
+
+    pub fn with_options(url: &Url, options: ConnectOptions, connect_timeout: Duration) -> Result<Self> {
         Ok(Self {
-            connector: Connector::new(url, roots, Protocol::Auto, connect_timeout)?,
+            connector: Connector::new(url, options, Protocol::Auto, connect_timeout)?,
             scheme: url.scheme().to_owned(),
             authority: url[Position::BeforeHost..Position::AfterPort].to_owned(),
         })

@@ -1,4 +1,4 @@
-//! Opens connections to one server: TCP, TLS and the choice of HTTP version.
+//! Opens connections to one server: the link, TLS and the choice of HTTP version.
 
 use std::io;
 use std::sync::Arc;
@@ -7,13 +7,14 @@ use std::time::{Duration, SystemTime};
 use anyhow::Context;
 use rustls::RootCertStore;
 use rustls::pki_types::ServerName;
-use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
-use url::{Host, Url};
+use url::Url;
 
 use super::dial::Dialer;
-use super::socket::Socket;
+use super::identity::Identity;
+use super::link::{self, Link};
+use super::socket::{ByteStream, Socket};
 use super::{tcp, tls};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -74,6 +75,16 @@ pub struct Connected {
     pub not_after: Option<SystemTime>,
 }
 
+/// What a network may ask of those who connect, beyond the URL.
+#[derive(Clone, Default)]
+pub struct ConnectOptions {
+    /// Without them, an https server is verified against the system's.
+    pub roots: Option<Arc<RootCertStore>>,
+    /// Shown to a server that asks for a client certificate.
+    pub identity: Option<Identity>,
+    pub link: Link,
+}
+
 #[derive(Clone)]
 struct Tls {
     name: ServerName<'static>,
@@ -84,6 +95,7 @@ struct Tls {
 #[derive(Clone)]
 pub struct Connector {
     dialer: Arc<Dialer>,
+    pub link: Link,
     tls: Option<Tls>,
     protocol: Protocol,
     timeout: Duration,
@@ -91,25 +103,10 @@ pub struct Connector {
 }
 
 impl Connector {
-    /// With no `roots`, an https server is verified against the system's.
-    pub fn new(
-        url: &Url,
-        roots: Option<Arc<RootCertStore>>,
-        protocol: Protocol,
-        timeout: Duration,
-    ) -> anyhow::Result<Self> {
-        let host = match url.host().context("the URL has no host")? {
-            Host::Ipv6(address) => address.to_string(),
-            host => host.to_string(),
-        };
-        let port = url.port_or_known_default().context("the URL has no port")?;
-        let mut connector = Self {
-            dialer: Arc::new(Dialer::new(host.clone(), port)),
-            tls: None,
-            protocol,
-            timeout,
-            has_small_buffer: false,
-        };
+    pub fn new(url: &Url, options: ConnectOptions, protocol: Protocol, timeout: Duration) -> anyhow::Result<Self> {
+        let ConnectOptions { roots, identity, link } = options;
+        let mut connector =
+            Self { dialer: Arc::new(Dialer::to(url)?), link, tls: None, protocol, timeout, has_small_buffer: false };
         if url.scheme() == "https" {
             let roots = roots.map_or_else(tls::system_roots, Ok)?;
             let offered: &[&[u8]] = match protocol {
@@ -118,9 +115,9 @@ impl Connector {
                 Protocol::Http2 => &[tls::HTTP2],
             };
             connector.tls = Some(Tls {
-                name: host.try_into().context("the URL's host cannot be named in TLS")?,
-                usual: tls::connector(roots.clone(), offered)?,
-                http1: tls::connector(roots, &[tls::HTTP1])?,
+                name: connector.dialer.host().to_owned().try_into().context("the URL's host cannot be named in TLS")?,
+                usual: tls::connector(roots.clone(), identity.as_ref(), offered)?,
+                http1: tls::connector(roots, identity.as_ref(), &[tls::HTTP1])?,
             });
         }
         Ok(connector)
@@ -134,9 +131,13 @@ impl Connector {
         self.in_time(self.open(false)).await
     }
 
-    /// Opens a TCP connection and closes it again, to learn whether the server still listens.
+    /// Opens the link and closes it again, to learn whether the server still listens.
     pub async fn check(&self) -> Result<(), RequestError> {
-        self.in_time(self.dialer.connect()).await.map(drop)
+        match &self.link {
+            Link::Direct => self.in_time(self.dialer.connect()).await.map(drop),
+            Link::Proxy(proxy) => self.in_time(proxy.tunnel_to(&self.dialer.authority())).await.map(drop),
+            Link::Socket(path) => self.in_time(link::connect_unix(path)).await.map(drop),
+        }
     }
 
     pub async fn in_time<T>(&self, step: impl Future<Output = Result<T, RequestError>>) -> Result<T, RequestError> {
@@ -148,12 +149,21 @@ impl Connector {
     }
 
     fn timed_out(&self) -> RequestError {
-        RequestError::Unreachable(format!("connecting timed out after {}", humantime::format_duration(self.timeout)))
+        let (link, waited) = (self.link.describe(), humantime::format_duration(self.timeout));
+        RequestError::Unreachable(format!("connecting{link} timed out after {waited}"))
     }
 
     /// `connect` without its deadline. `needs_http1` is for upgrades, which HTTP/2 cannot carry.
     pub async fn open(&self, needs_http1: bool) -> Result<Connected, RequestError> {
-        let stream = self.dialer.connect().await?;
+        match &self.link {
+            Link::Direct => self.start(self.dialer.connect().await?, needs_http1).await,
+            Link::Proxy(proxy) => self.start(proxy.tunnel_to(&self.dialer.authority()).await?, needs_http1).await,
+            Link::Socket(path) => self.start(link::connect_unix(path).await?, needs_http1).await,
+        }
+    }
+
+    /// Shakes hands for TLS, if the URL asks for it.
+    async fn start(&self, stream: impl ByteStream, needs_http1: bool) -> Result<Connected, RequestError> {
         let insists_on_http2 = self.protocol == Protocol::Http2 && !needs_http1;
         let Some(tls) = &self.tls else {
             self.limit_buffer(&stream, insists_on_http2)?;
@@ -175,11 +185,11 @@ impl Connector {
     }
 
     /// HTTP/2 is bounded by its streams' windows, and one limit for all of them would let a large result delay the rest.
-    fn limit_buffer(&self, stream: &TcpStream, is_http2: bool) -> Result<(), RequestError> {
+    fn limit_buffer(&self, stream: &impl ByteStream, is_http2: bool) -> Result<(), RequestError> {
         if is_http2 || !self.has_small_buffer {
             return Ok(());
         }
-        tcp::limit_receiving(stream).map_err(|error| RequestError::during("connecting", &error))
+        tcp::limit_receiving(&*stream.socket()).map_err(|error| RequestError::during("connecting", &error))
     }
 }
 
@@ -192,7 +202,8 @@ mod tests {
         let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", server.local_addr().unwrap()).parse().unwrap();
         for (is_asked, is_http2, is_limited) in [(true, false, true), (true, true, false), (false, false, false)] {
-            let connector = Connector::new(&url, None, Protocol::Auto, Duration::from_secs(60)).unwrap();
+            let connector =
+                Connector::new(&url, ConnectOptions::default(), Protocol::Auto, Duration::from_secs(60)).unwrap();
             let stream = connector.dialer.connect().await.ok().unwrap();
             let size = || socket2::SockRef::from(&stream).recv_buffer_size().unwrap();
             let system = size();

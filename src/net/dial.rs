@@ -4,11 +4,13 @@ use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
+use anyhow::Context;
 use itertools::Itertools;
 use parking_lot::Mutex;
 use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
+use url::{Host, Url};
 
 use super::connect::RequestError;
 use super::tcp;
@@ -32,8 +34,26 @@ struct Lookup {
 }
 
 impl Dialer {
-    pub fn new(host: String, port: u16) -> Self {
+    fn new(host: String, port: u16) -> Self {
         Self { host, port, lookup: Mutex::default(), last_winner: Mutex::default() }
+    }
+
+    pub fn to(url: &Url) -> anyhow::Result<Self> {
+        let host = match url.host().context("the URL has no host")? {
+            Host::Ipv6(address) => address.to_string(),
+            host => host.to_string(),
+        };
+        Ok(Self::new(host, url.port_or_known_default().context("the URL has no port")?))
+    }
+
+    pub fn host(&self) -> &str {
+        &self.host
+    }
+
+    /// With the port, even the usual one.
+    pub fn authority(&self) -> String {
+        let Self { host, port, .. } = self;
+        if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
     }
 
     /// It has no deadline of its own.

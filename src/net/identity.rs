@@ -1,4 +1,4 @@
-//! The certificates that we show to agents.
+//! The certificates that we show to agents and to upstreams.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -17,19 +17,20 @@ use crate::util::input;
 
 #[derive(Clone)]
 pub struct Identity {
-    key: Arc<CertifiedKey>,
+    pub(super) key: Arc<CertifiedKey>,
     pub not_after: Option<SystemTime>,
 }
 
 impl Identity {
-    pub fn new(chain: Vec<CertificateDer<'static>>, key_file: &Path) -> Result<Self> {
+    /// `chain_flag` is how the user named the chain.
+    pub fn new(chain: Vec<CertificateDer<'static>>, key_file: &Path, chain_flag: &str) -> Result<Self> {
         let key = PrivateKeyDer::from_pem_slice(input::read(key_file)?.as_bytes())
             .ok()
             .context("it has no unencrypted PEM private key")?;
         let not_after = chain.first().and_then(not_after);
         match CertifiedKey::from_der(chain, key, &provider()) {
             Err(rustls::Error::InconsistentKeys(_)) => {
-                bail!("it is not the key of the first certificate in --tls-cert")
+                bail!("it is not the key of the first certificate in {chain_flag}")
             }
             key => Ok(Self { key: Arc::new(key?), not_after }),
         }

@@ -3,7 +3,9 @@
 pub mod client;
 pub mod connect;
 mod dial;
+pub mod forward_proxy;
 pub mod identity;
+pub mod link;
 pub mod socket;
 pub mod tcp;
 pub mod tls;

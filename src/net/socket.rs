@@ -1,32 +1,40 @@
-//! A TCP connection, in clear text or TLS, with a hook for whoever needs to watch it.
+//! A connection, in clear text or TLS, with a hook for whoever needs to watch it.
 
 use std::io::{self, ErrorKind, IoSlice};
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
+use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::net::TcpStream;
+use tokio::net::{TcpStream, UnixStream};
 
-pub trait ByteStream: AsyncRead + AsyncWrite + Send + Unpin {
-    fn tcp(&self) -> &TcpStream;
+pub trait ByteStream: AsyncRead + AsyncWrite + Send + Unpin + 'static {
+    /// The system's socket under it.
+    fn socket(&self) -> SockRef<'_>;
 }
 
 impl ByteStream for TcpStream {
-    fn tcp(&self) -> &TcpStream {
-        self
+    fn socket(&self) -> SockRef<'_> {
+        self.into()
     }
 }
 
-impl ByteStream for tokio_rustls::client::TlsStream<TcpStream> {
-    fn tcp(&self) -> &TcpStream {
-        self.get_ref().0
+impl ByteStream for UnixStream {
+    fn socket(&self) -> SockRef<'_> {
+        self.into()
+    }
+}
+
+impl<S: ByteStream> ByteStream for tokio_rustls::client::TlsStream<S> {
+    fn socket(&self) -> SockRef<'_> {
+        self.get_ref().0.socket()
     }
 }
 
 impl ByteStream for tokio_rustls::server::TlsStream<TcpStream> {
-    fn tcp(&self) -> &TcpStream {
-        self.get_ref().0
+    fn socket(&self) -> SockRef<'_> {
+        self.get_ref().0.socket()
     }
 }
 
@@ -60,7 +68,7 @@ pub struct Socket<W = ()> {
 }
 
 impl Socket {
-    pub fn new(transport: impl ByteStream + 'static) -> Self {
+    pub fn new(transport: impl ByteStream) -> Self {
         Self { transport: Box::new(transport), watcher: () }
     }
 
@@ -73,7 +81,7 @@ impl Socket {
     /// The peer still reads an orderly end, but what has not reached it yet is lost.
     pub fn close_and_reset(mut self) {
         self.shut_down_at_once();
-        let _ = socket2::SockRef::from(self.transport.tcp()).set_linger(Some(Duration::ZERO));
+        let _ = self.transport.socket().set_linger(Some(Duration::ZERO));
     }
 
     fn shut_down_at_once(&mut self) {
@@ -82,7 +90,7 @@ impl Socket {
 
     /// Whether a reset has come that no read or write has reported.
     pub fn has_pending_reset(&self) -> bool {
-        matches!(self.transport.tcp().take_error(), Ok(Some(error)) if is_reset(&error))
+        matches!(self.transport.socket().take_error(), Ok(Some(error)) if is_reset(&error))
     }
 }
 

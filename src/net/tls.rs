@@ -9,9 +9,11 @@ use rustls::crypto::CryptoProvider;
 use rustls::crypto::ring::kx_group;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, UnixTime};
+use rustls::sign::SingleCertAndKey;
 use rustls::{CertificateError, ClientConfig, RootCertStore};
 use tokio_rustls::TlsConnector;
 
+use super::identity::Identity;
 use crate::util::input;
 
 pub const HTTP1: &[u8] = b"http/1.1";
@@ -56,11 +58,14 @@ pub fn system_roots() -> Result<Arc<RootCertStore>> {
     Ok(roots.clone())
 }
 
-pub fn connector(roots: Arc<RootCertStore>, protocols: &[&[u8]]) -> Result<TlsConnector> {
-    let mut config = ClientConfig::builder_with_provider(provider())
+pub fn connector(roots: Arc<RootCertStore>, identity: Option<&Identity>, protocols: &[&[u8]]) -> Result<TlsConnector> {
+    let builder = ClientConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()?
-        .with_root_certificates(roots)
-        .with_no_client_auth();
+        .with_root_certificates(roots);
+    let mut config = match identity {
+        Some(identity) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity.key.clone()))),
+        None => builder.with_no_client_auth(),
+    };
     config.alpn_protocols = protocols.iter().map(|protocol| protocol.to_vec()).collect();
     Ok(Arc::new(config).into())
 }
@@ -103,7 +108,7 @@ mod tests {
 
     #[test]
     fn a_handshake_starts_with_the_cheapest_key_exchange_and_offers_the_others() {
-        let connector = connector(Arc::new(RootCertStore::empty()), &[HTTP1]).unwrap();
+        let connector = connector(Arc::new(RootCertStore::empty()), None, &[HTTP1]).unwrap();
         let groups = Vec::from_iter(connector.config().crypto_provider().kx_groups.iter().map(|group| group.name()));
         assert_eq!(groups, [NamedGroup::X25519, NamedGroup::secp256r1, NamedGroup::secp384r1]);
     }

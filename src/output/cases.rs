@@ -43,7 +43,27 @@ fn mute_error(tool: &str) -> Step {
 }
 
 fn silence() -> Silence {
-    Silence { rule: None, upstream: None, tool: None, client: None, reason: "known".into(), expires: None }
+    Silence {
+        method: None,
+        rule: None,
+        upstream: None,
+        tool: None,
+        client: None,
+        reason: "known".into(),
+        expires: None,
+    }
+}
+
+#[test]
+fn a_silence_can_name_a_method() {
+    for (method, silenced) in [("tools/call", 1), ("tools/list", 0)] {
+        let silences = [Silence { method: Some(method.into()), ..silence() }].into();
+        let minute = Duration::from_secs(60);
+        let policy = Policy { window: minute, repeat_interval: minute, rules: Default::default(), silences };
+        let mut player = Player::new(Default::default(), policy);
+        player.play(&mute_error("search"));
+        assert_eq!(player.rule("tool-error-without-message").silenced, silenced);
+    }
 }
 
 #[test]
@@ -210,12 +230,12 @@ fn endless_subjects_cannot_flood_the_log_and_none_goes_uncounted() {
 fn a_silence_covers_what_matches_all_its_fields() {
     let own = |text: &str| Some(text.to_owned());
     for (silence, covers) in [
-        (Silence { rule: own(RULE), tool: own("a"), upstream: own("library"), ..silence() }, true),
+        (Silence { method: None, rule: own(RULE), tool: own("a"), upstream: own("library"), ..silence() }, true),
         (Silence { client: own("reader"), ..silence() }, true),
         (Silence { client: own("reader 2.0"), ..silence() }, true),
         (Silence { client: own("reader 1.0"), ..silence() }, false),
-        (Silence { rule: own(RULE), tool: own("b"), ..silence() }, false),
-        (Silence { rule: own("stream-cut"), ..silence() }, false),
+        (Silence { method: None, rule: own(RULE), tool: own("b"), ..silence() }, false),
+        (Silence { method: None, rule: own("stream-cut"), ..silence() }, false),
         (Silence { upstream: own("other"), ..silence() }, false),
     ] {
         let mut player = player_with(vec![silence]);

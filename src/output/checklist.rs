@@ -5,7 +5,8 @@ use std::{collections::BTreeSet, time::Duration};
 use itertools::Itertools;
 
 use super::{
-    CheckReport, ClientReport, Filter, Record, Redacted, Reporter, RuleReport, State, StepState, journal::SILENCED,
+    CheckReport, ClientReport, Filter, Redacted, Reporter, RuleReport, State, StepState,
+    journal::{SILENCED, Selection},
 };
 use crate::{
     audit::Time,
@@ -13,16 +14,14 @@ use crate::{
     rules,
 };
 
-const MAX_EXAMPLES: usize = 10;
 const MAX_CLIENTS: usize = 20;
 const CLIENTS_CHECK: &str = "clients";
 
 impl Reporter {
-    pub(super) fn checklist(&self, now: Time) -> Vec<CheckReport> {
-        let window = self.policy.load().window;
+    pub(super) fn checklist(&self, now: Time, window: Duration) -> Vec<CheckReport> {
         let mut passes = vec![0; rules::CATALOGUE.rules.len()];
-        for tally in self.passes.iter() {
-            tally.lock().add_to(&mut passes, now, window);
+        for of_thread in self.passes.iter() {
+            of_thread.lock().add_to(&mut passes, now, window);
         }
         let obstacles = self.obstacles.lock().clone();
         let mut indices = 0..;
@@ -42,7 +41,7 @@ impl Reporter {
             }
         };
         let mut checks: Vec<_> = rules::CHECKS.iter().map(report).collect();
-        follow_causes(&mut checks, &self.client_reports(now));
+        follow_causes(&mut checks, &self.client_reports(now, window));
         checks
     }
 
@@ -56,8 +55,7 @@ impl Reporter {
     ) -> RuleReport {
         let rule = rules::CATALOGUE.rules[index];
         let journal = self.journals[index].lock();
-        let mut counts = [0; SILENCED + 1];
-        journal.tally.add_to(&mut counts, now, window);
+        let counts = journal.counts(now, window);
         let silenced = counts[SILENCED];
         let violations: u64 = counts[..SILENCED].iter().sum();
         let worst = Severity::ALL.into_iter().rfind(|severity| counts[*severity as usize] > 0);
@@ -87,11 +85,12 @@ impl Reporter {
             last_seen: span.map(|(_, last)| last),
             clients: Vec::new(),
             examples: Vec::new(),
+            has_all_examples: false,
             at_least: false,
             reproduce: None,
         };
         if violations > 0 {
-            set_examples(&mut report, &journal.select(&Filter::default(), now, window).examples);
+            set_examples(&mut report, &journal.select(&Filter::default(), now, window));
         }
         report
     }
@@ -109,18 +108,19 @@ impl Reporter {
             let selection = journal.select(filter, now, self.policy.load().window);
             report.violations = report.violations.min(selection.count);
             report.silenced = 0;
-            report.at_least = selection.may_be_more;
             report.severity = selection.examples.first().map_or(report.severity, |worst| worst.severity);
             (report.first_seen, report.last_seen) = selection.span.unzip();
-            set_examples(report, &selection.examples);
+            set_examples(report, &selection);
         }
     }
 }
 
-fn set_examples(report: &mut RuleReport, examples: &[&Record]) {
+fn set_examples(report: &mut RuleReport, Selection { examples, may_be_more, .. }: &Selection) {
     let clients: BTreeSet<_> = examples.iter().filter_map(|record| record.client.as_ref()).collect();
     report.clients = clients.into_iter().take(MAX_CLIENTS).cloned().collect();
-    report.examples = examples.iter().take(MAX_EXAMPLES).copied().cloned().collect();
+    report.examples = examples.iter().copied().cloned().collect();
+    report.at_least = *may_be_more;
+    report.has_all_examples = !may_be_more && !examples.is_empty();
 }
 
 /// The check's state, and the reason if it is not checked. Both slices start at the check's first rule.

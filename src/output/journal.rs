@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{Filter, Policy, Record, RecordKind, tally::Tally};
-use crate::audit::Time;
+use crate::audit::{Time, rule::Severity};
 
 /// So one rule logs at most this many lines in a repeat interval.
 const MAX_SUBJECTS: usize = 100;
@@ -41,7 +41,7 @@ pub struct Selection<'a> {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Journal {
-    pub tally: Tally,
+    tally: Tally,
     /// The first and last time of the current run of violations.
     pub span: Option<(Time, Time)>,
     pub silence_reason: Option<String>,
@@ -57,6 +57,26 @@ impl Journal {
             Some((first, last)) if now - last < window => Some((first.min(now), last.max(now))),
             _ => Some((now, now)),
         };
+    }
+
+    /// By severity, and then those that were silenced.
+    pub fn counts(&self, now: Time, window: Duration) -> [u64; SILENCED + 1] {
+        let mut counts = [0; SILENCED + 1];
+        if !self.is_current(now, window) {
+            return counts;
+        }
+        self.tally.add_to(&mut counts, now, window);
+        // A tally's slice may begin before the window does, while the subjects know their times exactly.
+        if self.overflowed.is_none_or(|at| !is_within(window, at, now)) {
+            for severity in Severity::ALL {
+                let is_current =
+                    |subject: &Subject| subject.record.severity == severity && is_within(window, subject.seen, now);
+                if !self.subjects.iter().any(is_current) {
+                    counts[severity as usize] = 0;
+                }
+            }
+        }
+        counts
     }
 
     pub fn is_current(&self, now: Time, window: Duration) -> bool {
@@ -139,7 +159,6 @@ impl Journal {
     }
 }
 
-/// A tally keeps a count for up to a sixtieth longer than the window.
 fn is_within(window: Duration, then: Time, now: Time) -> bool {
-    now - then <= window + window / 60
+    now - then < window
 }

@@ -14,6 +14,7 @@ mod labels;
 mod log;
 mod metrics;
 mod otlp;
+mod passes;
 mod policy;
 mod record;
 mod recording;
@@ -25,7 +26,12 @@ mod tally;
 mod tools;
 mod toolsets;
 
-use std::{collections::BTreeMap, io::Write, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    io::Write,
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use anyhow::Result;
 pub use calls::*;
@@ -124,20 +130,29 @@ impl Output {
     }
 
     pub fn report(&self, now: Time) -> Report {
-        let reporters = self.reporters();
-        Report {
-            version: REPORT_VERSION,
-            generated: now,
-            checks: reporters.iter().flat_map(|reporter| reporter.checklist(now)).collect(),
-            clients: reporters.iter().flat_map(|reporter| reporter.client_reports(now)).collect(),
-            compatibility: reporters.iter().flat_map(|reporter| reporter.compatibility_reports(now)).collect(),
-            toolsets: reporters.iter().flat_map(|reporter| reporter.toolsets.reports()).collect(),
-            skipped: reporters.iter().map(|reporter| reporter.meters.skipped_in_all()).sum(),
-            tools: reporters.iter().flat_map(|reporter| reporter.tool_reports(now)).collect(),
-            servers: reporters.iter().flat_map(|reporter| reporter.server_reports(now)).collect(),
-            cases: Vec::new(),
-            revisions: Vec::new(),
+        self.report_since(None, now)
+    }
+
+    /// It looks back no further than `since`, or than each upstream's window.
+    pub fn report_since(&self, since: Option<Time>, now: Time) -> Report {
+        let mut report = Report { version: REPORT_VERSION, generated: now, since, ..Report::default() };
+        for reporter in self.reporters() {
+            let window = since.map_or(Duration::MAX, |since| now.date() - since).min(reporter.window());
+            let (checks, clients) = (reporter.checklist(now, window), reporter.client_reports(now, window));
+            report.compatibility.extend(reporter.compatibility_reports(&checks, &clients, now, window));
+            report.checks.extend(checks);
+            report.clients.extend(clients);
+            report.tools.extend(reporter.tool_reports(now, window));
+            report.servers.extend(reporter.server_reports(now, window));
+            report.toolsets.extend(reporter.toolsets.reports());
+            report.skipped += reporter.meters.skipped_in_all();
         }
+        report
+    }
+
+    /// Whether any upstream has served a JSON-RPC request.
+    pub fn has_answered(&self) -> bool {
+        self.reporters().iter().any(|reporter| reporter.has_answered.load(Relaxed))
     }
 
     /// The report, with only the violations that the filter admits. The states stay as they are.

@@ -24,6 +24,7 @@ pub struct Policy {
 pub struct Silence {
     pub rule: Option<String>,
     pub upstream: Option<String>,
+    pub method: Option<String>,
     pub tool: Option<String>,
     /// A name, or a name and version.
     pub client: Option<String>,
@@ -45,6 +46,7 @@ impl Silence {
         self.expires.is_none_or(|expires| now.date() < expires)
             && is(&self.rule, Some(rules::CATALOGUE.rules[violation.rule].id))
             && is(&self.upstream, Some(upstream))
+            && is(&self.method, violation.method.as_deref())
             && is(&self.tool, violation.tool.as_deref())
             && (is(&self.client, client.map(|client| client.name()))
                 || is(&self.client, client.map(|client| client.name_and_version())))

@@ -48,10 +48,22 @@ pub struct Record {
     pub exchange: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call: Option<CallId>,
+    /// Of the request, without its query.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<Redacted>,
+    /// The other server behind the upstream that this is about, by the path at which it is mounted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub endpoint: Option<Redacted>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub method: Option<Redacted>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<Redacted>,
+    /// The first few that a change of the list concerns.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<Redacted>,
+    /// What it is about, where the rule, method and tool do not say: a pattern's name, a client's limit or a list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<Redacted>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_id: Option<Redacted>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -136,7 +148,11 @@ impl Record {
             exchange: violation.exchange,
             call: run.zip(violation.call).map(|(run, number)| CallId { run, number }),
             method: violation.method.as_deref().map(name),
+            path: violation.path.as_deref().map(name),
+            endpoint: violation.endpoint.as_deref().map(Redacted::own),
             tool: violation.tool.as_deref().map(name),
+            tools: finding.tools.iter().map(|tool| name(tool)).collect(),
+            subject: finding.subject.as_deref().map(name),
             request_id: violation
                 .request_id
                 .as_ref()
@@ -170,7 +186,8 @@ impl Record {
             look.paint(Style::new().bold(), format!("{:31}", self.rule)),
             self.message,
         );
-        let context = [("method", &self.method), ("tool", &self.tool), ("client", &self.client)];
+        let path = self.endpoint.as_ref().and(self.path.clone());
+        let context = [("path", &path), ("method", &self.method), ("tool", &self.tool), ("client", &self.client)];
         let repeats = if self.suppressed > 0 { format!(" (+{} repeats)", self.suppressed) } else { String::new() };
         let place = format!("[{}{}{}]", self.upstream, pairs(&context), pairs(&[("call", &self.call)]));
         let _ = writeln!(text, " {}{}", dim(&place), repeats);
@@ -185,6 +202,7 @@ impl Record {
             }
             let numbers = [("exchange", self.exchange), ("status", self.status.map(u64::from))];
             let ids = [
+                ("path", &self.path),
                 ("request_id", &self.request_id),
                 ("revision", &self.revision),
                 ("session", &self.session),

@@ -30,10 +30,13 @@ impl State {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Report {
     pub version: u32,
     pub generated: Time,
+    /// Where it was asked to look back no further than this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<Time>,
     /// For each upstream, every check in the catalogue's order.
     pub checks: Vec<CheckReport>,
     /// For each upstream, those in the most trouble first.
@@ -58,6 +61,9 @@ pub struct Report {
     /// From `probe`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub revisions: Vec<Negotiation>,
+    /// Sentences that say why its command failed, whatever the findings.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failures: Vec<Redacted>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -98,7 +104,10 @@ pub struct RuleReport {
     /// The latest logged violation of each subject, the worst first: what was observed, and the fix.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub examples: Vec<Record>,
-    /// In a filtered report: the rule has had more subjects than are counted apart, so its count may be too low.
+    /// No subject is left out of them. Reports of the first release had at most ten, and did not say.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_all_examples: bool,
+    /// The rule has had more subjects than are counted apart, so in a filtered report its count may be too low.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub at_least: bool,
     /// From `probe`: a command that shows the first example again.
@@ -109,6 +118,9 @@ pub struct RuleReport {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ToolsetReport {
     pub upstream: Redacted,
+    /// The other server behind the upstream that this is about, by the path at which it is mounted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub endpoint: Option<Redacted>,
     /// `legacy` or `modern`.
     pub era: Redacted,
     pub fingerprint: Redacted,
@@ -126,6 +138,9 @@ pub struct ToolsetReport {
 pub struct ToolSummary {
     pub name: Redacted,
     pub description: Redacted,
+    /// Of a list with this tool alone, so it covers the name and the inputSchema.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<Redacted>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,6 +1,14 @@
 //! Takes what one upstream's engine finds to the metrics, the log and the checklist.
 
-use std::{hash::BuildHasher, sync::Arc};
+use std::{
+    cmp::Reverse,
+    hash::BuildHasher,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use anyhow::Result;
 use arc_swap::ArcSwap;
@@ -15,9 +23,9 @@ use super::{
     journal::{Journal, SILENCED},
     log::Log,
     metrics::Meters,
+    passes::Passes,
     recording::StoredLists,
-    tally::Tally,
-    tools::{Servers, ToolStats},
+    tools::{ByEndpoint, Servers, ToolStats},
     toolsets::{Sighting, Toolsets},
 };
 use crate::{
@@ -31,7 +39,7 @@ pub struct Reporter {
     pub(super) policy: ArcSwap<Policy>,
     pub(super) meters: Meters,
     /// How often each rule passed. Kept by thread, so that healthy traffic shares no lock.
-    pub(super) passes: ThreadLocal<Mutex<Tally>>,
+    pub(super) passes: ThreadLocal<Mutex<Passes>>,
     /// These two by the rule's index.
     pub(super) journals: Vec<Mutex<Journal>>,
     pub(super) obstacles: Mutex<Vec<Option<&'static str>>>,
@@ -40,10 +48,12 @@ pub struct Reporter {
     pub(super) intake: Option<Intake>,
     pub(super) stored_lists: StoredLists,
     pub(super) address: Mutex<Option<Redacted>>,
+    /// The server has served a JSON-RPC request since the start.
+    pub(super) has_answered: AtomicBool,
     clients: Clients,
     pub(super) compatibility: CompatibilityTable,
-    tools: ToolStats,
-    servers: Servers,
+    tools: ByEndpoint<ToolStats>,
+    servers: ByEndpoint<Servers>,
     log: Arc<Log>,
 }
 
@@ -68,10 +78,11 @@ impl Reporter {
             intake: record.map(|record| Intake::new(upstream, record)),
             stored_lists: StoredLists::default(),
             address: Mutex::default(),
+            has_answered: AtomicBool::new(false),
             clients: Clients::new(upstream, registry)?,
             compatibility: CompatibilityTable::default(),
-            tools: ToolStats::default(),
-            servers: Servers::default(),
+            tools: ByEndpoint::default(),
+            servers: ByEndpoint::default(),
             log,
         })
     }
@@ -89,7 +100,7 @@ impl Reporter {
     }
 
     pub(super) fn refresh_gauges(&self, now: Time) {
-        for check in self.checklist(now) {
+        for check in self.checklist(now, self.window()) {
             for state in State::ALL {
                 self.meters
                     .check_state
@@ -98,12 +109,17 @@ impl Reporter {
             }
         }
         self.toolsets.refresh_gauges(&self.meters, now, self.policy.load().window);
-        self.servers.refresh_gauge(&self.meters.server_info, now);
+        self.meters.server_info.reset();
+        self.servers.for_each(|_, servers| servers.set_gauge(&self.meters.server_info, now));
         self.clients.refresh_metrics(&self.upstream, now, self.policy.load().window);
     }
 
-    pub(super) fn client_reports(&self, now: Time) -> Vec<ClientReport> {
-        self.clients.reports(&self.upstream, now, self.policy.load().window)
+    pub(super) fn client_reports(&self, now: Time, window: Duration) -> Vec<ClientReport> {
+        self.clients.reports(&self.upstream, now, window)
+    }
+
+    pub(super) fn window(&self) -> Duration {
+        self.policy.load().window
     }
 
     fn note_attempt(&self, finished: &FinishedCall, secrets: LazySecrets) {
@@ -113,12 +129,32 @@ impl Reporter {
         self.clients.finished(finished, attempt, cause, secrets, policy.window);
     }
 
-    pub(super) fn tool_reports(&self, now: Time) -> Vec<ToolReport> {
-        self.tools.reports(&self.upstream, now, self.policy.load().window)
+    /// Those with the most failures first, then the busiest.
+    pub(super) fn tool_reports(&self, now: Time, window: Duration) -> Vec<ToolReport> {
+        let mut reports = Vec::new();
+        self.tools.for_each(|endpoint, tools| reports.extend(tools.reports(&self.upstream, endpoint, now, window)));
+        reports.sort_by_key(|report| Reverse((report.failures, report.calls)));
+        reports
     }
 
-    pub(super) fn server_reports(&self, now: Time) -> Vec<ServerReport> {
-        self.servers.reports(now, self.policy.load().window)
+    pub(super) fn server_reports(&self, now: Time, window: Duration) -> Vec<ServerReport> {
+        let mut reports = Vec::new();
+        self.servers.for_each(|_, servers| reports.extend(servers.reports(now, window)));
+        reports
+    }
+
+    /// A path gets tables of its own only once a server has shown itself there.
+    fn note_call(&self, finished: &FinishedCall, secrets: LazySecrets) {
+        let (Some(call), endpoint) = (finished.call, finished.facts.endpoint()) else { return };
+        if call.response_bytes.is_some() && !self.has_answered.load(Relaxed) {
+            self.has_answered.fetch_or(!finished.facts.is_http() || finished.facts.is_served(), Relaxed);
+        }
+        if call.run.is_some() {
+            self.tools.with(endpoint, |tools| tools.note(finished, secrets, || self.window()));
+        }
+        if call.server.is_some() {
+            self.servers.with(endpoint, |servers| servers.note(&self.upstream, finished, secrets));
+        }
     }
 
     fn log(&self, record: Arc<Record>) {
@@ -134,9 +170,7 @@ impl Sink for Reporter {
         if rules.is_empty() {
             return;
         }
-        let mut tally = self.passes.get_or(|| Mutex::new(Tally::default())).lock();
-        let counts = tally.at(now, self.policy.load().window, self.journals.len());
-        rules.for_each(|rule| counts[rule] += 1);
+        self.passes.get_or_default().lock().note(rules, now, self.window());
     }
 
     fn violated(&self, violation: &Violation, secrets: LazySecrets, now: Time) {
@@ -147,7 +181,10 @@ impl Sink for Reporter {
         if let Some(silence) = silence {
             journal.silence_reason = Some(silence.reason.clone());
         } else {
-            let tool = self.tools.note_violation(violation, now);
+            let mut tool = None;
+            if rules::is_about_a_tools_health(rules::CATALOGUE.rules[violation.rule]) {
+                tool = self.tools.with(violation.endpoint.as_ref(), |tools| tools.note_violation(violation, now));
+            }
             if violation.concerns_agents {
                 self.meters.agent_violation(violation, tool.as_deref());
             }
@@ -155,6 +192,7 @@ impl Sink for Reporter {
                 violation.party,
                 violation.severity,
                 violation.finding.topic,
+                &violation.endpoint,
                 &violation.tool,
                 &violation.method,
                 &violation.client,
@@ -184,8 +222,7 @@ impl Sink for Reporter {
     fn finished(&self, call: &FinishedCall, secrets: LazySecrets) {
         self.meters.finished(call, secrets);
         self.note_attempt(call, secrets);
-        self.tools.note(call, secrets, || self.policy.load().window);
-        self.servers.note(&self.upstream, call, secrets);
+        self.note_call(call, secrets);
         self.record_call(call, false, secrets);
         super::debug::log_call(&self.upstream, call, secrets);
     }
@@ -223,8 +260,8 @@ impl Sink for Reporter {
             Observation::Assessed(assessment, secrets) => self.compatibility.note(assessment, secrets),
             Observation::ServerChanged => meters.server_changes.inc(),
             Observation::Listed { holder, toolset, secrets, now } => self.record_list(holder, toolset, secrets, now),
-            Observation::Toolset { toolset, era, change, secrets, now } => {
-                if self.toolsets.note(&self.upstream, &Sighting { toolset, era, change, secrets, now }) {
+            Observation::Toolset { toolset, endpoint, era, change, secrets, now } => {
+                if self.toolsets.note(&self.upstream, &Sighting { toolset, endpoint, era, change, secrets, now }) {
                     meters.toolset_changes.inc();
                 }
             }

@@ -2,14 +2,16 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use anyhow::{Context, Result};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
 use super::{
-    CallRecord, Output, Report, Reporter,
+    CallRecord, LogFormat, Output, Policy, Reader, Report, Reporter,
     disk::{Change, Disk, documents},
     journal::Journal,
+    passes::Passes,
     tally::Tally,
     toolsets::Seen,
 };
@@ -36,8 +38,8 @@ impl Reporter {
     fn counts(&self, now: Time) -> Counts {
         let window = self.policy.load().window;
         let mut counts = Counts { toolsets: self.toolsets.all(), ..Counts::default() };
-        for tally in self.passes.iter() {
-            counts.passes.absorb(&tally.lock(), now, window);
+        for of_thread in self.passes.iter() {
+            counts.passes.absorb(&of_thread.lock().tally, now, window);
         }
         for (rule, journal) in rules::CATALOGUE.rules.iter().zip(&self.journals) {
             counts.rules.push(rule.id.into());
@@ -52,7 +54,7 @@ impl Reporter {
     pub(super) fn restore(&self, mut counts: Counts) {
         let place = |id: &str| counts.rules.iter().position(|saved| saved == id);
         let places = Vec::from_iter(rules::CATALOGUE.rules.iter().map(|rule| place(rule.id)));
-        *self.passes.get_or_default().lock() = counts.passes.rearranged(&places);
+        *self.passes.get_or_default().lock() = Passes::restored(counts.passes.rearranged(&places), self.window());
         for (rule, journal) in rules::CATALOGUE.rules.iter().zip(&self.journals) {
             if let Some(saved) = counts.journals.remove(rule.id) {
                 *journal.lock() = saved;
@@ -83,6 +85,23 @@ impl Output {
         let now = report.generated;
         others.push(document(documents::REPORT, &Report { generated: Time::default(), ..report }));
         self.saver.lock().save(disk, others, now);
+    }
+}
+
+impl Reader {
+    /// The checklist from `since` on, worked out again from the counts behind the `saved` report.
+    /// Those of clients and tools are not kept, so it has neither table.
+    pub fn report_since(&self, saved: &Report, since: Time) -> Result<Report> {
+        let output = Output::new(Box::new(std::io::sink()), LogFormat::Json, false, None)?;
+        for check in saved.checks.chunk_by(|a, b| a.upstream == b.upstream).map(|checks| &checks[0]) {
+            let counts = self.document(&documents::counts(&check.upstream))?;
+            let (_, counts) = counts.context("this folder holds the report of one run, which has only totals")?;
+            let window = Duration::from_secs(check.window_seconds);
+            let policy =
+                Policy { window, repeat_interval: Duration::ZERO, rules: Default::default(), silences: [].into() };
+            output.reporter(&check.upstream, policy)?.restore(counts);
+        }
+        Ok(Report { skipped: saved.skipped, ..output.report_since(Some(since), saved.generated) })
     }
 }
 

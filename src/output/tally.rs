@@ -43,6 +43,12 @@ impl Tally {
         Self(self.0.iter().map(|(end, counts)| (*end, pick(counts))).collect())
     }
 
+    /// When the last slice began in which this counter rose.
+    pub fn last_slice_start(&self, counter: usize, window: Duration) -> Time {
+        let last = self.0.iter().rfind(|(_, counts)| counts.get(counter).is_some_and(|count| *count > 0));
+        last.map(|(end, _)| Time::default() + end.since_epoch().saturating_sub(window / SLICES)).unwrap_or_default()
+    }
+
     pub fn add_to(&self, totals: &mut [u64], now: Time, window: Duration) {
         for (_, counts) in self.0.iter().filter(|(end, _)| now - **end < window) {
             add(totals, counts);

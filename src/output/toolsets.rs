@@ -1,6 +1,6 @@
 //! The tool lists seen lately, for the report and the fingerprint metric.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Redacted, ToolSummary, ToolsetChange, ToolsetReport, metrics::Meters};
 use crate::audit::{
     LazySecrets, Time,
-    tools::{Difference, Toolset},
+    tools::{Difference, Toolset, fingerprint},
 };
 
 const MAX_LISTS: usize = 20;
@@ -37,6 +37,7 @@ pub struct Toolsets {
 
 pub struct Sighting<'a> {
     pub toolset: &'a Toolset,
+    pub endpoint: Option<&'a Arc<str>>,
     pub era: &'static str,
     pub change: Option<(&'a Toolset, &'a [Difference])>,
     pub secrets: LazySecrets<'a>,
@@ -46,8 +47,10 @@ pub struct Sighting<'a> {
 impl Toolsets {
     /// Whether it is a change that no other caller has just seen.
     pub fn note(&self, upstream: &Redacted, sighting: &Sighting) -> bool {
-        let Sighting { toolset, era, change, secrets, now } = *sighting;
-        let is_it = |seen: &Seen| seen.content == toolset.content && *seen.report.era == *era;
+        let Sighting { toolset, endpoint, era, change, secrets, now } = *sighting;
+        let is_beside =
+            |seen: &Seen| *seen.report.era == *era && seen.report.endpoint.as_deref() == endpoint.map(|name| &**name);
+        let is_it = |seen: &Seen| seen.content == toolset.content && is_beside(seen);
         // The slow parts come before the lock, which threads that carry traffic take too.
         let (fingerprint, summary) = (toolset.fingerprint(), self.wants_summary(is_it, now).then(|| summary(sighting)));
         let mut all = self.seen.lock();
@@ -59,7 +62,7 @@ impl Toolsets {
         let is_news = change.is_some_and(|(previous, _)| seen.is_replaced || seen.replaces != Some(previous.content));
         if let Some((previous, differences)) = change {
             all.iter_mut()
-                .filter(|other| other.content == previous.content && *other.report.era == *era)
+                .filter(|other| other.content == previous.content && is_beside(other))
                 .for_each(|other| other.is_replaced = true);
             if is_news {
                 let secrets = secrets();
@@ -113,23 +116,30 @@ impl Toolsets {
         self.seen.lock().iter().rev().map(|seen| seen.report.clone()).collect()
     }
 
+    /// The configured server's, if it has been listed.
     pub fn latest_fingerprint(&self) -> Option<Redacted> {
-        self.seen.lock().last().map(|seen| seen.report.fingerprint.clone())
+        let all = self.seen.lock();
+        let own = all.iter().rfind(|seen| seen.report.endpoint.is_none());
+        own.or(all.last()).map(|seen| seen.report.fingerprint.clone())
     }
 
-    /// Current are each era's latest list, and those seen within the window and not replaced since.
+    /// Current are each era's and endpoint's latest list, and those seen within the window and not replaced since.
     pub fn refresh_gauges(&self, meters: &Meters, now: Time, window: Duration) {
         meters.toolset_info.reset();
-        let mut eras = Vec::new();
+        let (mut places, mut tool_counts) = (Vec::new(), BTreeMap::new());
         for Seen { report, is_replaced, .. } in self.seen.lock().iter().rev() {
-            let is_latest = !eras.contains(&report.era);
+            let place = (report.era.clone(), report.endpoint.clone());
+            let is_latest = !places.contains(&place);
             if is_latest {
-                eras.push(report.era.clone());
-                meters.toolset_tools.with_label_values(&[&*report.era]).set(report.tool_count as i64);
+                places.push(place);
+                *tool_counts.entry(report.era.clone()).or_insert(0) += report.tool_count as i64;
             }
             if is_latest || (!is_replaced && now - report.last_seen < window) {
                 meters.toolset_info.with_label_values(&[&*report.era, &*report.fingerprint]).set(1);
             }
+        }
+        for (era, count) in tool_counts {
+            meters.toolset_tools.with_label_values(&[&*era]).set(count);
         }
     }
 }
@@ -144,16 +154,22 @@ fn summary(Sighting { toolset, secrets, .. }: &Sighting) -> Vec<ToolSummary> {
             MAX_CHARS,
         )
     };
-    let tools = toolset
-        .definitions()
-        .take(MAX_TOOLS)
-        .map(|tool| ToolSummary { name: text(&tool["name"]), description: text(&tool["description"]) });
+    let tools = toolset.definitions().take(MAX_TOOLS).map(|tool| ToolSummary {
+        name: text(&tool["name"]),
+        description: text(&tool["description"]),
+        fingerprint: Some(Redacted::own(&fingerprint([tool].into_iter()))),
+    });
     tools.collect()
 }
 
-fn first_sighting(upstream: &Redacted, fingerprint: &str, Sighting { toolset, era, now, .. }: &Sighting) -> Seen {
+fn first_sighting(
+    upstream: &Redacted,
+    fingerprint: &str,
+    Sighting { toolset, endpoint, era, now, .. }: &Sighting,
+) -> Seen {
     let report = ToolsetReport {
         upstream: upstream.clone(),
+        endpoint: endpoint.map(|name| Redacted::own(name)),
         era: Redacted::own(era),
         fingerprint: Redacted::own(fingerprint),
         first_seen: *now,

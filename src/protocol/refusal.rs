@@ -65,6 +65,8 @@ phrases! {
         r"alert: (?:CertificateRequired|BadCertificate)|no required ssl certificate",
         r"|client cert(?:ificate)?s? (?:is |was )?(?:required|missing|needed|not (?:provided|sent))|(?:missing|no|requires? an?) (?:valid |tls |ssl )?client cert",
     );
+    rejects_client_certificate =
+        r"alert: (?:\w*Certificate\w*|UnknownCA|AccessDenied|DecryptError)|ssl certificate error";
     mentions_cursor = r"cursor|pagination|page[ _]?token";
     mentions_token = r"token|\bjwt\b|unauthori[sz]ed|authenticat|credential";
     calls_token_bad = concat!(

@@ -26,6 +26,7 @@ pub fn cases() -> Vec<Case> {
         clients::cases::all,
         compatibility::cases::all,
         tool_health::cases::all,
+        expectations::cases::all,
     ]
     .iter()
     .flat_map(|all| all())

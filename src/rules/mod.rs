@@ -8,6 +8,7 @@ pub mod docs;
 mod errors;
 #[cfg(test)]
 pub mod every_case;
+mod expectations;
 mod messages;
 mod origin;
 mod pagination;

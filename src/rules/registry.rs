@@ -29,6 +29,7 @@ pub static CHECKS: &[&Check] = &[
     &tool_health::CHECK,
     &clients::CHECK,
     &compatibility::CHECK,
+    &expectations::CHECK,
 ];
 
 pub static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| Catalogue::new(CHECKS));

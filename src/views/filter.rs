@@ -122,7 +122,7 @@ fn rule(id: &str) -> Result<&'static str> {
     Ok(rules::find(id.trim())?.id)
 }
 
-fn check(name: &str) -> Result<&'static str> {
+pub fn check(name: &str) -> Result<&'static str> {
     parse::choice(name.trim(), &Vec::from_iter(rules::CHECKS.iter().map(|check| (check.name, check.name))))
 }
 
@@ -131,7 +131,7 @@ pub fn outcome(name: &str) -> Result<CallOutcome> {
     parse::choice(&name.trim().replace('-', "_"), &all)
 }
 
-fn moment(text: &str) -> Result<Time> {
+pub fn moment(text: &str) -> Result<Time> {
     let text = text.trim();
     if let Ok(span) = humantime::parse_duration(text.trim_end_matches(" ago")) {
         return Ok(SystemTime::now().checked_sub(span).map(Time::from).unwrap_or_default());

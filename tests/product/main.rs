@@ -3,6 +3,7 @@
 mod demo;
 mod layering;
 mod page;
+mod pipeline;
 mod probe;
 mod profiles;
 mod proxy;

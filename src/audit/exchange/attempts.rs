@@ -76,6 +76,7 @@ fn sender(scope: &Scope, ended: &Ended) -> Sender {
         name: client.as_ref().map(Implementation::name).map(|name| Key::default().with(name)),
         caller: caller.across_sessions(),
         address: caller.address(),
+        endpoint: scope.facts.endpoint_key(),
         is_signed_in: caller.access() == Access::Accepted,
         uses_http_sse: scope.facts.transport == Transport::HttpSse,
         method: ended.method(),

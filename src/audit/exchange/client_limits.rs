@@ -82,7 +82,7 @@ pub fn judge_time(scope: &mut Scope, call: &Call) {
 /// For the metadata of an authorization server.
 pub fn judge_sign_in(scope: &mut Scope, published: &Published) {
     let is_fallback = scope.facts.request.uri.path() == well_known::AUTHORIZATION_SERVER
-        && scope.memory().server.shown().authorization_servers.is_empty();
+        && scope.memory().discovery.shown().authorization_servers.is_empty();
     if published.json.is_object() && (published.issuer.is_some() || is_fallback) {
         ask(scope, None, Subject::SignIn, &Fit::Within);
         let hits = responses::registration(&scope.settings().profiles, published.json);

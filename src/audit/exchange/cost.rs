@@ -87,7 +87,8 @@ fn of_text(scope: &Scope, calls: &Calls, from: Party, start: &[u8], rest: &[u8])
     }
     let of_call = |call: &Call| call.schemas().map(|schemas| schemas.output_cost(commas + 1, bytes)).sum();
     let validating: Duration = calls.iter().filter(|call| call.is_open()).map(of_call).max().unwrap_or_default();
-    reading + lists + validating
+    let searching = reading.saturating_mul(scope.settings().expectations.patterns.len() as u32);
+    reading + lists + validating + searching
 }
 
 fn count(byte: u8, text: &[u8]) -> usize {

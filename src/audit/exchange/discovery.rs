@@ -32,9 +32,8 @@ pub fn requested_document(scope: &Scope) -> Option<Metadata> {
         return Some(Metadata::AuthorizationServer);
     }
     let rest = rest?;
-    let endpoints = [Some(&*settings.endpoint), settings.public_url.as_ref().map(|url| url.path())];
-    let is_endpoint = endpoints.iter().flatten().any(|endpoint| endpoint.trim_end_matches('/') == rest);
-    let shown = scope.memory().server.shown();
+    let is_endpoint = settings.endpoints().any(|endpoint| endpoint.trim_end_matches('/') == rest);
+    let shown = scope.memory().discovery.shown();
     // Clients stop at the first address that works, so what the others hold is not this endpoint's concern.
     let is_spare = shown.serves_named_metadata || (!is_endpoint && shown.endpoint_metadata == Some(true));
     Some(match rest {
@@ -47,7 +46,7 @@ pub fn requested_document(scope: &Scope) -> Option<Metadata> {
 
 /// Whether the request is for the address that the latest challenge gave.
 fn is_named(scope: &Scope) -> bool {
-    let named = match &scope.memory().server.shown().metadata_url {
+    let named = match &scope.memory().discovery.shown().metadata_url {
         Some(named) if named.path() == scope.facts.request.uri.path() => named.clone(),
         _ => return false,
     };
@@ -58,21 +57,20 @@ fn is_named(scope: &Scope) -> bool {
 /// Whether a request for this URL would come to where the present one has.
 fn is_here(scope: &Scope, url: &Url) -> bool {
     let settings = scope.settings();
-    let resource = scope.memory().server.shown().resource.clone();
+    let resource = scope.memory().discovery.shown().resource.clone();
     let places = [scope.facts.url(settings), settings.public_url.clone().or(resource)];
     places.iter().flatten().any(|place| urls::is_same_host(place, url))
 }
 
 /// For a 401 to an MCP request.
 pub fn learn_from_challenge(scope: &Scope) {
-    let (facts, server) = (&scope.facts, &scope.memory().server);
+    let (facts, discovery) = (&scope.facts, &scope.memory().discovery);
     // Another JSON-RPC service on this origin has metadata of its own.
     if facts.is_endpoint {
-        server.challenged(facts.response_headers());
+        discovery.challenged(facts.response_headers());
     }
-    let mut shown = server.learn();
-    shown.challenged_revision = Some(facts.revision);
-    shown.is_protected |= facts.caller.access() == Access::Anonymous;
+    discovery.learn().challenged_revision = Some(facts.revision);
+    scope.server().learn().is_protected |= facts.caller.access() == Access::Anonymous;
 }
 
 /// `body` is `None` if it was not read whole.
@@ -114,12 +112,12 @@ pub fn read_document(scope: &mut Scope, which: Metadata, body: Option<&[u8]>) {
 fn named_issuer(scope: &Scope) -> Option<Box<str>> {
     let path = scope.facts.request.uri.path().trim_end_matches('/');
     let is_asked = |issuer: &Url| is_here(scope, issuer) && urls::metadata_paths(issuer).iter().any(|own| own == path);
-    let servers = scope.memory().server.shown().authorization_servers.clone();
+    let servers = scope.memory().discovery.shown().authorization_servers.clone();
     servers.into_iter().find(|issuer| Url::parse(issuer).is_ok_and(|issuer| is_asked(&issuer)))
 }
 
 fn learn_whether_served(scope: &Scope, published: &Published, is_served: bool) {
-    let (mut shown, which) = (scope.memory().server.learn(), published.which);
+    let (mut shown, which) = (scope.memory().discovery.learn(), published.which);
     if published.is_named {
         shown.serves_named_metadata = is_served;
     }
@@ -138,7 +136,7 @@ fn short_url(json: Json) -> Option<Url> {
 
 fn learn_resource(scope: &Scope, document: Json) {
     let [resource, servers] = document.pick(["resource", "authorization_servers"]);
-    let mut shown = scope.memory().server.learn();
+    let mut shown = scope.memory().discovery.learn();
     if let Some(resource) = short_url(resource) {
         shown.resource = Some(resource);
     }
@@ -149,7 +147,7 @@ fn learn_resource(scope: &Scope, document: Json) {
 }
 
 fn learn_endpoints(scope: &Scope, published: &Published) {
-    let is_anothers = published.issuer.is_none() && !scope.memory().server.shown().authorization_servers.is_empty();
+    let is_anothers = published.issuer.is_none() && !scope.memory().discovery.shown().authorization_servers.is_empty();
     if is_anothers || !published.json.is_object() {
         return;
     }
@@ -159,7 +157,7 @@ fn learn_endpoints(scope: &Scope, published: &Published) {
     };
     let paths = Endpoint::ALL.map(path_of);
     let [name, promises_iss] = published.json.pick(["issuer", "authorization_response_iss_parameter_supported"]);
-    let mut shown = scope.memory().server.learn();
+    let mut shown = scope.memory().discovery.learn();
     shown.oauth_paths = paths;
     // Among several authorization servers, a redirect could be that of any.
     let is_sole = published.issuer.is_some() && shown.authorization_servers.len() == 1;

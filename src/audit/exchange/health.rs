@@ -2,7 +2,10 @@
 
 use super::Scope;
 use crate::{
-    audit::{Call, Key, Observation, Outcome, health::EndedCall},
+    audit::{
+        Call, Observation, Outcome,
+        health::{EndedCall, ToolRun},
+    },
     protocol::Party,
 };
 
@@ -11,15 +14,16 @@ pub fn assess_tool(scope: &mut Scope, call: &mut Call, outcome: Outcome, is_thro
     let (source, now) = (scope.settings().source, scope.now());
     let ended = EndedCall { facts: &scope.facts, call, outcome, is_throttled, source, now };
     let Some(sample) = ended.sample(&|| scope.secrets()) else { return };
-    let (run, assessment) = scope.memory().tools.upsert(Key::default().with(tool), now, |tool| tool.note(sample, now));
-    call.run = Some(run);
+    let waited = ended.took();
+    let (run, assessment) = scope.memory().tools.upsert(scope.facts.tool_key(tool), now, |tool| tool.note(sample, now));
+    call.run = Some(ToolRun { waited, ..run });
     scope.judge(&scope.hooks().health, Party::Server, Some(call), &assessment);
 }
 
 /// The response to `call` has named the server.
 pub fn note_server(scope: &mut Scope, call: &Call) {
     let Some(name) = &call.server else { return };
-    let server = &scope.memory().server;
+    let server = scope.server();
     if !server.set_name(name) {
         return;
     }

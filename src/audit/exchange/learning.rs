@@ -39,11 +39,11 @@ pub fn learn_revision(scope: &mut Scope, call: &mut Call, response: &Response) {
             // Whatever it calls itself, a session is not the modern protocol.
             call.revision = if agreed.is_legacy() { agreed } else { Revision::Unknown };
             scope.facts.revision = call.revision;
-            scope.memory().server.learn().is_modern_only = false;
+            scope.server().learn().is_modern_only = false;
         }
         Ok(_) if call.revision.is_legacy() => {}
         Ok(result) => {
-            let server = &scope.memory().server;
+            let server = scope.server();
             let supported =
                 if call.method == Method::Discover { versions(result.get("supportedVersions")) } else { None };
             if supported.is_some() || response.fields.result_type.is_string() {
@@ -63,14 +63,14 @@ pub fn learn_revision(scope: &mut Scope, call: &mut Call, response: &Response) {
             let is_turned_down =
                 scope.facts.status().is_some_and(|status| status == 400) && failure.code != jsonrpc::METHOD_NOT_FOUND;
             if is_sound_probe && is_turned_down && !scope.facts.is_deliberate {
-                scope.memory().server.proved_legacy();
+                scope.server().proved_legacy();
             }
         }
     }
 }
 
 fn learn_from_modern_error(scope: &Scope, call: &mut Call, failure: Failure) {
-    let server = &scope.memory().server;
+    let server = scope.server();
     let supported = versions(failure.json.get("data").get("supported"));
     let is_initialize = call.method == Method::Initialize;
     let refuses_handshake = is_initialize && failure.code == jsonrpc::UNSUPPORTED_VERSION;
@@ -120,7 +120,7 @@ fn begin_session(scope: &mut Scope, call: &Call) {
     if facts.transport == Transport::Streamable {
         let issued = facts.response.as_ref().and_then(|response| response.headers.get(headers::SESSION));
         facts.caller.set_session(issued.map(|id| memory.key.of(id)));
-        let mut shown = memory.server.learn();
+        let mut shown = facts.server(memory).learn();
         shown.issues_sessions = issued.is_some();
         shown.is_stateless = issued.is_none();
         shown.agreed = Some(call.revision);
@@ -135,6 +135,7 @@ fn begin_session(scope: &mut Scope, call: &Call) {
         holder: facts.caller.token_identity(),
         client_capabilities: call.client_capabilities,
         is_http_sse: facts.transport == Transport::HttpSse,
+        neighbour: facts.neighbour.clone(),
         ..Session::default()
     };
     let Some(key) = facts.caller.session() else { return };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use twox_hash::XxHash3_64;
 
-use super::{Calls, Scope, client_limits, messages, server, transcribing};
+use super::{Calls, Scope, client_limits, expectations, messages, server, transcribing};
 use crate::{
     audit::{
         Call, Key, Observation, Skip,
@@ -25,8 +25,8 @@ use crate::{
     util::text::whole_words,
 };
 
-/// For each rule. More would only repeat the lesson.
-const MAX_FINDINGS_PER_PAGE: usize = 20;
+/// For each rule. A report holds no more.
+const MAX_FINDINGS_PER_PAGE: usize = 100;
 
 /// A message's text as what comes before its outermost array, the array, and what comes after.
 fn split_at_array(raw: &[u8]) -> Option<[&[u8]; 3]> {
@@ -168,11 +168,12 @@ fn judge_definitions(scope: &Scope, call: &Call, what: Defined, items: Json, key
     };
     for (place, json) in items.items().enumerate().filter(|(_, item)| item.is_object()) {
         let mut judge = Judge::default();
-        judge.ask(&scene, &scope.hooks().definition, &Definition { what, json });
         let name = json.get("name").str().unwrap_or_default();
+        let tool = (what == Defined::Tool).then_some(&*name);
+        judge.ask_about(tool, &scene, &scope.hooks().definition, &Definition { what, json });
         for violation in judge.take_violations(scope.engine().catalogue) {
             if page.findings.iter().filter(|(rule, _)| *rule == violation.rule).count() < MAX_FINDINGS_PER_PAGE {
-                let tool = (what == Defined::Tool).then(|| whole_words(&name, 200).into());
+                let tool = tool.map(|name| whole_words(name, 200).into());
                 let pointer = format!("/result/{}/{place}", call.method.list_field().unwrap_or_default());
                 let finding =
                     Finding { tool, ..Arc::unwrap_or_clone(violation.finding) }.in_message(Party::Server, &pointer);
@@ -238,9 +239,11 @@ fn complete_list(scope: &mut Scope, call: &Call, pages: &[Arc<Page>]) {
     scope.set_more_secrets(echoed);
     let listing = Listing { toolset: &toolset, relisting: relisting.as_ref(), differences: &differences, is_announced };
     scope.judge(&scope.hooks().toolset, Party::Server, Some(call), &listing);
+    expectations::judge_list(scope, call, &toolset);
     client_limits::judge_list(scope, call, key, &toolset, pages.len());
     scope.observe(Observation::Toolset {
         toolset: &toolset,
+        endpoint: scope.facts.endpoint(),
         era: call.revision.era(),
         change: replaced.map(|previous| (previous, &differences[..])),
         secrets: &|| scope.secrets(),

@@ -107,7 +107,10 @@ fn open_http_sse(scope: &mut Scope, calls: &mut Calls, address: &[u8]) {
     facts.revision = Revision::V2024_11_05;
     facts.announced_target = Some(target);
     facts.caller.set_session(Some(key));
-    memory.sessions.upsert(key, now, |session| session.is_http_sse = true);
+    memory.sessions.upsert(key, now, |session| {
+        session.is_http_sse = true;
+        session.neighbour = facts.neighbour.clone();
+    });
     memory.dialogs.upsert(key, now, |dialog| dialog.is_complete = !settings.replicated);
     reply::open_stream(scope, calls);
 }

@@ -12,6 +12,7 @@ mod client_limits;
 mod cost;
 mod discovery;
 mod ending;
+mod expectations;
 mod health;
 mod issuing;
 mod learning;

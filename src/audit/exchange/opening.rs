@@ -1,17 +1,24 @@
 //! What a request's head says: whether it is audited, who sent it, and in which session.
 
+use std::sync::Arc;
+
 use http::{Method, header};
 use url::form_urlencoded;
 
 use super::{Calls, Scope, Stage, discovery, messages, sign_in};
 use crate::{
-    audit::{Caller, Key, Kind, Skip, Source, Transport, body::Body},
+    audit::{
+        Caller, Key, Kind, MAX_PATH_BYTES, Skip, Source, Transport,
+        body::Body,
+        memory::{Neighbour, mount_key, mount_point},
+    },
     protocol::{
         Party,
         headers::{self, Media},
         probing,
         revision::Revision,
     },
+    util::text::whole_words,
 };
 
 /// Of a body that is not MCP: an OAuth request, its response, or an error page.
@@ -53,6 +60,11 @@ fn classify(scope: &mut Scope) {
 /// The exchange is MCP: its path says so, or its content has shown it.
 pub fn recognise(scope: &mut Scope) {
     let session = join_session(scope);
+    if scope.facts.session.is_http_sse {
+        scope.facts.neighbour = scope.facts.session.neighbour.clone();
+    } else if !scope.facts.is_endpoint {
+        scope.facts.neighbour = find_neighbour(scope);
+    }
     let now = scope.now();
     let (facts, settings, memory) = scope.parts();
     facts.kind = Kind::Mcp;
@@ -65,6 +77,22 @@ pub fn recognise(scope: &mut Scope) {
     } else if facts.transport == Transport::HttpSse {
         facts.revision = Revision::V2024_11_05;
     }
+}
+
+/// `None` where the path is another of the configured server's.
+fn find_neighbour(scope: &Scope) -> Option<Arc<Neighbour>> {
+    let (path, neighbours) = (scope.facts.request.uri.path(), &scope.memory().neighbours);
+    let key = mount_key(path);
+    if scope.settings().endpoints().any(|own| mount_key(own) == key) {
+        return None;
+    }
+    if let Some(known) = neighbours.update(key, scope.now(), |known| known.clone()) {
+        return Some(known);
+    }
+    let mount = whole_words(mount_point(path), MAX_PATH_BYTES);
+    let name = if mount.is_empty() { "/".into() } else { scope.secrets().mask(&mount).into() };
+    let new = || Arc::new(Neighbour { key, name, server: Default::default() });
+    Some(neighbours.upsert_with(key, scope.now(), new, |known| known.clone()))
 }
 
 /// Recalls the request's session, and returns its key.

@@ -200,7 +200,7 @@ fn judge_reply(scope: &mut Scope, calls: &Calls, body: Option<&[u8]>, refusal: O
         && scope.facts.caller.access() == Access::Anonymous
         && call.is_some_and(|call| call.method.is_handshake())
     {
-        scope.memory().server.learn().is_protected = false;
+        scope.server().learn().is_protected = false;
     }
     update_session(scope, status, disowns_session);
 }

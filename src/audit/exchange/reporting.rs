@@ -151,7 +151,7 @@ fn finished<'a>(
         finished.violations.extend(&call.violations);
     }
     if finished.server.is_none() && scope.is_mcp() {
-        finished.server = scope.memory().server.name();
+        finished.server = scope.server().name();
     }
     finished
 }

@@ -9,7 +9,7 @@ use crate::{
         Settings, Time, Transcript, Violation,
         config::Config,
         judge::{Judge, Scene},
-        memory::{Dialog, Memory},
+        memory::{Dialog, Memory, Server},
         rule::{Cx, Hooked, Hooks, Verdict},
         tools::Page,
     },
@@ -113,6 +113,10 @@ impl Scope {
 
     pub fn memory(&self) -> &Memory {
         &self.engine.memory
+    }
+
+    pub fn server(&self) -> &Server {
+        self.facts.server(self.memory())
     }
 
     /// For changing the facts while reading the rest.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Calls, Scope, client_limits, ending, learning, listing, topics};
+use super::{Calls, Scope, client_limits, ending, expectations, learning, listing, topics};
 use crate::{
     audit::{
         Call, CallError, Content, Facts, Outcome, StreamKind,
@@ -30,7 +30,7 @@ pub fn invocation(scope: &mut Scope, calls: &mut Calls, message: &Invocation) ->
         token.as_ref().and_then(|token| calls.find_open(|call| call.progress.token.as_ref() == Some(token)));
     let owner = reporting.or_else(|| owner_of(scope, calls, message));
     if message.method == Method::Acknowledged && scope.facts.revision.is_modern() {
-        scope.memory().server.proved_modern(scope.now());
+        scope.server().proved_modern(scope.now());
     }
     let call = owner.map(|index| &calls[index]);
     scope.judge(&scope.hooks().sent, Party::Server, call, &Sent::new(Party::Server, message));
@@ -139,6 +139,7 @@ fn answer(scope: &mut Scope, call: &mut Call, response: &Response, text: &Text, 
     let (content, structured) = (response.fields.content, response.fields.structured);
     client_limits::judge_result(scope, &ToolResult { answer: &answer, content, structured });
     topics::judge_answer(scope, &answer);
+    expectations::judge_answer(scope, &answer);
     ending::close(scope, call, outcome, is_throttled);
 }
 

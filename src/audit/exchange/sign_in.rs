@@ -67,7 +67,7 @@ pub fn notice_redirect(scope: &mut Scope, headers: &HeaderList) {
 fn recognise(scope: &Scope, params: Params) -> Option<OAuthRequest> {
     let facts = &scope.facts;
     let (named, knows_endpoints) = {
-        let paths = &scope.memory().server.shown().oauth_paths;
+        let paths = &scope.memory().discovery.shown().oauth_paths;
         let path = facts.request.uri.path().trim_end_matches('/');
         let is_here = |endpoint: &Endpoint| paths[*endpoint as usize].as_deref() == Some(path);
         (Endpoint::ALL.into_iter().find(is_here), paths[Endpoint::Authorization as usize].is_some())
@@ -168,7 +168,7 @@ pub fn read_answer(scope: &mut Scope, body: Option<&[u8]>) {
 fn is_stray(scope: &Scope, request: &OAuthRequest, exchange: &OAuthExchange) -> bool {
     let is_like_mcp = ["resource", "code_challenge", "code_verifier"].iter().any(|name| request.params.has(name));
     let is_fallback = scope.facts.request.uri.path() == request.endpoint.default_path()
-        && scope.memory().server.shown().asks_for_token;
+        && scope.memory().discovery.shown().asks_for_token;
     let is_oauth_answer = exchange.status != StatusCode::NOT_FOUND
         && (exchange.error.is_some()
             || ["code", "access_token", "client_id"].iter().any(|name| exchange.answer.has(name)));

@@ -45,8 +45,10 @@ pub enum Trend<T> {
 
 /// What the outputs are told about a call of a tool.
 pub struct ToolRun {
-    /// `None` where the time was not the tool's, or is not known.
+    /// Of a call that worked. `None` where the time was not the tool's, or is not known.
     pub took: Option<Duration>,
+    /// The same, however it ended.
+    pub waited: Option<Duration>,
     pub failure: Option<GroupedFailure>,
 }
 
@@ -56,6 +58,8 @@ pub struct GroupedFailure {
     pub group: Key,
     pub pattern: Arc<str>,
     pub text: Arc<str>,
+    /// It counts against the tool.
+    pub is_own: bool,
 }
 
 /// All that is remembered of one tool.
@@ -75,7 +79,8 @@ impl Weigh for ToolHealth {
 
 impl ToolHealth {
     pub(super) fn note(&mut self, sample: Sample, now: Time) -> (ToolRun, Assessment) {
-        let (mut run, mut assessment) = (ToolRun { took: sample.took(), failure: None }, Assessment::default());
+        let (mut run, mut assessment) =
+            (ToolRun { took: sample.took(), waited: None, failure: None }, Assessment::default());
         match sample {
             Sample::Worked { took, call } => {
                 self.repeats.forget(call);
@@ -95,7 +100,8 @@ impl ToolHealth {
                     assessment.failures = self.failures.failed(placed.group, failure.cause, &self.groups, now);
                     assessment.unbroken = self.failures.unbroken(&self.groups);
                 }
-                run.failure = Some(GroupedFailure { group: placed.group, pattern: placed.pattern, text: failure.text });
+                let ToolFailure { text, is_own, .. } = *failure;
+                run.failure = Some(GroupedFailure { group: placed.group, pattern: placed.pattern, text, is_own });
             }
         }
         (run, assessment)

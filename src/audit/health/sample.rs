@@ -86,7 +86,8 @@ impl EndedCall<'_> {
         self.facts.caller.agent().with(self.call.digest)
     }
 
-    fn took(&self) -> Option<Duration> {
+    /// `None` where the time was not the tool's, or is not known.
+    pub fn took(&self) -> Option<Duration> {
         // A recording does not say when a stream's events came.
         let is_unrecorded = self.source == Source::Recording && self.facts.stream.is_some();
         let was_held_up = self.facts.timeline.listening_since > self.call.sent;

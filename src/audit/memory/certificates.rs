@@ -18,7 +18,7 @@ struct Known {
 }
 
 #[derive(Default)]
-pub struct Certificates(Mutex<[Option<Known>; 2]>);
+pub struct Certificates(Mutex<[Option<Known>; 3]>);
 
 impl Certificates {
     pub fn note(&self, which: Certificate, not_after: Time, now: Time) {
@@ -32,7 +32,7 @@ impl Certificates {
     pub fn take_due(&self, which: Certificate, now: Time) -> Option<Time> {
         let mut all = self.0.lock();
         let known = all[which as usize].as_mut()?;
-        let is_current = which == Certificate::Listener || now - known.seen < UPSTREAM_TRUSTED_FOR;
+        let is_current = which != Certificate::Upstream || now - known.seen < UPSTREAM_TRUSTED_FOR;
         if !is_current || now - known.judged < RECHECK {
             return None;
         }

@@ -5,8 +5,10 @@ mod callers;
 mod certificates;
 mod credentials;
 mod dialog;
+mod discovery;
 mod lineup;
 mod names;
+mod neighbour;
 mod server;
 mod session;
 mod sign_ins;
@@ -24,10 +26,12 @@ use std::sync::{
 
 pub use callers::{Identity, KnownCredential};
 pub use dialog::{Ask, Dialog, Handshake, Standing};
+pub use discovery::Issuer;
 use foldhash::HashMap;
 pub use lineup::Lineup;
+pub use neighbour::{Neighbour, mount_key, mount_point};
 use parking_lot::Mutex;
-pub use server::Issuer;
+pub use server::Server;
 pub use session::Session;
 pub use sign_ins::{IssuedGrant, IssuedToken, Pkce, Scopes, Wish};
 pub use table::{Caps, Census, Table, Weigh};
@@ -48,7 +52,10 @@ const DAY: u64 = 24 * 60;
 
 pub struct Memory {
     pub key: HashKey,
-    pub server: server::Server,
+    /// The configured one. `Facts::server` gives that of an exchange.
+    pub(super) server: Server,
+    pub(super) neighbours: Table<Arc<Neighbour>>,
+    pub discovery: discovery::Discovery,
     pub(super) certificates: certificates::Certificates,
     pub(super) callers: Table<KnownCredential>,
     pub(super) names: names::Names,
@@ -84,7 +91,9 @@ impl Weigh for bool {}
 impl Memory {
     pub fn new(key: HashKey) -> Self {
         Self {
-            server: server::Server::default(),
+            server: Server::default(),
+            neighbours: Table::new(Caps::new("neighbours", 1_000, 4, 7 * DAY)),
+            discovery: Default::default(),
             certificates: Default::default(),
             callers: Table::new(Caps::new("callers", 100_000, 16, 7 * DAY)),
             names: names::Names::new(Caps::new("names", 20_000, 3, DAY)),
@@ -121,6 +130,7 @@ impl Memory {
 
     pub(super) fn expire(&self, now: Time) -> Vec<Census> {
         vec![
+            self.neighbours.expire(now),
             self.callers.expire(now),
             self.names.0.expire(now),
             self.credentials.table.expire(now),

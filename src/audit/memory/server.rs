@@ -8,17 +8,15 @@ use std::{
 
 use arc_swap::ArcSwapOption;
 use parking_lot::{Mutex, MutexGuard};
-use url::Url;
 
 use super::versions::Versions;
 use crate::{
     audit::Time,
-    protocol::{HeaderList, Implementation, headers, oauth::Challenge, revision::Revision},
+    protocol::{Implementation, revision::Revision},
 };
 
 /// After this long without a modern answer, the server may have been rolled back.
 const MODERN_PROOF_LASTS: Duration = Duration::from_secs(600);
-const MAX_URL_BYTES: usize = 500;
 
 #[derive(Default)]
 pub struct Server {
@@ -44,30 +42,6 @@ pub struct Shown {
     pub agreed: Option<Revision>,
     /// It has refused a request that had no credential.
     pub is_protected: bool,
-    /// Whether protected resource metadata was served at the root address, and at the endpoint's.
-    pub root_metadata: Option<bool>,
-    pub endpoint_metadata: Option<bool>,
-    /// Of the last request that was challenged.
-    pub challenged_revision: Option<Revision>,
-    /// A challenge has asked for an OAuth token.
-    pub asks_for_token: bool,
-    /// The address that the latest such challenge gave, and whether that was seen to work.
-    pub metadata_url: Option<Url>,
-    pub serves_named_metadata: bool,
-    /// These two as the protected resource metadata gives them.
-    pub resource: Option<Url>,
-    pub authorization_servers: Vec<Box<str>>,
-    /// The authorization server on this origin, as its metadata describes it.
-    pub issuer: Option<Issuer>,
-    /// By `oauth::Endpoint`, the paths of those that are on this origin, without a final slash.
-    pub oauth_paths: [Option<Box<str>>; 3],
-}
-
-#[derive(Clone)]
-pub struct Issuer {
-    pub name: Box<str>,
-    /// It says that its redirects carry `iss`.
-    pub promises_iss: bool,
 }
 
 fn steady_seconds(time: Time) -> u64 {
@@ -123,18 +97,6 @@ impl Server {
             self.name.store(Some(name.clone().into()));
         }
         differs
-    }
-
-    /// `response` has the headers of a 401 from the endpoint.
-    pub(in crate::audit) fn challenged(&self, response: &HeaderList) {
-        let is_bearer = Challenge::of(response).is_bearer;
-        let named = headers::resource_metadata(response).filter(|url| url.len() <= MAX_URL_BYTES);
-        let mut shown = self.learn();
-        shown.asks_for_token |= is_bearer;
-        if let Some(url) = named.and_then(|url| Url::parse(&url).ok()) {
-            shown.serves_named_metadata &= shown.metadata_url.as_ref() == Some(&url);
-            shown.metadata_url = Some(url);
-        }
     }
 
     pub fn shown(&self) -> impl Deref<Target = Shown> {

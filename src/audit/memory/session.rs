@@ -1,6 +1,8 @@
 //! A legacy session, from its handshake to its end.
 
-use super::{Identity, table::Weigh};
+use std::sync::Arc;
+
+use super::{Identity, Neighbour, table::Weigh};
 use crate::{
     audit::{Step, Time},
     protocol::{Implementation, capabilities::Capabilities, revision::Revision},
@@ -21,6 +23,8 @@ pub struct Session {
     pub client_capabilities: Option<Capabilities>,
     /// Its stream is a GET of the 2024-11-05 transport that passes through us.
     pub is_http_sse: bool,
+    /// Whose stream that is. The address that its client POSTs to need not show it.
+    pub neighbour: Option<Arc<Neighbour>>,
     /// The client has sent DELETE, and was not refused.
     pub is_closing: bool,
     /// The DELETE succeeded.

@@ -36,11 +36,12 @@ impl Suspicions {
             let client = violation.client.filter(|client| is_clean(client.name_and_version()));
             let trace_id = violation.trace_id.filter(|id| is_clean(id));
             let tool = violation.tool.filter(|tool| is_clean(tool));
+            let path = violation.path.map(|path| secrets.mask(&path).into());
             let mut finding = Arc::unwrap_or_clone(violation.finding);
             finding.message = secrets.mask(&finding.message).into_owned();
             finding.evidence = finding.evidence.map(|evidence| secrets.mask(&evidence).into_owned());
             let finding = finding.into();
-            let violation = Violation { request_id: None, client, trace_id, tool, finding, ..violation };
+            let violation = Violation { request_id: None, client, trace_id, tool, path, finding, ..violation };
             self.0.upsert_with(key, due, || Suspicion { violation, due }, |_| ());
         }
     }

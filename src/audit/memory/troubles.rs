@@ -28,6 +28,8 @@ pub(in crate::audit) struct Sender {
     pub caller: Key,
     /// The caller that it would be without credentials.
     pub address: Key,
+    /// Which of the servers behind the upstream it asked.
+    pub endpoint: Key,
     pub is_signed_in: bool,
     pub uses_http_sse: bool,
     pub method: Option<Method>,
@@ -113,6 +115,8 @@ impl Trouble {
         let is_same_request =
             self.sender.method == sender.method || (is_handshake(self.sender.method) && is_handshake(sender.method));
         match self.stop() {
+            Some(Stop::WrongPath) => true,
+            _ if self.sender.endpoint != sender.endpoint => false,
             None => sender.method != Some(Method::Initialize),
             Some(Stop::Failed | Stop::GaveUp | Stop::SessionEnded | Stop::ErrorAnswer) => is_same_request,
             Some(Stop::Challenged) => is_same_request || sender.is_signed_in,

@@ -7,7 +7,10 @@ use super::{
     state::{Entry, RuleState},
 };
 use crate::{
-    audit::{Call, Facts, Key, Settings, Time, memory::Memory},
+    audit::{
+        Call, Facts, Key, Settings, Time,
+        memory::{Memory, Server},
+    },
     protocol::revision::Revision,
 };
 
@@ -27,6 +30,14 @@ pub struct Cx<'a> {
 }
 
 impl Cx<'_> {
+    pub fn server(&self) -> &Server {
+        self.facts.server(self.memory)
+    }
+
+    pub fn is_at_configured_server(&self) -> bool {
+        self.facts.is_at_configured_server(self.settings)
+    }
+
     /// Changes this rule's own state under `key`, which starts as the default. The rule must declare `state`.
     pub fn state<T: RuleState + Default, R>(&self, key: Key, change: impl FnOnce(&mut T) -> R) -> R {
         let new = || Entry(Box::new(T::default()));

@@ -8,6 +8,7 @@ use super::{Admission, Cx, OAuthExchange, Verdict};
 use crate::{
     audit::{
         Attempt, Call, CallError, Certificate, Ending, Key, Metadata, Outcome, Source, Time,
+        expectations::{ForbiddenText, ToolExpectation},
         health::Assessment,
         memory::{Relisting, ServerChange, Standing, Streak},
         profiles::Breach,
@@ -99,6 +100,10 @@ hooks! {
     Definition(Definition) as definition,
     Page(Paged) as page,
     Toolset(Listing) as toolset,
+    /// Once for each `[tools.NAME]` table, when a list is complete.
+    Expected(Expected) as expected,
+    /// Once for each `[patterns.NAME]` table that applies to an answer.
+    Searched(Searched) as searched,
     Metadata(Published) as metadata,
     /// A request for OAuth metadata got another status than 200.
     NoMetadata(Published) as no_metadata,
@@ -351,6 +356,20 @@ pub struct Listing<'a> {
     pub differences: &'a [Difference],
     /// The server had said that the list changed.
     pub is_announced: bool,
+}
+
+pub struct Expected<'a> {
+    pub name: &'a str,
+    pub expectation: &'a ToolExpectation,
+    pub is_listed: bool,
+}
+
+pub struct Searched<'a> {
+    /// The answer's result, or its error.
+    pub json: Json<'a>,
+    pub is_error: bool,
+    pub name: &'a str,
+    pub pattern: &'a ForbiddenText,
 }
 
 pub struct Published<'a> {

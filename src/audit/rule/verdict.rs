@@ -36,6 +36,10 @@ pub struct Finding {
     pub tool: Option<Arc<str>>,
     /// Findings about different things are not repeats of each other.
     pub topic: u64,
+    /// The topic in words that stay the same from run to run, where the rule, method and tool do not say it.
+    pub subject: Option<String>,
+    /// The first few that a change of the list concerns.
+    pub tools: Vec<Arc<str>>,
     pub unless: Option<Key>,
     /// It says that its client does not get past this step.
     pub step: Option<Step>,
@@ -69,6 +73,11 @@ impl Finding {
 
     pub fn about(self, topic: u64) -> Self {
         Self { topic, ..self }
+    }
+
+    /// A topic that a baseline can tell from the rule's others.
+    pub fn named(self, subject: &str) -> Self {
+        Self { topic: topic(subject), subject: Some(subject.to_owned()), ..self }
     }
 
     pub fn stops_at(self, step: Step) -> Self {

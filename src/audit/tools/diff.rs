@@ -18,15 +18,24 @@ const VALUES: [&str; 4] = ["default", "const", "enum", "examples"];
 /// With more candidates than this, renames are told as a removal and an addition.
 const MAX_RENAMES: usize = 50;
 
+/// These only describe a value.
+const ANNOTATIONS: [&str; 8] =
+    ["title", "default", "examples", "deprecated", "readOnly", "writeOnly", "$comment", "$schema"];
+/// `is_tightened` knows these, with the bounds.
+const COMPARABLE: [&str; 2] = ["enum", "type"];
+
 pub struct Difference {
+    pub tool: Arc<str>,
     pub text: String,
     /// A call that worked before may now fail.
     pub is_breaking: bool,
+    /// It is known to break no caller. Some changes are neither, such as one inside `anyOf`.
+    pub is_harmless: bool,
 }
 
 #[derive(Default)]
 struct Notes {
-    tool: String,
+    tool: Arc<str>,
     found: Vec<Difference>,
 }
 
@@ -36,7 +45,7 @@ pub fn diff(old: &Toolset, new: &Toolset) -> Vec<Difference> {
     let mut added: Vec<&Arc<Tool>> = new.tools.iter().filter(|tool| old.get(&tool.name).is_none()).collect();
     let is_few = added.len() <= MAX_RENAMES && old.tools.len() <= new.tools.len() + MAX_RENAMES;
     for before in &old.tools {
-        notes.tool = quoted(&before.name);
+        notes.tool = before.name.clone();
         match new.get(&before.name) {
             Some(after) if after.digest == before.digest => {}
             Some(after) => notes.definition(&before.definition(), &after.definition()),
@@ -47,16 +56,24 @@ pub fn diff(old: &Toolset, new: &Toolset) -> Vec<Difference> {
         }
     }
     for tool in added {
-        notes.tool = quoted(&tool.name);
+        notes.tool = tool.name.clone();
         notes.add(false, "added".into());
     }
-    notes.found.sort_by_key(|difference| !difference.is_breaking);
+    notes.found.sort_by_key(|difference| (!difference.is_breaking, difference.is_harmless));
     notes.found
 }
 
 impl Notes {
     fn add(&mut self, is_breaking: bool, what: String) {
-        self.found.push(Difference { text: format!("tool {} {what}", self.tool), is_breaking });
+        let (tool, text) = (self.tool.clone(), format!("tool {} {what}", quoted(&self.tool)));
+        self.found.push(Difference { tool, text, is_breaking, is_harmless: !is_breaking });
+    }
+
+    /// Nothing shows whether the difference that was added last breaks a caller.
+    fn doubt_last(&mut self) {
+        if let Some(last) = self.found.last_mut() {
+            last.is_harmless = false;
+        }
     }
 
     fn definition(&mut self, old: &Value, new: &Value) {
@@ -76,6 +93,9 @@ impl Notes {
             }
             if self.found.len() == known {
                 self.add(false, format!("changed its {key} {}", from_to(&old[key], &new[key])));
+                if key.ends_with("Schema") && !old[key].is_null() {
+                    self.doubt_last();
+                }
             }
         }
     }
@@ -93,7 +113,11 @@ impl Notes {
             let (narrow, wide) = if is_input { (&was, &is) } else { (&is, &was) };
             let fits = |kind: &&str| wide.contains(kind) || (*kind == "integer" && wide.contains("number"));
             let is_compatible = wide.is_empty() || (!narrow.is_empty() && narrow.iter().all(fits));
-            return self.add(!is_compatible, format!("retyped {subject} from {} to {}", spell(&was), spell(&is)));
+            self.add(!is_compatible, format!("retyped {subject} from {} to {}", spell(&was), spell(&is)));
+            if changed_members(old, new).any(|keyword| keyword != "type" && !is_annotation(keyword)) {
+                self.doubt_last();
+            }
+            return;
         }
         for keyword in changed_members(old, new).filter(|keyword| !STRUCTURAL.contains(keyword)) {
             let is_breaking = is_input && is_tightened(keyword, &old[keyword], &new[keyword]);
@@ -102,6 +126,9 @@ impl Notes {
             let is_secret = VALUES.contains(&keyword) && path.split('.').any(is_secret_name);
             let values = if is_secret { String::new() } else { format!(" {}", from_to(&old[keyword], &new[keyword])) };
             self.add(is_breaking, format!("{verb} {} of {subject}{values}", whole_words(keyword, 200)));
+            if !(is_annotation(keyword) || (is_input && is_loosened(keyword, &new[keyword]))) {
+                self.doubt_last();
+            }
         }
         if old["description"] != new["description"] {
             let values = from_to(&old["description"], &new["description"]);
@@ -116,6 +143,7 @@ impl Notes {
         }
         if self.found.len() == known && !path.is_empty() {
             self.add(false, format!("changed {subject} {}", from_to(old, new)));
+            self.doubt_last();
         }
     }
 
@@ -173,6 +201,16 @@ fn spell(types: &BTreeSet<&str>) -> String {
 fn changed_members<'a>(old: &'a Value, new: &'a Value) -> impl Iterator<Item = &'a str> {
     let members = [old, new].into_iter().filter_map(Value::as_object).flatten();
     BTreeSet::from_iter(members.map(|(name, _)| name.as_str())).into_iter().filter(|name| old[name] != new[name])
+}
+
+fn is_annotation(keyword: &str) -> bool {
+    ANNOTATIONS.contains(&keyword) || keyword == "description" || keyword.starts_with("x-")
+}
+
+/// For a keyword that changed and was not tightened.
+fn is_loosened(keyword: &str, new: &Value) -> bool {
+    let is_comparable = [&COMPARABLE[..], &LOWER_BOUNDS, &UPPER_BOUNDS].iter().any(|known| known.contains(&keyword));
+    new.is_null() || is_comparable || (keyword == "additionalProperties" && *new == true)
 }
 
 /// Whether a keyword's new value refuses something that its old one allowed.

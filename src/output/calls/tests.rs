@@ -70,7 +70,15 @@ fn other_requests_are_recorded_only_if_they_fail_and_a_form_keeps_no_body() {
 
 #[test]
 fn a_silenced_violation_is_not_in_the_record() {
-    let all = Silence { rule: None, upstream: None, tool: None, client: None, reason: "known".into(), expires: None };
+    let all = Silence {
+        method: None,
+        rule: None,
+        upstream: None,
+        tool: None,
+        client: None,
+        reason: "known".into(),
+        expires: None,
+    };
     let call = played(vec![all], steps![call().gets(failed(""))]).calls().remove(0);
     assert!(call.summary.conclusion.rules.is_empty() && call.detail.violations.is_empty() && call.summary.captured);
 }

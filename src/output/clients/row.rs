@@ -48,6 +48,7 @@ struct Version {
 #[derive(Default)]
 struct Cell {
     last_pass: Time,
+    last_stopped: Time,
     stops_in_a_row: u32,
     last_stop: Option<StopReport>,
     fault: Option<Fault>,
@@ -101,6 +102,8 @@ impl Row {
             self.totals.steps[step as usize][result] += 1;
             if result == PASSED {
                 self.cells[step as usize].note_pass(now);
+            } else {
+                self.cells[step as usize].last_stopped = now;
             }
         }
         let cell = &mut self.cells[attempt.step as usize];
@@ -196,6 +199,9 @@ impl Cell {
     }
 
     fn report(&self, step: Step, passed: u64, stopped: u64, now: Time, window: Duration) -> StepReport {
+        // A tally's slice may begin before the window does.
+        let passed = if now - self.last_pass < window { passed } else { 0 };
+        let stopped = if now - self.last_stopped < window { stopped } else { 0 };
         if let Some(fault) = self.fault.as_ref().filter(|fault| now - fault.at < window) {
             let has_left = step < Step::Call && now - fault.at >= ABSENCE_WHEN_STUCK;
             let is_lasting = fault.is_conclusive || self.stops_in_a_row >= STOPS_WHEN_STUCK || has_left;

@@ -106,6 +106,7 @@ fn retrying_is_not_taken_for_the_cause_of_a_refusal() {
 fn a_silenced_finding_marks_no_client() {
     let case = Case::new(Claim::Fires, "client-stuck", "", Vec::new());
     let silence = Silence {
+        method: None,
         rule: None,
         upstream: None,
         tool: None,

@@ -8,12 +8,13 @@ mod tests;
 use std::{
     cmp::Reverse,
     sync::{Arc, Weak},
+    time::Duration,
 };
 
 use parking_lot::Mutex;
 pub use report::{Compatibility, CompatibilityReport, Reason};
 
-use super::{Redacted, Reporter};
+use super::{CheckReport, ClientReport, Redacted, Reporter};
 use crate::audit::{
     LazySecrets, Secrets, Settings, Time,
     profiles::{Assessment, Hit, Profiles, Sightings, tool_list::Hits},
@@ -116,10 +117,15 @@ impl CompatibilityTable {
 
 impl Reporter {
     /// The clients in use first, then the worst.
-    pub(super) fn compatibility_reports(&self, now: Time) -> Vec<CompatibilityReport> {
-        let (checks, clients) = (&self.checklist(now), &self.client_reports(now));
+    pub(super) fn compatibility_reports(
+        &self,
+        checks: &[CheckReport],
+        clients: &[ClientReport],
+        now: Time,
+        window: Duration,
+    ) -> Vec<CompatibilityReport> {
         let (kept, sightings) = (&self.compatibility.kept.lock(), &self.compatibility.sightings);
-        let evidence = row::Evidence { kept, sightings, checks, clients, now, window: self.policy.load().window };
+        let evidence = row::Evidence { kept, sightings, checks, clients, now, window };
         let mut rows: Vec<_> = kept.profiles.all.iter().filter_map(|profile| evidence.row(profile)).collect();
         if rows.iter().all(|row| row.checked.is_empty() && row.reasons.is_empty()) {
             rows.retain(|row| row.seen || row.named);

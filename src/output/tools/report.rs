@@ -8,6 +8,9 @@ use crate::{audit::Time, output::Redacted};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ToolReport {
     pub upstream: Redacted,
+    /// The other server behind the upstream that this is about, by the path at which it is mounted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub endpoint: Option<Redacted>,
     pub tool: Redacted,
     pub calls: u64,
     pub failures: u64,
@@ -35,10 +38,13 @@ pub struct ErrorGroup {
     pub last_seen: Time,
 }
 
-/// A name and version that the server gave. More than one for an upstream means that it changed.
+/// A name and version that the server gave. More than one for an endpoint means that it changed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ServerReport {
     pub upstream: Redacted,
+    /// The other server behind the upstream that this is about, by the path at which it is mounted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub endpoint: Option<Redacted>,
     pub name: Redacted,
     pub version: Redacted,
     pub first_seen: Time,

@@ -46,7 +46,8 @@ impl Servers {
                 // Two versions may differ only in what is redacted.
                 let same = seen.iter().position(|(_, known)| known.name == name && known.version == version);
                 let first_seen = same.map_or(now, |index| seen.remove(index).1.first_seen);
-                ServerReport { upstream: upstream.clone(), name, version, first_seen, last_seen: now }
+                let endpoint = finished.facts.endpoint().map(|name| Redacted::own(name));
+                ServerReport { upstream: upstream.clone(), endpoint, name, version, first_seen, last_seen: now }
             }
         };
         report.last_seen = report.last_seen.max(now);
@@ -67,8 +68,7 @@ impl Servers {
         reports
     }
 
-    pub fn refresh_gauge(&self, info: &IntGaugeVec, now: Time) {
-        info.reset();
+    pub fn set_gauge(&self, info: &IntGaugeVec, now: Time) {
         for (place, (_, report)) in self.seen.lock().iter().enumerate() {
             if place == 0 || now - report.last_seen < OVERLAP {
                 info.with_label_values(&[&*report.name, &*report.version]).set(1);

@@ -88,17 +88,22 @@ impl ToolStats {
         self.known.has(tool) || self.doubtful.has(tool)
     }
 
-    /// Returns the name of the tool's row, if the violation is about a tool's health.
+    /// For a violation about a tool's health. Returns the name of the tool's row.
     pub fn note_violation(&self, violation: &Violation, now: Time) -> Option<Arc<str>> {
         let rule = rules::CATALOGUE.rules[violation.rule];
-        let tool = violation.tool.as_ref().filter(|_| rules::is_about_a_tools_health(rule))?;
+        let tool = violation.tool.as_ref()?;
         let name = if self.has(tool) { tool.clone() } else { OTHER.into() };
         self.trouble.lock().entry(name.clone()).or_default().rules.insert(rule.id, now);
         Some(name)
     }
 
-    /// Those with the most failures first, then the busiest.
-    pub fn reports(&self, upstream: &Redacted, now: Time, window: Duration) -> Vec<ToolReport> {
+    pub fn reports(
+        &self,
+        upstream: &Redacted,
+        endpoint: Option<Redacted>,
+        now: Time,
+        window: Duration,
+    ) -> Vec<ToolReport> {
         let mut totals = BTreeMap::<Arc<str>, Totals>::new();
         for of_thread in self.usage.iter() {
             for (tool, usage) in of_thread.lock().iter() {
@@ -109,6 +114,7 @@ impl ToolStats {
         for (tool, totals) in totals.into_iter().filter(|(_, totals)| totals.calls > 0) {
             let mut report = ToolReport {
                 upstream: upstream.clone(),
+                endpoint: endpoint.clone(),
                 tool: Redacted::own(&tool),
                 calls: totals.calls,
                 failures: totals.failures,
@@ -124,7 +130,6 @@ impl ToolStats {
             }
             reports.push(report);
         }
-        reports.sort_by_key(|report| Reverse((report.failures, report.calls)));
         reports
     }
 }
@@ -148,7 +153,7 @@ impl Trouble {
         for group in &self.groups {
             let mut count = [0];
             group.tally.add_to(&mut count, now, window);
-            if count[0] > 0 {
+            if count[0] > 0 && now - group.last_seen < window {
                 errors.push(ErrorGroup {
                     pattern: Redacted::masked(&group.pattern, MAX_CHARS),
                     example: Redacted::masked(&group.example, MAX_CHARS),

@@ -16,10 +16,14 @@ struct Times {
     seconds: f64,
 }
 
+#[derive(Default)]
 struct Slice {
     end: Time,
     calls: u64,
     failures: u64,
+    /// A slice may begin before a window does, and a failure before a fix must not show after it.
+    last_call: Time,
+    last_failure: Time,
     times: Vec<(Bucket, Times)>,
 }
 
@@ -41,11 +45,15 @@ impl Usage {
             if self.0.len() > SLICES as usize {
                 self.0.pop_front();
             }
-            self.0.push_back(Slice { end: now + window() / SLICES, calls: 0, failures: 0, times: Vec::new() });
+            self.0.push_back(Slice { end: now + window() / SLICES, ..Slice::default() });
         }
         let Some(slice) = self.0.back_mut() else { return };
         slice.calls += 1;
-        slice.failures += u64::from(has_failed);
+        slice.last_call = now;
+        if has_failed {
+            slice.failures += 1;
+            slice.last_failure = now;
+        }
         let Some(took) = took else { return };
         let bucket = Bucket::of(took);
         match slice.times.iter_mut().find(|(known, _)| *known == bucket) {
@@ -58,9 +66,12 @@ impl Usage {
     }
 
     pub fn add_to(&self, totals: &mut Totals, now: Time, window: Duration) {
-        for slice in self.0.iter().filter(|slice| now - slice.end < window) {
-            totals.calls += slice.calls;
-            totals.failures += slice.failures;
+        for slice in self.0.iter().filter(|slice| now - slice.last_call < window) {
+            totals.calls += slice.calls - slice.failures;
+            if now - slice.last_failure < window {
+                totals.calls += slice.failures;
+                totals.failures += slice.failures;
+            }
             for (bucket, times) in &slice.times {
                 let (count, seconds) = totals.times.entry(*bucket).or_default();
                 *count += u64::from(times.count);

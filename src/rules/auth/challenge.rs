@@ -66,7 +66,7 @@ fn metadata_missing(cx: &Cx, reply: &Reply) -> Verdict {
     if !Challenge::of(cx.facts.response_headers()).is_bearer {
         return NotChecked;
     }
-    let shown = cx.memory.server.shown();
+    let shown = cx.memory.discovery.shown();
     let well_known = [shown.root_metadata, shown.endpoint_metadata];
     let (severity, rest) = if cx.revision == V2025_06_18 {
         (Error, "which 2025-06-18 requires")

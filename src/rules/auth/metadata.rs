@@ -59,7 +59,7 @@ fn resource_fault(cx: &Cx, document: &Published) -> Option<Finding> {
 fn is_relied_on(cx: &Cx, document: &Published) -> bool {
     // Without resource metadata, they look at the root of the endpoint's own origin.
     let is_fallback = cx.facts.request.uri.path() == well_known::AUTHORIZATION_SERVER && {
-        let shown = cx.memory.server.shown();
+        let shown = cx.memory.discovery.shown();
         shown.authorization_servers.is_empty() && (document.json.is_object() || shown.asks_for_token)
     };
     document.issuer.is_some() || is_fallback
@@ -102,7 +102,7 @@ fn pkce_fault(cx: &Cx, document: &Published) -> Option<Finding> {
     if methods.items().any(|method| method.is("S256")) {
         return None;
     }
-    let challenged = cx.memory.server.shown().challenged_revision;
+    let challenged = cx.memory.discovery.shown().challenged_revision;
     let revision = cx.facts.header(headers::VERSION).map(|version| Revision::parse(&version)).or(challenged);
     let problem = if methods.is_array() {
         "has no S256 in code_challenge_methods_supported: the TypeScript SDK client refuses it, and the Python one uses S256 regardless"

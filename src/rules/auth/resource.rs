@@ -11,12 +11,12 @@ use crate::{
 
 /// The endpoint as clients know it.
 fn own_url(cx: &Cx) -> Option<Url> {
-    cx.settings.public_url.clone().or_else(|| cx.memory.server.shown().resource.clone())
+    cx.settings.public_url.clone().or_else(|| cx.memory.discovery.shown().resource.clone())
 }
 
 /// Whether `resource` is known to be another than this endpoint, by any of the names that the endpoint has.
 pub fn is_foreign(cx: &Cx, resource: &Url) -> bool {
-    let published = cx.memory.server.shown().resource.clone();
+    let published = cx.memory.discovery.shown().resource.clone();
     let names = [&cx.settings.public_url, &published, &cx.settings.upstream_url];
     own_url(cx).is_some() && !names.into_iter().flatten().any(|own| urls::covers(resource, own))
 }
@@ -58,7 +58,7 @@ pub fn fault(cx: &Cx, exchange: &OAuthExchange) -> Option<String> {
         return Some(format!("The token request's resource is {later}, but its code was issued for {earlier}"));
     }
     // The SDK clients send it once they have read the metadata, and those of 2025-03-26 never do.
-    let shown = cx.memory.server.shown();
+    let shown = cx.memory.discovery.shown();
     let is_due = shown.challenged_revision.is_some_and(|revision| (V2025_06_18..=Later).contains(&revision));
     // A web application that shares the authorization server has no reason to send it.
     let is_mcp_sign_in = earlier.is_some() || (request.has("code_challenge") && !request.has("nonce"));

@@ -70,7 +70,7 @@ fn judge_redirect(cx: &Cx, exchange: &OAuthExchange) -> Verdict {
             .fix("Return the request's `state` unchanged, and percent-encode it once.")
             .into();
     }
-    let issuer = cx.memory.server.shown().issuer.clone();
+    let issuer = cx.memory.discovery.shown().issuer.clone();
     let Some(issuer) = issuer else { return Pass };
     let problem = match exchange.answer.get("iss") {
         Some(named) if named != &*issuer.name => {

@@ -143,7 +143,7 @@ fn age(cx: &Cx, token: &PresentedToken) -> Option<Duration> {
     let claims = token.claims.as_ref()?;
     let issuer = claims.get("iss")?.as_str()?.trim_end_matches('/');
     let is_named =
-        cx.memory.server.shown().authorization_servers.iter().any(|named| named.trim_end_matches('/') == issuer);
+        cx.memory.discovery.shown().authorization_servers.iter().any(|named| named.trim_end_matches('/') == issuer);
     if !is_named || has_expired_jwt(cx) {
         return None;
     }

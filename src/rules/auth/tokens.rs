@@ -54,7 +54,7 @@ fn bad_token(cx: &Cx) -> Option<String> {
     }
     let is_invented =
         cx.facts.is_deliberate && cx.facts.caller.credentials().iter().any(|token| token.starts_with(INVALID_TOKEN));
-    if is_invented && cx.memory.server.shown().is_protected {
+    if is_invented && cx.server().shown().is_protected {
         return Some("An invented token".into());
     }
     None

@@ -98,7 +98,7 @@ fn not_served(cx: &Cx, document: &Published) -> Verdict {
         return finding(format!("The challenge points at resource metadata that cannot be fetched: {got}; {harm}"))
             .into();
     }
-    let shown = cx.memory.server.shown();
+    let shown = cx.memory.discovery.shown();
     let is_needed = match document.which {
         Metadata::AuthorizationServer => shown.authorization_servers.is_empty() && status.is_server_error(),
         // Where they are merely missing, the challenge is at fault for naming no other address.

@@ -58,7 +58,7 @@ fn old_transport(cx: &Cx, attempted: &Attempted) -> Verdict {
     let Some(streak) = &attempted.streak else { return NotChecked };
     // Before 2025-06-18, a stateless client's GET after its handshake looks just the same.
     let has_shaken_hands = cx.memory.handshakes.peek(cx.facts.caller.across_sessions(), |_| ()).is_some();
-    if stop != Stop::StreamRefused || (has_shaken_hands && !cx.memory.server.shown().issues_sessions) {
+    if stop != Stop::StreamRefused || (has_shaken_hands && !cx.server().shown().issues_sessions) {
         return NotChecked;
     }
     // No HTTP+SSE client takes JSON there. mcp-remote does, to look for a 401, and goes on under another User-Agent.

@@ -15,8 +15,7 @@ pub fn own(cx: &Cx, breach: &Breach) -> Finding {
     Finding {
         tool: hit.tool.clone(),
         fix: Some(cx.settings.profiles.fix(limit).to_owned().into()),
-        topic: FixedState::default().hash_one((&profile.name, &limit.id)),
-        ..Finding::new(breach.sentence()).evidence(evidence)
+        ..Finding::new(breach.sentence()).evidence(evidence).named(&format!("{} of {}", limit.id, profile.name))
     }
 }
 

@@ -44,7 +44,7 @@ fn status_wrong(cx: &Cx, answer: &Answer) -> Verdict {
 
 /// The code with which a modern server must refuse a request for its `_meta`, and why.
 fn due_code(cx: &Cx, answer: &Answer) -> Option<(i64, &'static str)> {
-    let (call, server) = (answer.call, &cx.memory.server);
+    let (call, server) = (answer.call, cx.server());
     // Any of a request's faults may be the one that the server finds first.
     if answer.outcome == Outcome::Throttled || answer.body.is_err_and(|failure| failure.code == METHOD_NOT_FOUND) {
         return None;

@@ -77,7 +77,7 @@ fn read(cx: &Cx, answer: &Answer) -> Verdict {
         return NotChecked;
     }
     let Some(fault) = page_fault(page) else { return Pass };
-    Finding::new(format!("In the app {}, /result/contents/0/{fault}", quoted(uri))).about(topic(uri)).into()
+    Finding::new(format!("In the app {}, /result/contents/0/{fault}", quoted(uri))).named(uri).into()
 }
 
 /// It starts with the path inside the page's entry.

@@ -103,7 +103,7 @@ fn version_fault(cx: &Cx, call: &Call) -> Option<String> {
         None if cx.facts.transport == Transport::Streamable => cx.facts.header(headers::VERSION)?,
         None => return None,
     };
-    let server = &cx.memory.server;
+    let server = cx.server();
     if Revision::parse(&version) == Unknown && version != FIRST_DRAFT {
         let agreed = cx.facts.session.revision.or_else(|| server.shown().agreed);
         // A server that agrees on a version which we do not know may mean this one.

@@ -93,7 +93,7 @@ fn how_advertised(cx: &Cx, call: &Call, uri: &str) -> Option<String> {
 fn judge_read(cx: &Cx, answer: &Answer, uri: &str) -> Verdict {
     let Some(advertised) = how_advertised(cx, answer.call, uri) else { return NotChecked };
     let finding =
-        |got: &str| Finding::new(format!("Reading {}, which {advertised}, got {got}", quoted(uri))).about(topic(uri));
+        |got: &str| Finding::new(format!("Reading {}, which {advertised}, got {got}", quoted(uri))).named(uri);
     let failure = match answer.body {
         Ok(_) if answer.outcome != Outcome::Ok => return NotChecked,
         Ok(result) => {

@@ -79,7 +79,7 @@ fn in_form(request: &InputRequest) -> Option<Finding> {
     Some(
         Finding::new(format!("A form elicitation asks for a password or another secret in {pointer}"))
             .in_message(Server, &pointer)
-            .about(topic(&*name)),
+            .named(&name),
     )
 }
 

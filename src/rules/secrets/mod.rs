@@ -7,6 +7,8 @@ mod from_client;
 mod from_server;
 mod search;
 
+pub(super) use search::is_opaque;
+
 use crate::audit::rule::{Check, Need};
 
 pub static CHECK: Check = Check {

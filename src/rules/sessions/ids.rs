@@ -166,7 +166,7 @@ fn missing(cx: &Cx, reply: &Reply) -> Verdict {
     if cx.facts.is_post() && !matches!(cx.facts.content, Content::Requests | Content::Notices) {
         return NotChecked;
     }
-    if cx.call.is_some_and(|call| call.method.is_handshake()) || !cx.memory.server.shown().issues_sessions {
+    if cx.call.is_some_and(|call| call.method.is_handshake()) || !cx.server().shown().issues_sessions {
         return NotChecked;
     }
     let body = reply.body.unwrap_or_default();

@@ -27,7 +27,7 @@ fn accepted(_: &Cx, seen: &Expiry) -> Verdict {
 
 pub static EXPIRING: Rule = Rule {
     id: "certificate-expiring",
-    fires: "The upstream's certificate, or the proxy's own, has under {within} left.",
+    fires: "The upstream's certificate, or one of the proxy's own, has under {within} left.",
     symptom: "Every agent loses the server at the same moment.",
     expected: "Certificates renewed in good time",
     fix: "Renew the certificate, and find out why that did not happen automatically.",
@@ -43,10 +43,10 @@ fn expiring(cx: &Cx, seen: &Expiry) -> Verdict {
     if left >= cx.limits.within {
         return Pass;
     }
-    let whose = if seen.which == Certificate::Upstream {
-        "The upstream's certificate"
-    } else {
-        "The certificate in --tls-cert"
+    let whose = match seen.which {
+        Certificate::Upstream => "The upstream's certificate",
+        Certificate::Listener => "The certificate in --tls-cert",
+        Certificate::Client => "The certificate in --upstream-cert",
     };
     let hours = left.as_secs() / 3600;
     let when = if left.is_zero() {

@@ -2,7 +2,7 @@
 
 use super::{CHECK, failing::tool_name};
 use crate::audit::{
-    Key, Time,
+    Time,
     memory::{Caps, Weigh},
 };
 use crate::rules::prelude::*;
@@ -44,7 +44,7 @@ fn times_out(cx: &Cx, Closed { call, has_response, .. }: &Closed) -> Verdict {
     if !refusal::mentions_timeout(error.text.as_bytes()) {
         return NotChecked;
     }
-    let calls = cx.state(Key::default().with(tool), |run: &mut Run| {
+    let calls = cx.state(cx.facts.tool_key(tool), |run: &mut Run| {
         if waited.abs_diff(run.waited) > waited / 10 || cx.now - run.since > cx.limits.within {
             *run = Run { waited, since: cx.now, calls: 0 };
         }

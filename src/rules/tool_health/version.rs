@@ -23,7 +23,7 @@ fn changed(_: &Cx, change: &ServerChange) -> Verdict {
 
 /// A sentence to end a finding with, if the server has named itself.
 pub fn remark(cx: &Cx, onset: Option<Onset>) -> String {
-    let server = &cx.memory.server;
+    let server = cx.server();
     if let Some(change) = server.versions.last_change()
         && onset.is_some_and(|onset| onset.includes(change.at))
     {

@@ -30,6 +30,20 @@ fn pinned(settings: &mut Settings) {
     settings.pin = Some(pin::parse(&pin::write(&[search(), named("a")])).unwrap().into());
 }
 
+fn pinned_loosely(settings: &mut Settings) {
+    let bounded = taking(json!({"year": {"anyOf": [{"type": "integer", "maximum": 9}, {"type": "null"}]}}));
+    settings.pin = Some(pin::parse(&pin::write(&[bounded])).unwrap().into());
+    settings.pin_accepts_compatible = true;
+}
+
+fn with_maximum(maximum: u8) -> Value {
+    taking(json!({"year": {"anyOf": [{"type": "integer", "maximum": maximum}, {"type": "null"}]}}))
+}
+
+fn listed_at(path: &str) -> Step {
+    list().at(path).gets(cacheable(json!({"tools": [named("find")]}))).into()
+}
+
 cases! {
     toolset_changed {
         fires parameter_retyped [changed(&[retyped()])].says("breaks callers").says("retyped parameter \"query\"");
@@ -59,6 +73,12 @@ cases! {
     toolset_differs_from_pin {
         fires at_first_sight [paged(retyped())].set(pinned).says("retyped parameter");
         fires is_no_change_too [paged(search()), listing(&[search()])].set(pinned).says("removed");
+        fires accepted_addition [listing(&[with_maximum(9), named("b")])].set(pinned_loosely).severity(Info);
+        fires removal_is_never_accepted [listing(&[named("b")])].set(pinned_loosely);
+        fires nor_is_a_doubtful_change [listing(&[with_maximum(5)])].set(pinned_loosely).says("may break callers");
+        fires on_another_transports_path [listed_at("/sse")].set(pinned);
+        fires anywhere_if_no_path_is_named [listed_at("/search/mcp")].set(pinned).set(|settings| settings.endpoint = "/".into());
+        skips another_servers_list [listed_at("/search/mcp")].set(pinned);
         passes same [paged(search())].set(pinned);
         skips no_pin [listing(&[search()])];
     }

@@ -1,5 +1,7 @@
 //! One caller's list against its earlier ones, and against the pin.
 
+use itertools::Itertools;
+
 use super::CHECK;
 use crate::audit::{memory::Relisting, tools::Difference};
 use crate::rules::prelude::*;
@@ -47,14 +49,15 @@ fn flapping(cx: &Cx, listing: &Listing) -> Verdict {
     let Some(relisting) = listing.relisting else { return NotChecked };
     require((relisting.returns as usize) < cx.limits.count, || {
         let lead = "The tool list goes back and forth, so replicas disagree";
-        with_age(describe(lead, listing, listing.differences), relisting).about(0)
+        with_age(describe(lead, listing, listing.differences), relisting).named("any list")
     })
 }
 
 pub static DIFFERS_FROM_PIN: Rule = Rule {
     id: "toolset-differs-from-pin",
     severity: Error,
-    fires: "A complete list differs from the snapshot given by `--pin`.",
+    also: Some(Info),
+    fires: "A complete list differs from the snapshot given by `--pin`. Info with `--pin-policy compatible`, where no change can break a caller.",
     symptom: "Agents get tools or descriptions that nobody reviewed.",
     expected: "The tool list equals the pin",
     fix: "Roll the server back, or review the change and renew the snapshot with `mcp-lookout pin`.",
@@ -65,8 +68,21 @@ pub static DIFFERS_FROM_PIN: Rule = Rule {
 
 fn differs_from_pin(cx: &Cx, listing: &Listing) -> Verdict {
     let Some(pin) = &cx.settings.pin else { return NotChecked };
+    if !cx.is_at_configured_server() {
+        return NotChecked;
+    }
     let differences = listing.toolset.differences_from_pin(pin);
-    require(differences.is_empty(), || describe("The tool list differs from the pin", listing, &differences))
+    if differences.is_empty() {
+        return Pass;
+    }
+    let finding = describe("The tool list differs from the pin", listing, &differences);
+    if cx.settings.pin_accepts_compatible && differences.iter().all(|difference| difference.is_harmless) {
+        return finding
+            .severity(Info)
+            .fix("Nothing has to be done. Renew the snapshot with `mcp-lookout pin` to guard this change too.")
+            .into();
+    }
+    finding.into()
 }
 
 pub static ORDER_UNSTABLE: Rule = Rule {
@@ -113,11 +129,18 @@ fn describe(lead: &str, listing: &Listing, differences: &[Difference]) -> Findin
     let message = match differences.first() {
         None => lead.into(),
         Some(worst) => {
-            format!("{lead} ({}): {first_few}", if worst.is_breaking { "breaks callers" } else { "breaks no caller" },)
+            let effect = match (worst.is_breaking, worst.is_harmless) {
+                (true, _) => "breaks callers",
+                (false, false) => "may break callers",
+                (false, true) => "breaks no caller",
+            };
+            format!("{lead} ({effect}): {first_few}")
         }
     };
     let rest = if missing > 0 { format!(": {}", list(IN_EVIDENCE).0) } else { String::new() };
-    Finding::new(message)
-        .evidence(format!("fingerprint {}{rest}", listing.toolset.fingerprint()))
-        .about(listing.toolset.content)
+    let (fingerprint, content) = (listing.toolset.fingerprint(), listing.toolset.content);
+    let tools = differences.iter().map(|difference| difference.tool.clone()).unique().take(IN_EVIDENCE.0).collect();
+    // The fingerprint leaves descriptions out, so it does not tell every list from the next.
+    let finding = Finding::new(message).named(&format!("list {:08x}", content as u32));
+    Finding { tools, ..finding.evidence(format!("fingerprint {fingerprint}{rest}")) }
 }

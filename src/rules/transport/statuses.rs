@@ -70,7 +70,7 @@ fn get(cx: &Cx, reply: &Reply) -> Verdict {
     if reply.status == StatusCode::METHOD_NOT_ALLOWED {
         return Pass;
     }
-    if cx.memory.server.shown().is_modern_only && !cx.facts.was_turned_away() && !reply.status.is_server_error() {
+    if cx.server().shown().is_modern_only && !cx.facts.was_turned_away() && !reply.status.is_server_error() {
         return Finding::new(format!(
             "A GET got {} from a server that speaks only 2026-07-28 or later; expected 405",
             reply.status
@@ -103,7 +103,7 @@ fn is_due_a_stream(cx: &Cx, reply: &Reply) -> bool {
         return false;
     }
     if facts.caller.session().is_none() {
-        return cx.memory.server.shown().is_stateless;
+        return cx.server().shown().is_stateless;
     }
     // A bare 404 is also how a server ends a session, so it counts only while the session is too young for that.
     let is_young = session.began.is_some_and(|began| facts.opened - began < YOUNG_SESSION);

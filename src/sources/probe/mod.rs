@@ -2,9 +2,11 @@
 
 mod answer;
 mod cases;
+mod client_credentials;
 mod context;
 mod conversation;
 mod findings;
+mod network;
 mod report;
 mod reproduce;
 mod request;
@@ -26,7 +28,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use crate::audit::{Engine, pin};
 use crate::config::{AuditConfig, ProcessConfig};
 use crate::live;
-use crate::output::{Otlp, Output, RecordOptions, Redacted, Report};
+use crate::output::{Output, Redacted, Report};
 use crate::protocol::method::Method;
 pub use cases::{Cases, ToolCall};
 use context::ProbeContext;
@@ -76,7 +78,7 @@ pub struct Probed {
 /// Fails when there is nothing to report on.
 pub async fn probe(target: Target, plan: &Plan, audit: AuditConfig, process: &ProcessConfig) -> Result<Probed> {
     let logs: Vec<_> = plan.server_logs.iter().map(|path| ServerLog::open(path)).collect::<Result<_>>()?;
-    let output = process.output(std::io::sink(), false, record_options(process)?)?;
+    let output = process.output(std::io::sink(), false, process.record.for_one_run()?)?;
     let (mut server, findings) = start(target, audit, process, &output)?;
     let probed = async {
         let results = walk::walk(&mut server, plan).await?;
@@ -91,15 +93,6 @@ pub async fn probe(target: Target, plan: &Plan, audit: AuditConfig, process: &Pr
     // The calls of a probe that could not finish show why.
     output.close(live::now(), FLUSH_PATIENCE);
     probed
-}
-
-/// Calls are recorded only if they will outlive the command. Its report is about this run alone.
-fn record_options(process: &ProcessConfig) -> Result<Option<RecordOptions>> {
-    let folder = process.record.claim_folder()?;
-    if folder.is_none() && !Otlp::is_asked_for() {
-        return Ok(None);
-    }
-    Ok(Some(RecordOptions { resumes: false, ..process.record.options(folder) }))
 }
 
 /// The text of a pin file for the server's complete tool list.

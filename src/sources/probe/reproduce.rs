@@ -54,7 +54,9 @@ impl Shell {
         if request.method != Method::GET && request.body.is_none() {
             words.push(format!("-X {}", request.method));
         }
-        words.push(self.address(endpoint, &endpoint.url_of(request)));
+        let (url, network) = (endpoint.url_of(request), &endpoint.remote.network);
+        words.extend_from_slice(if endpoint.is_own(&url) { &network.curl_to_server } else { &network.curl_to_others });
+        words.push(self.address(endpoint, &url));
         for (name, value) in &endpoint.own_headers(request) {
             let line = format!("{name}: {}", value.to_str().unwrap_or_default());
             // The engine takes the invalid token for a credential, which it is not.

@@ -9,18 +9,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use base64::{Engine, prelude::BASE64_STANDARD};
 use http::header::{self, AUTHORIZATION};
 use http::{HeaderMap, HeaderName, HeaderValue};
-use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::Era;
+use super::client_credentials::GrantFlags;
+use super::network::NetworkFlags;
 use super::server::Destination;
 use super::wire::{Endpoint, HttpTarget, StdioTarget};
 use crate::audit::{Settings, Source};
 use crate::config::parse;
-use crate::net::tls;
+use crate::net::forward_proxy::basic_authorization;
 use crate::protocol::secrets::{is_secret_name, looks_like_key};
 use crate::util::input;
 use crate::util::shell::TOKEN_VARIABLE;
@@ -39,9 +39,6 @@ pub struct TargetFlags {
     /// Send this header to the server's origin (repeatable)
     #[arg(long, short = 'H', value_name = "NAME: VALUE", conflicts_with = "command")]
     header: Vec<String>,
-    /// PEM roots to trust instead of the system's
-    #[arg(long, value_name = "FILE", visible_alias = "ca", conflicts_with = "command")]
-    upstream_ca: Option<PathBuf>,
     /// Give the command this variable; without a value, as it is set here (repeatable)
     #[arg(long, value_name = "NAME[=VALUE]", conflicts_with = "url")]
     env: Vec<String>,
@@ -54,6 +51,10 @@ pub struct TargetFlags {
     /// How long to wait for each answer
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse::positive_duration)]
     timeout: Duration,
+    #[command(flatten)]
+    network: NetworkFlags,
+    #[command(flatten)]
+    grant: GrantFlags,
 }
 
 pub struct Target {
@@ -78,26 +79,31 @@ impl TargetFlags {
         if !is_json && !input::is_stdin(&path) && !path.exists() {
             return Ok(None);
         }
-        let needs_server = !self.header.is_empty() || self.upstream_ca.is_some() || self.era.is_some();
-        ensure!(!needs_server, "--header, --upstream-ca and --era need a server, and {} is a file", input::name(&path));
+        let needs_server =
+            !self.header.is_empty() || self.network.is_given() || self.grant.is_given() || self.era.is_some();
+        ensure!(
+            !needs_server,
+            "--header, --era, --token-url and the --upstream flags need a server, and {} is a file",
+            input::name(&path)
+        );
         Ok(Some(path))
     }
 
     /// `other_origins` are where OAuth metadata may be read.
-    pub fn load(self, other_origins: Vec<Url>, settings: &Settings) -> Result<Target> {
+    pub async fn load(self, other_origins: Vec<Url>, settings: &Settings) -> Result<Target> {
         let era = self.era;
         let timeout = self.timeout;
         let (destination, credentials): (_, Vec<String>) = match &self.url {
             Some(url) => {
-                let remote = self.remote(url, other_origins, settings)?;
-                let values = remote.credentials.values().filter_map(|value| value.to_str().ok()?.rsplit(' ').next());
-                let others = remote.headers.values().filter_map(|value| value.to_str().ok());
-                let others = others.flat_map(|value| value.split([' ', ',', ';', '"']));
-                let keys = others.chain(remote.url.path().split('/')).filter(|text| looks_like_key(text));
-                let query = remote.url.query_pairs().map(|(_, value)| value.into_owned());
-                let credentials =
-                    values.chain(keys).map(str::to_owned).chain(query.filter(|text| looks_like_key(text)));
-                let credentials = credentials.collect();
+                let mut remote = self.remote(url, other_origins, settings)?;
+                let mut credentials = Vec::new();
+                let resource = settings.public_url.clone().unwrap_or_else(|| parse::bare(&remote.url));
+                if let Some(grant) = self.grant.load(&resource)? {
+                    let token = grant.token(&remote.client_for(&grant.url, timeout)?, timeout).await?;
+                    remote.credentials.insert(AUTHORIZATION, format!("Bearer {token}").parse()?);
+                    credentials.push(grant.secret);
+                }
+                credentials.extend(credentials_of(&remote));
                 (Destination::Http(Arc::new(Endpoint::new(remote, timeout)?)), credentials)
             }
             None => {
@@ -124,6 +130,8 @@ impl TargetFlags {
                 headers.append(name, value);
             }
         }
+        let has_own = credentials.contains_key(AUTHORIZATION) || basic_authorization(&written).is_some();
+        ensure!(!has_own || !self.grant.is_given(), "--token-url gets a token, so give no other Authorization");
         if !credentials.contains_key(AUTHORIZATION)
             && let Some(value) = authorization(&written)?
         {
@@ -131,14 +139,7 @@ impl TargetFlags {
         }
         let mut url = parse::bare(&written);
         url.set_query(written.query());
-        let roots = |path: &PathBuf| tls::roots(path).with_context(|| format!("--upstream-ca {}", path.display()));
-        Ok(HttpTarget {
-            url,
-            roots: self.upstream_ca.as_ref().map(roots).transpose()?,
-            headers,
-            credentials,
-            other_origins,
-        })
+        Ok(HttpTarget { network: self.network.load(&url)?, url, headers, credentials, other_origins })
     }
 
     fn local(self) -> Result<StdioTarget> {
@@ -170,6 +171,7 @@ impl Target {
                 settings.listener_tls = url.scheme() == "https";
                 settings.public_url.get_or_insert_with(|| url.clone());
                 settings.upstream_url = Some(url);
+                settings.has_client_certificate = endpoint.remote.network.to_server.identity.is_some();
                 settings.credential_headers.extend(endpoint.remote.credentials.keys().cloned());
             }
             Destination::Stdio(_) => {
@@ -184,6 +186,16 @@ impl Target {
     }
 }
 
+/// Those in its credentials, and whatever looks like a key in its other headers and its URL.
+fn credentials_of(remote: &HttpTarget) -> Vec<String> {
+    let values = remote.credentials.values().filter_map(|value| value.to_str().ok()?.rsplit(' ').next());
+    let others = remote.headers.values().filter_map(|value| value.to_str().ok());
+    let others = others.flat_map(|value| value.split([' ', ',', ';', '"']));
+    let keys = others.chain(remote.url.path().split('/')).filter(|text| looks_like_key(text));
+    let query = remote.url.query_pairs().map(|(_, value)| value.into_owned());
+    values.chain(keys).map(str::to_owned).chain(query.filter(|text| looks_like_key(text))).collect()
+}
+
 fn header(line: &str) -> Result<(HeaderName, HeaderValue)> {
     let (name, value) = line.split_once(':').context("expected a name, a colon and a value, such as 'X-Tenant: 7'")?;
     let name = parse::header_name(name.trim())?;
@@ -195,10 +207,8 @@ fn header(line: &str) -> Result<(HeaderName, HeaderValue)> {
 
 /// From the URL's user and password, else from the environment.
 fn authorization(url: &Url) -> Result<Option<HeaderValue>> {
-    if !url.username().is_empty() || url.password().is_some() {
-        let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-        let encoded = BASE64_STANDARD.encode(percent_decode_str(&pair).collect::<Vec<_>>());
-        return Ok(Some(format!("Basic {encoded}").parse()?));
+    if let Some(value) = basic_authorization(url) {
+        return Ok(Some(value.parse()?));
     }
     let text = std::env::var_os(TOKEN_VARIABLE).unwrap_or_default();
     let text = text.to_string_lossy();

@@ -82,8 +82,11 @@ impl Drop for Auditors {
 }
 
 fn note_certificate(engine: &Arc<Engine>, upstream: &Upstream) {
-    if let Some(not_after) = upstream.identity.as_ref().and_then(|identity| identity.not_after) {
-        engine.certificate(Certificate::Listener, not_after.into(), live::now());
+    let own = [(Certificate::Listener, &upstream.identity), (Certificate::Client, &upstream.client_identity)];
+    for (which, identity) in own {
+        if let Some(not_after) = identity.as_ref().and_then(|identity| identity.not_after) {
+            engine.certificate(which, not_after.into(), live::now());
+        }
     }
 }
 

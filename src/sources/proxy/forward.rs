@@ -17,6 +17,7 @@ use super::headers::{self, Hop};
 use super::pool::{ConnectionPool, UpstreamConnection};
 use super::refusal::{self, Reason};
 use super::resend::UpstreamBody;
+use super::routes::Unrouted;
 use super::send::{SendError, send};
 use super::{host, keep_alive};
 use crate::audit::{Ending, Event, RequestHead};
@@ -86,13 +87,20 @@ fn prepare(
     let host_name = host.as_ref().map(Authority::host);
 
     let routing = client.worker.routing();
-    let chosen = routing.routes.choose(client.listener, host_name);
-    let pool = routing.pools[chosen.ok_or(Refusal(
-        Reason::Host,
-        StatusCode::MISDIRECTED_REQUEST,
-        "no upstream is configured for this Host",
-    ))?]
-    .clone();
+    let pool = match routing.routes.choose(client.listener, host_name, parts.uri.path()) {
+        Ok(chosen) => routing.pools[chosen].clone(),
+        Err(Unrouted::Host) => {
+            return Err(Refusal(
+                Reason::Host,
+                StatusCode::MISDIRECTED_REQUEST,
+                "no upstream is configured for this Host",
+            ));
+        }
+        // Clients that look for OAuth metadata try the next address after a 404.
+        Err(Unrouted::Path) => {
+            return Err(Refusal(Reason::Path, StatusCode::NOT_FOUND, "no upstream is configured for this path"));
+        }
+    };
     let route = &pool.route;
     if host_name.is_some_and(|name| !route.admits(name)) {
         return Err(Refusal(

@@ -17,6 +17,7 @@ mod http1;
 mod http2;
 mod keep_alive;
 mod metrics;
+mod paths;
 mod pool;
 mod race;
 mod refusal;
@@ -68,8 +69,8 @@ impl Proxy {
         // Before any port is open, so that no request waits for it.
         crate::rules::warm_up();
         let descriptors = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
-        let wanted = routes::listen_addresses(&config);
-        let listen = |address: &SocketAddr| {
+        let wanted = routes::listeners(&config);
+        let listen = |(address, _): &(SocketAddr, usize)| {
             tcp::listen(*address).with_context(|| format!("--listen: cannot listen on {address}"))
         };
         let sockets = wanted.iter().map(listen).collect::<Result<Vec<_>>>()?;
@@ -77,7 +78,7 @@ impl Proxy {
             sockets.iter().try_for_each(tcp::limit_receiving).context("cannot limit the sockets' buffers")?;
         }
         let bound =
-            |upstream: &Upstream| sockets[wanted.partition_point(|address| *address < upstream.listen)].local_addr();
+            |upstream: &Upstream| sockets[wanted.partition_point(|other| *other < upstream.listener())].local_addr();
         let addresses: Vec<_> = config.upstreams.iter().map(bound).collect::<Result<_, _>>()?;
 
         let metrics = ProxyMetrics::register(output.registry())?;
@@ -163,9 +164,16 @@ fn origin(upstream: &Upstream, address: SocketAddr) -> String {
 }
 
 fn destination(upstream: &Upstream) -> String {
-    let hosts =
-        if upstream.hosts.is_empty() { String::new() } else { format!(", for {}", upstream.hosts.join(" and ")) };
-    format!("{} (upstream {}{hosts})", upstream.url.origin().ascii_serialization(), upstream.name)
+    let mut chosen_by = String::new();
+    if !upstream.hosts.is_empty() {
+        chosen_by += &format!(", for {}", upstream.hosts.join(" and "));
+    }
+    if !upstream.paths.is_empty() {
+        let mut folders = upstream.paths.iter().map(|path| format!("{}/", without_keys(path)));
+        chosen_by += &format!(", under {}", folders.join(" and "));
+    }
+    let (origin, link) = (upstream.url.origin().ascii_serialization(), upstream.connector.link.describe());
+    format!("{origin}{link} (upstream {}{chosen_by})", upstream.name)
 }
 
 /// The URL to give to agents.

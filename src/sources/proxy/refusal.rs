@@ -18,10 +18,11 @@ pub enum Reason {
     Malformed,
     Flood,
     Host,
+    Path,
 }
 
 impl Reason {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::ConnectionLimit,
         Self::Descriptors,
         Self::HeaderSize,
@@ -30,6 +31,7 @@ impl Reason {
         Self::Malformed,
         Self::Flood,
         Self::Host,
+        Self::Path,
     ];
 
     pub fn label(self) -> &'static str {
@@ -42,6 +44,7 @@ impl Reason {
             Self::Malformed => "malformed",
             Self::Flood => "flood",
             Self::Host => "host",
+            Self::Path => "path",
         }
     }
 }

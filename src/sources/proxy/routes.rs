@@ -8,8 +8,10 @@ use anyhow::Result;
 use http::HeaderValue;
 use http::uri::{Authority, Scheme};
 use ipnet::IpNet;
+use itertools::Itertools;
 use tokio_rustls::TlsAcceptor;
 
+use super::paths;
 use super::time_wait::TimeWaitBudget;
 use crate::audit::Engine;
 use crate::config::{Config, HostHeader, Limits, Upstream};
@@ -51,7 +53,7 @@ impl Route {
 
 pub struct Routes {
     pub routes: Vec<Arc<Route>>,
-    /// One per listener, in the order of `listen_addresses`.
+    /// One per listener, in the order of `listeners`.
     pub frontends: Vec<Frontend>,
     pub limits: Limits,
     pub trusted_proxies: Vec<IpNet>,
@@ -59,15 +61,19 @@ pub struct Routes {
 
 pub struct Frontend {
     pub tls: Option<TlsAcceptor>,
-    /// Indexes of its routes; one without host names comes last.
+    /// Indexes of its routes.
     routes: Vec<usize>,
 }
 
-pub fn listen_addresses(config: &Config) -> Vec<SocketAddr> {
-    let mut addresses: Vec<_> = config.upstreams.iter().map(|upstream| upstream.listen).collect();
-    addresses.sort();
-    addresses.dedup();
-    addresses
+/// Each `Upstream::listener` once, sorted.
+pub fn listeners(config: &Config) -> Vec<(SocketAddr, usize)> {
+    config.upstreams.iter().map(Upstream::listener).sorted().dedup().collect()
+}
+
+/// Why a request has no upstream.
+pub enum Unrouted {
+    Host,
+    Path,
 }
 
 impl Routes {
@@ -83,9 +89,8 @@ impl Routes {
                 time_wait: TimeWaitBudget::new(Instant::now()),
             }))
         });
-        let frontends = listen_addresses(config).into_iter().map(|address| {
-            let mut routes: Vec<_> = (0..upstreams.len()).filter(|index| upstreams[*index].listen == address).collect();
-            routes.sort_by_key(|index| upstreams[*index].hosts.is_empty());
+        let frontends = listeners(config).into_iter().map(|listener| {
+            let routes: Vec<_> = upstreams.iter().positions(|upstream| upstream.listener() == listener).collect();
             let identities = routes
                 .iter()
                 .map(|index| &upstreams[*index])
@@ -100,10 +105,21 @@ impl Routes {
         })
     }
 
-    pub fn choose(&self, listener: usize, host: Option<&str>) -> Option<usize> {
-        self.frontends[listener].routes.iter().copied().find(|index| {
-            let route = &self.routes[*index];
-            route.upstream.hosts.is_empty() || host.is_some_and(|host| route.claims(host))
-        })
+    /// An upstream that names the host beats one that takes any, and then the longest of the paths wins.
+    pub fn choose(&self, listener: usize, host: Option<&str>, path: &str) -> Result<usize, Unrouted> {
+        let mut best = None;
+        let mut failure = Unrouted::Host;
+        for &index in &self.frontends[listener].routes {
+            let route = &self.routes[index];
+            let names_hosts = !route.upstream.hosts.is_empty();
+            if names_hosts && !host.is_some_and(|host| route.claims(host)) {
+                continue;
+            }
+            failure = Unrouted::Path;
+            if let Some(length) = paths::longest_match(&route.upstream.paths, path) {
+                best = best.max(Some((names_hosts, length, index)));
+            }
+        }
+        best.map(|(.., index)| index).ok_or(failure)
     }
 }

@@ -7,6 +7,6 @@ mod stderr;
 mod wrapper;
 
 pub use server::ChildServer;
-pub use signals::end_like;
+pub use signals::{Signals, end_like, shell_code};
 pub use stderr::SharedStderr;
 pub use wrapper::wrap;

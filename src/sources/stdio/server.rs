@@ -9,9 +9,10 @@ use std::thread::JoinHandle;
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow};
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 
+use super::Signals;
 use super::pipe::{ChildOutput, Ended, pump};
 use crate::audit::Exit;
 
@@ -56,15 +57,15 @@ impl ChildServer {
         Ok(status)
     }
 
-    pub fn id(&self) -> Pid {
-        Pid::from_raw(self.child.id().cast_signed())
+    /// Passes signals on until it has a status.
+    pub fn wait(&mut self, signals: &mut Signals) -> io::Result<ExitStatus> {
+        let status = signals.forward(&mut self.child)?;
+        self.ended.get_or_init(Instant::now);
+        Ok(status)
     }
 
-    pub fn signal(&self, signal: Signal) {
-        // Once the status is collected, the id may be another process's.
-        if self.ended.get().is_none() {
-            let _ = kill(self.id(), signal);
-        }
+    pub fn id(&self) -> Pid {
+        Pid::from_raw(self.child.id().cast_signed())
     }
 
     /// For a server that has given its `status`. Waits until the rest of its stderr is copied.

@@ -1,13 +1,13 @@
-//! Signals go to the server, and its way of ending becomes ours.
+//! Signals go to the child, and its way of ending becomes ours.
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{ExitCode, ExitStatus};
+use std::process::{Child, ExitCode, ExitStatus};
 
 use nix::sys::signal::Signal::{self, *};
+use nix::sys::signal::kill;
+use nix::unistd::Pid;
 use signal_hook::iterator::{Handle, SignalsInfo, exfiltrator::WithRawSiginfo};
-
-use super::ChildServer;
 
 const FORWARDED: [Signal; 8] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH];
 /// Linux's `si_code` for a signal that no process sent.
@@ -24,10 +24,10 @@ impl Signals {
         Ok(Self { incoming: SignalsInfo::new(caught)?, received: Vec::new() })
     }
 
-    /// Passes signals on until the server ends.
-    pub fn forward(&mut self, server: &mut ChildServer) -> io::Result<ExitStatus> {
+    /// Passes signals on until the child ends.
+    pub fn forward(&mut self, child: &mut Child) -> io::Result<ExitStatus> {
         loop {
-            if let Some(status) = server.status()? {
+            if let Some(status) = child.try_wait()? {
                 return Ok(status);
             }
             for info in self.incoming.wait() {
@@ -35,7 +35,8 @@ impl Signals {
                 // The terminal sends Ctrl-C to the whole process group, and many servers take a second as "abort".
                 let has_it_already = info.si_code == FROM_KERNEL && signal != SIGHUP;
                 if !has_it_already {
-                    server.signal(signal);
+                    // Its status has not been collected, so the id is still its own.
+                    let _ = kill(Pid::from_raw(child.id().cast_signed()), signal);
                 }
             }
         }
@@ -86,5 +87,10 @@ pub fn end_like(status: ExitStatus) -> ExitCode {
         let _ = rlimit::Resource::CORE.set(0, 0);
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
+    shell_code(status)
+}
+
+/// The exit code that a shell would give.
+pub fn shell_code(status: ExitStatus) -> ExitCode {
     ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
 }

@@ -54,7 +54,7 @@ pub fn wrap(command: Command, stderr: SharedStderr, tap: Tap) -> Result<ExitStat
         let _ = File::create("/dev/null").map(dup2_stdout);
     })?;
 
-    let status = signals.forward(&mut server)?;
+    let status = server.wait(&mut signals)?;
 
     // The rest of its output may wait for a client that never reads, so a signal must still stop us.
     let done = signals.handle();

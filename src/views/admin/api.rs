@@ -17,7 +17,7 @@ use crate::rules;
 use crate::util::text::{printable, whole_words};
 use crate::views::calls::{curl, har};
 use crate::views::filter::{self, OF_CALLS, OF_FINDINGS, OF_LINES};
-use crate::views::report::ranked;
+use crate::views::report::{JsonReport, ranked, shown_examples};
 
 const USUAL_PAGE: usize = 100;
 pub const LARGEST_PAGE: usize = 1000;
@@ -58,6 +58,13 @@ pub fn violation_filter(query: &str) -> Result<Filter> {
     Ok(filter)
 }
 
+/// Parameters other than `since` are ignored, as they always were on this route.
+pub fn report(output: &Output, query: &str) -> Result<Response> {
+    let since = parameters(query).find(|(name, _)| name == "since").map(|(_, value)| filter::moment(&value));
+    let since = since.transpose().context("since")?;
+    Ok(json(&JsonReport::of(&output.report_since(since, live::now()))))
+}
+
 /// The rules that fired, in the order in which to deal with them.
 pub fn findings(output: &Output, query: &str) -> Result<Response> {
     #[derive(Serialize)]
@@ -66,7 +73,7 @@ pub fn findings(output: &Output, query: &str) -> Result<Response> {
         check: &'a Redacted,
         symptom: &'static str,
         #[serde(flatten)]
-        rule: &'a RuleReport,
+        rule: RuleReport,
     }
     let mut filter = Filter::default();
     for (name, value) in parameters(query) {
@@ -81,7 +88,7 @@ pub fn findings(output: &Output, query: &str) -> Result<Response> {
         upstream: &check.upstream,
         check: &check.check,
         symptom: rules::find(&rule.rule).map_or("", |rule| rule.symptom),
-        rule,
+        rule: RuleReport { examples: shown_examples(rule).to_vec(), ..rule.clone() },
     });
     Ok(json(&Vec::from_iter(findings)))
 }

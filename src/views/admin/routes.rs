@@ -59,7 +59,7 @@ async fn guarded(state: &AdminState, slot: &Slot, request: &Request<Incoming>) -
     }
     Ok(match path {
         "/" => super::page::respond(),
-        "/api/report" => json(&crate::views::report::document(&output.report(live::now()))),
+        "/api/report" => api::report(output, query)?,
         "/api/violations" if wants_stream() => stream(state, slot, request, api::violation_filter(query)?),
         "/api/violations" => {
             let (filter, mut recent) = (api::violation_filter(query)?, output.recent());

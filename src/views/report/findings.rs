@@ -7,6 +7,9 @@ use itertools::Itertools;
 use crate::audit::rule::Severity;
 use crate::output::{CaseReport, CheckReport, Negotiation, Record, Report, RuleReport, State};
 
+pub const CASE_RULE: &str = "case-failed";
+const SHOWN_EXAMPLES: usize = 10;
+
 /// What a line holds, for formats that set them apart.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -39,6 +42,17 @@ pub fn fired(checks: &[CheckReport]) -> Vec<(&CheckReport, &RuleReport)> {
     let mut fired: Vec<_> = rules.filter(|(_, rule)| rule.violations > 0).collect();
     fired.sort_by_key(|(_, rule)| Reverse(rule.severity));
     fired
+}
+
+/// Those that the formats for people have room for.
+pub fn shown_examples(rule: &RuleReport) -> &[Record] {
+    &rule.examples[..rule.examples.len().min(SHOWN_EXAMPLES)]
+}
+
+/// Such as `new error`. `is_new` is `None` without a baseline.
+pub fn grade(severity: Severity, is_new: Option<bool>) -> String {
+    let novelty = is_new.map_or("", |is_new| if is_new { "new " } else { "known " });
+    format!("{novelty}{}", severity.name())
 }
 
 pub fn state_label(state: State) -> String {
@@ -75,6 +89,10 @@ pub fn rule_lines(rule: &RuleReport, examples: &[Record]) -> Vec<Line> {
         lines.extend(example.evidence.iter().map(|evidence| Line::new("evidence", Kind::Verbatim, evidence)));
         lines.extend(example.call.map(|call| Line::new("call", Kind::Verbatim, call)));
         lines.extend(asked(example).map(|asked| Line::new("asked", Kind::Verbatim, asked)));
+    }
+    if examples.len() == SHOWN_EXAMPLES && rule.examples.len() > SHOWN_EXAMPLES {
+        let more = rule.examples.len() - SHOWN_EXAMPLES;
+        lines.push(Line::new("observed", Kind::Prose, format!("and {more} more, which `--format json` has")));
     }
     let parties = examples.iter().map(|example| example.party.name()).unique().join(" and the ");
     if !parties.is_empty() {
@@ -123,7 +141,8 @@ pub fn skipped(report: &Report) -> Option<String> {
 }
 
 fn observed(example: &Record) -> String {
-    let subject: Vec<&str> = [&example.method, &example.tool].into_iter().filter_map(Option::as_deref).collect();
+    let subject: Vec<&str> =
+        [&example.endpoint, &example.method, &example.tool].into_iter().filter_map(Option::as_deref).collect();
     if subject.is_empty() {
         example.message.to_string()
     } else {

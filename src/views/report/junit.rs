@@ -1,6 +1,6 @@
 //! JUnit XML: a suite per check and upstream, a test per rule.
 
-use super::FailOn;
+use super::verdict::Verdict;
 use super::{compatibility, findings};
 use crate::output::{CaseReport, CheckReport, Compatibility, CompatibilityReport, Report, RuleReport, State};
 
@@ -23,8 +23,9 @@ enum Outcome {
     Failed { severity: &'static str, message: String },
 }
 
-pub fn render(report: &Report, fail_on: FailOn) -> String {
-    let mut suites: Vec<_> = report.checks.iter().map(|check| check_suite(check, fail_on)).collect();
+/// A CI system's list of failures should agree with the exit code, so the verdict decides which tests fail.
+pub fn render(report: &Report, verdict: &Verdict) -> String {
+    let mut suites: Vec<_> = report.checks.iter().map(|check| check_suite(check, verdict)).collect();
     for clients in report.compatibility.chunk_by(|a, b| a.upstream == b.upstream) {
         let (name, tests) =
             (format!("{}.known-clients", clients[0].upstream), clients.iter().map(client_test).collect());
@@ -41,8 +42,14 @@ pub fn render(report: &Report, fail_on: FailOn) -> String {
         outcome: Outcome::Skipped { reason },
         details: String::new(),
     });
-    let others: [(&str, Vec<Test>); 3] = [
-        ("cases", report.cases.iter().map(case_test).collect()),
+    let failures = report.failures.iter().map(|failure| Test {
+        name: failure.to_string(),
+        outcome: Outcome::Failed { severity: "error", message: failure.to_string() },
+        details: String::new(),
+    });
+    let others: [(&str, Vec<Test>); 4] = [
+        ("requirements", failures.collect()),
+        ("cases", report.cases.iter().map(|case| case_test(case, verdict)).collect()),
         ("revisions", revisions.collect()),
         ("coverage", skipped.into_iter().collect()),
     ];
@@ -58,15 +65,15 @@ pub fn render(report: &Report, fail_on: FailOn) -> String {
     )
 }
 
-fn check_suite(check: &CheckReport, fail_on: FailOn) -> Suite {
+fn check_suite(check: &CheckReport, verdict: &Verdict) -> Suite {
     let mut properties = vec![("state", check.state.name().to_owned())];
     properties.extend(check.fingerprint.iter().map(|hash| ("fingerprint", hash.to_string())));
-    let tests = check.rules.iter().map(|rule| rule_test(check, rule, fail_on)).collect();
+    let tests = check.rules.iter().map(|rule| rule_test(check, rule, verdict)).collect();
     Suite { name: format!("{}.{}", check.upstream, check.check), properties, tests }
 }
 
-fn rule_test(check: &CheckReport, rule: &RuleReport, fail_on: FailOn) -> Test {
-    let outcome = if fail_on.is_reached_by(rule.state) {
+fn rule_test(check: &CheckReport, rule: &RuleReport, verdict: &Verdict) -> Test {
+    let outcome = if verdict.fails_for_rule(check, rule) {
         let message = rule.examples.first().map_or(&rule.expected, |example| &example.message);
         Outcome::Failed { severity: rule.severity.name(), message: message.to_string() }
     } else if rule.state == State::NotChecked {
@@ -76,8 +83,12 @@ fn rule_test(check: &CheckReport, rule: &RuleReport, fail_on: FailOn) -> Test {
         Outcome::Passed
     };
     let details = (rule.violations > 0).then(|| {
-        let lines = findings::rule_lines(rule, &rule.examples);
-        format!("severity: {}\n{}", rule.severity.name(), findings::paragraph(&lines))
+        let lines = findings::rule_lines(rule, findings::shown_examples(rule));
+        format!(
+            "severity: {}\n{}",
+            findings::grade(rule.severity, verdict.is_new_rule(check, rule)),
+            findings::paragraph(&lines)
+        )
     });
     Test { name: rule.rule.to_string(), outcome, details: details.unwrap_or_default() }
 }
@@ -94,11 +105,11 @@ fn client_test(client: &CompatibilityReport) -> Test {
     Test { name: client.client.to_string(), outcome, details }
 }
 
-fn case_test(case: &CaseReport) -> Test {
+fn case_test(case: &CaseReport, verdict: &Verdict) -> Test {
     let failed = Outcome::Failed { severity: "error", message: case.observed.to_string() };
     Test {
         name: case.name.to_string(),
-        outcome: if case.passed { Outcome::Passed } else { failed },
+        outcome: if verdict.fails_for_case(case) { failed } else { Outcome::Passed },
         details: findings::paragraph(&findings::case_lines(case)),
     }
 }

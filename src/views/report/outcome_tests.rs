@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::tests::{MARKUP, rule};
 use super::*;
+use crate::output::State;
 
 const TIME: &str = "2026-08-01T10:00:00.000Z";
 

@@ -1,4 +1,4 @@
-//! The tables of clients and tools, and the server's version, worded once for text and Markdown.
+//! The tables of clients and tools, and the server's version, worded once for all formats.
 
 use std::{cmp::Reverse, collections::HashSet, hash::Hash};
 
@@ -6,8 +6,11 @@ use itertools::Itertools;
 
 use super::findings::{Kind, Line, counted};
 use super::summary::total;
+use super::verdict::Verdict;
 use crate::audit::Step;
-use crate::output::{ClientReport, ErrorGroup, Report, ServerReport, State, StepReport, StepState, ToolReport};
+use crate::output::{
+    ClientReport, ErrorGroup, Redacted, Report, ServerReport, State, StepReport, StepState, ToolReport,
+};
 
 /// Past this many rows, a table shows only those with a cause that it has not shown yet.
 const USUAL_ROWS: usize = 20;
@@ -19,7 +22,7 @@ pub struct Table {
     pub title: &'static str,
     /// How to read the cells.
     pub legend: Option<&'static str>,
-    /// The titles of the name, the five cells and the notes.
+    /// The titles of the name, the five cells and the notes. The last is empty where there are none.
     pub columns: [&'static str; 7],
     pub rows: Vec<Row>,
     /// Says what was left out.
@@ -73,8 +76,17 @@ pub fn step_title(step: Step) -> &'static str {
 }
 
 /// Those that have any rows.
-pub fn tables(report: &Report, upstream: &str) -> impl Iterator<Item = Table> {
-    [clients(report, upstream), tools(report, upstream)].into_iter().filter(|table| !table.rows.is_empty())
+pub fn tables(report: &Report, verdict: &Verdict, upstream: &str) -> impl Iterator<Item = Table> {
+    let changes = verdict.comparison.as_ref().and_then(|comparison| comparison.tool_table(upstream));
+    [clients(report, upstream), tools(report, upstream)]
+        .into_iter()
+        .chain(changes)
+        .filter(|table| !table.rows.is_empty())
+}
+
+/// With the other server behind the upstream that it belongs to, if it does.
+pub fn name_at(name: &str, endpoint: &Option<Redacted>) -> String {
+    endpoint.as_ref().map_or_else(|| name.to_owned(), |endpoint| format!("{name} at {endpoint}"))
 }
 
 fn clients(report: &Report, upstream: &str) -> Table {
@@ -166,7 +178,7 @@ fn tool_row(tool: &ToolReport) -> Row {
     }
     let [median, p95] = [tool.median_ms, tool.p95_ms].map(|time| Cell::plain(latency(time)));
     let cells = [Cell::plain(tool.calls), Cell::plain(failure_rate(tool)), median, p95, finding];
-    Row { name: tool.tool.to_string(), cells, notes }
+    Row { name: name_at(&tool.tool, &tool.endpoint), cells, notes }
 }
 
 fn failure_note(group: &ErrorGroup) -> Note {
@@ -175,7 +187,7 @@ fn failure_note(group: &ErrorGroup) -> Note {
 }
 
 /// Rounding never turns some failures into none or all.
-fn failure_rate(tool: &ToolReport) -> String {
+pub fn failure_rate(tool: &ToolReport) -> String {
     if tool.failures == 0 {
         return "0".into();
     }
@@ -187,7 +199,7 @@ fn failure_rate(tool: &ToolReport) -> String {
     format!("{} ({share}%)", tool.failures)
 }
 
-fn latency(milliseconds: Option<f64>) -> String {
+pub fn latency(milliseconds: Option<f64>) -> String {
     match milliseconds {
         None => "-".into(),
         Some(..1.0) => "<1 ms".into(),
@@ -211,21 +223,25 @@ fn choose<'a, T, Cause: Eq + Hash>(
     (shown, hidden)
 }
 
-fn cut(hidden: usize, noun: &str, about: String) -> Option<String> {
+pub fn cut(hidden: usize, noun: &str, about: String) -> Option<String> {
     if hidden == 0 {
         return None;
     }
     Some(format!("Not shown: {} ({about}). `--format json` has all.", counted(hidden as u64, noun)))
 }
 
-/// The latest name and version, and under it each that it replaced.
+/// For each endpoint the latest name and version, and under it each that it replaced.
 pub fn server_lines(report: &Report, upstream: &str) -> Vec<Line> {
     let name = |server: &ServerReport| format!("{} {}", server.name, server.version).trim().to_owned();
-    let mut own = report.servers.iter().filter(|server| *server.upstream == *upstream);
-    let mut lines = Vec::from_iter(own.next().map(|latest| Line::new("server", Kind::Verbatim, name(latest))));
-    for earlier in own {
-        let text = format!("from {}, last seen at {}", name(earlier), earlier.last_seen);
-        lines.push(Line::new("changed", Kind::Verbatim, text));
+    let mut lines = Vec::new();
+    let mut endpoint = None;
+    for server in report.servers.iter().filter(|server| *server.upstream == *upstream) {
+        if endpoint.replace(&server.endpoint) == Some(&server.endpoint) {
+            let text = format!("from {}, last seen at {}", name(server), server.last_seen);
+            lines.push(Line::new("changed", Kind::Verbatim, text));
+        } else {
+            lines.push(Line::new("server", Kind::Verbatim, name_at(&name(server), &server.endpoint)));
+        }
     }
     lines
 }

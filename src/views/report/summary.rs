@@ -101,6 +101,9 @@ impl ReportSummary {
         if silenced > 0 {
             details.push(Detail { label: "silenced", text: counted(silenced, "violation") });
         }
+        if let Some(since) = report.since {
+            details.push(Detail { label: "since", text: since.to_string() });
+        }
         Self { headline, state, details, upstreams, checks, traffic }
     }
 }
@@ -178,6 +181,12 @@ impl TrafficCounts {
 fn follows_agents(report: &Report) -> bool {
     let is_probe = !report.revisions.is_empty();
     !is_probe && report.checks.iter().any(|check| matches!(&*check.check, "clients" | "tool-health"))
+}
+
+/// A certificate is judged without any request, so it does not count.
+pub fn saw_no_traffic(report: &Report) -> bool {
+    let rules = report.checks.iter().filter(|check| *check.check != *"tls").flat_map(|check| &check.rules);
+    report.cases.is_empty() && total(rules.map(|rule| rule.evaluated)) == 0
 }
 
 /// Whether it would mean anything that no fault was found on this upstream.

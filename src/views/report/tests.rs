@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
 
+use super::verdict::FailOn;
 use super::*;
 
 pub const MARKUP: &str = "<b>&\"``x`` | [a](http://b) @c {0}\u{ffff}";
@@ -112,6 +113,30 @@ fn markdown_keeps_wire_text_in_code_spans() {
 }
 
 #[test]
+fn html_keeps_wire_text_as_text_and_links_only_to_https() {
+    let mut report = report(MARKUP);
+    report.checks[0].rules[0].examples[0].spec = Some(crate::output::Redacted::own("javascript:alert(1)"));
+    let text = render(&report, Format::Html, false);
+    assert!(text.contains("<code>&lt;b&gt;&amp;&quot;``x``") && !text.contains("<b>"), "{text}");
+    assert!(text.contains(r#"<a href="https://example.com/spec">"#) && text.contains("<code>javascript:"), "{text}");
+}
+
+#[test]
+fn documents_open_with_a_summary_that_needs_no_rule_id() {
+    let mut report = report("it broke");
+    report.checks[1].rules[0].rule = crate::output::Redacted::own("sse-buffered");
+    let symptom = crate::rules::find("sse-buffered").unwrap().symptom;
+    for format in [Format::Markdown, Format::Html] {
+        let text = render(&report, format, false);
+        let (opening, _) = text.split_once("Counts").unwrap();
+        for part in ["1 serious problem and 1 risk and 1 failed test case", symptom, "The fix lies with the server"] {
+            assert!(opening.contains(part), "{part} is not in {opening}");
+        }
+        assert!(!opening.contains("sse-buffered"), "{opening}");
+    }
+}
+
+#[test]
 fn junit_escapes_wire_text() {
     let text = render(&report(MARKUP), Format::Junit, false);
     assert!(text.contains("message=\"&lt;b&gt;&amp;&quot;``x`` | [a](http://b) @c {0}\u{fffd}\""), "{text}");
@@ -121,7 +146,7 @@ fn junit_escapes_wire_text() {
 #[test]
 fn junit_fails_what_the_exit_code_fails() {
     for (fail_on, failures) in [(FailOn::Error, 2), (FailOn::Warning, 3)] {
-        let text = junit::render(&report("it broke"), fail_on);
+        let text = junit::render(&report("it broke"), &Verdict { fail_on, ..Verdict::default() });
         assert_eq!(text.matches("<failure ").count(), failures);
         assert!(text.contains(&format!(r#"<testsuites name="mcp-lookout" tests="9" failures="{failures}""#)), "{text}");
         assert!(text.contains("it shook"));
@@ -130,7 +155,7 @@ fn junit_fails_what_the_exit_code_fails() {
 
 #[test]
 fn sarif_results_have_a_rule_a_place_and_a_lasting_identity() {
-    let run = sarif::log(&report(MARKUP))["runs"][0].take();
+    let run = sarif::log(&report(MARKUP), &Verdict::default())["runs"][0].take();
     let each = |list: &Value, pointer: &str| {
         Value::from_iter(list.as_array().unwrap().iter().map(|item| item.pointer(pointer).unwrap().clone()))
     };
@@ -143,6 +168,6 @@ fn sarif_results_have_a_rule_a_place_and_a_lasting_identity() {
     assert!(run["results"][0]["message"]["text"].as_str().unwrap().contains("[a] (http://b) @c {{0}}"));
     assert_eq!(run["results"][0]["properties"]["reproduce"], "curl -d '{}' http://db");
 
-    let later = sarif::log(&report("other words"))["runs"][0].take();
+    let later = sarif::log(&report("other words"), &Verdict::default())["runs"][0].take();
     assert_eq!(each(&run["results"], "/partialFingerprints"), each(&later["results"], "/partialFingerprints"));
 }

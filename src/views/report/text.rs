@@ -7,6 +7,7 @@ use super::findings::{self, Line};
 use super::outcomes::{self, Table};
 use super::summary::ReportSummary;
 use super::urgency::{self, Ranked};
+use super::verdict::Verdict;
 use crate::audit::rule::Severity;
 use crate::output::{CheckReport, Report, State, TextStyle, severity_style};
 
@@ -15,19 +16,20 @@ const DIM: Style = Style::new().dimmed();
 /// A longer name pushes its own row out of line, and not the whole table off the screen.
 const WIDEST_COLUMN: usize = 40;
 
-pub fn render(report: &Report, colour: bool) -> String {
+pub fn render(report: &Report, verdict: &Verdict, colour: bool) -> String {
     let look = TextStyle { colour, full: true };
     let summary = ReportSummary::of(report);
     let headline = look.paint(state_style(summary.state).effects(BOLD.get_effects()), &summary.headline) + "\n";
     let counts = summary.details.iter().map(|detail| format!("  {}\n", labelled(look, detail.label, &detail.text)));
     let mut blocks = vec![headline.clone() + &counts.collect::<String>()];
-    for Ranked { check, rule, lines } in urgency::ranked(report) {
+    for Ranked { check, rule, lines } in urgency::new_first(report, verdict) {
         let title = format!("{} ({}, {})", look.paint(BOLD, &rule.rule), check.check, check.upstream);
-        blocks.push(finding(look, rule.severity, &title, &lines));
+        blocks.push(finding(look, rule.severity, verdict.is_new_rule(check, rule), &title, &lines));
     }
     for case in report.cases.iter().filter(|case| !case.passed) {
         let title = format!("{} (case)", look.paint(BOLD, &case.name));
-        blocks.push(finding(look, Severity::Error, &title, &findings::case_lines(case)));
+        let is_new = verdict.comparison.as_ref().map(|comparison| comparison.is_new_case(case));
+        blocks.push(finding(look, Severity::Error, is_new, &title, &findings::case_lines(case)));
     }
 
     let revisions = report.revisions.iter();
@@ -39,12 +41,18 @@ pub fn render(report: &Report, colour: bool) -> String {
         let server = outcomes::server_lines(report, upstream);
         let server = server.iter().map(|line| labelled(look, line.label, &line.text));
         blocks.extend(section(look, &format!("Server of {upstream}"), server));
-        blocks.extend(outcomes::tables(report, upstream).filter_map(|outcomes| table(look, upstream, &outcomes)));
+        blocks.extend(
+            outcomes::tables(report, verdict, upstream).filter_map(|outcomes| table(look, upstream, &outcomes)),
+        );
         blocks.extend(compatibility_table(look, report, upstream));
         blocks.extend(checklist(look, upstream, checks));
     }
     blocks.extend(findings::skipped(report).map(|note| note + "\n"));
-    blocks.push(headline);
+    if let Some(comparison) = &verdict.comparison {
+        let lines = comparison.lines().into_iter().map(|line| labelled(look, line.label, &line.text));
+        blocks.extend(section(look, "Against the baseline", lines.chain(comparison.notes.iter().cloned())));
+    }
+    blocks.push(verdict.remarks(report).iter().fold(headline, |text, remark| text + remark + "\n"));
     blocks.join("\n")
 }
 
@@ -55,9 +63,13 @@ pub fn checklists(report: &Report, colour: bool) -> String {
     all.collect::<Vec<_>>().join("\n")
 }
 
-fn finding(look: TextStyle, severity: Severity, title: &str, lines: &[Line]) -> String {
+fn finding(look: TextStyle, severity: Severity, is_new: Option<bool>, title: &str, lines: &[Line]) -> String {
     let lines = lines.iter().map(|line| format!("  {}\n", labelled(look, line.label, &line.text)));
-    format!("{}: {title}\n{}", look.paint(severity_style(severity), severity.name()), lines.collect::<String>())
+    format!(
+        "{}: {title}\n{}",
+        look.paint(severity_style(severity), findings::grade(severity, is_new)),
+        lines.collect::<String>()
+    )
 }
 
 fn labelled(look: TextStyle, label: &str, text: &str) -> String {

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::findings::{self, Kind, Line};
 use super::outcomes::step_title;
+use super::verdict::Verdict;
 use crate::audit::rule::Severity;
 use crate::output::{CheckReport, Report, RuleReport, StepState};
 
@@ -30,11 +31,21 @@ pub fn ranked(report: &Report) -> Vec<Ranked<'_>> {
         let is_leak = *check.check == *SECRETS_CHECK && rule.severity == Severity::Error;
         let urgency = (is_leak, !stuck.is_empty(), rule.severity, is_about_tool || !failing.is_empty());
         let mut lines = Vec::from_iter(names("stuck", &stuck).into_iter().chain(names("failing", &failing)));
-        lines.extend(findings::rule_lines(rule, &rule.examples));
+        lines.extend(findings::rule_lines(rule, findings::shown_examples(rule)));
         all.push((urgency, Ranked { check, rule, lines }));
     }
     all.sort_by_key(|(urgency, _)| Reverse(*urgency));
     all.into_iter().map(|(_, ranked)| ranked).collect()
+}
+
+/// The same, but what a baseline lacks comes before what it has.
+pub fn new_first<'a>(report: &'a Report, verdict: &Verdict) -> Vec<Ranked<'a>> {
+    let mut all = ranked(report);
+    let is_urgent = |found: &Ranked| {
+        found.rule.severity > Severity::Info && verdict.is_new_rule(found.check, found.rule) == Some(true)
+    };
+    all.sort_by_cached_key(|found| !is_urgent(found));
+    all
 }
 
 /// The clients that this rule has left in this state, each with the step.

@@ -143,12 +143,13 @@ async fn through_the_proxy_it_fills_that_checklist_and_is_not_blamed() {
     proxy.violation("burst-unthrottled").await;
     assert_eq!(
         unchecked(&proxy.report().await),
-        ["tls", "auth", "streams", "toolset", "stdio", "tool-health", "clients"]
+        ["tls", "auth", "streams", "toolset", "stdio", "tool-health", "clients", "expectations"]
     );
     proxy.stop().await;
     let mut logged: Vec<_> = proxy.process.log().iter().map(|line| text(&line["rule"]).to_owned()).collect();
     logged.sort();
     logged.dedup();
+    logged.retain(|rule| rule != "tool-schema-unportable");
     assert_eq!(logged, probed.fired());
 }
 
@@ -163,7 +164,7 @@ async fn against_the_demo_server_it_leaves_out_only_tls_stdio_and_what_needs_age
     let calls = ["--call", r#"track_shipment={"order": 1}"#, "--call", "whoami"];
     let probed =
         Probed::by(command(&[&url, "--pin", &pin, "--burst"]).args(calls).env("MCP_LOOKOUT_TOKEN", &token)).await;
-    assert_eq!(probed.unchecked(), ["tls", "stdio", "tool-health", "clients"]);
+    assert_eq!(probed.unchecked(), ["tls", "stdio", "tool-health", "clients", "expectations"]);
     assert_eq!(probed.fired(), ["accel-buffering-missing", "burst-unthrottled", "empty-error-body", "token-echoed"]);
     assert!(items(&probed.report["cases"]).all(|case| case["passed"] == true));
     assert_eq!(items(&probed.report["revisions"]).filter(|row| row["accepted"] == true).count(), 4);

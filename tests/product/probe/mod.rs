@@ -4,6 +4,7 @@ mod auth;
 mod calls;
 mod checklist;
 mod findings;
+mod grant;
 mod pin;
 mod server;
 mod stdio;

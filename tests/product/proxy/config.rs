@@ -51,7 +51,7 @@ async fn a_mistake_in_the_file_is_one_line_that_names_the_cause() {
         ("\nname = unquoted", "lookout.toml, line 3"),
         ("admin = '127.0.0.1:8080'", "the admin port never carries traffic"),
         ("[upstreams.b]\nupstream = 'http://b.test'", "did you mean `url`?"),
-        ("[upstreams.b]\nurl = 'http://b.test'", "tell them apart with `hosts` or `listen`"),
+        ("[upstreams.b]\nurl = 'http://b.test'", "tell them apart with `hosts`, `paths` or `listen`"),
         ("[upstreams.b]\nurl = 'http://b.test'\nthreads = 1", "belongs at the top of the file"),
         ("[[silences]]\nrule = 'stream-cut'", "silence 1: needs a `reason`"),
         ("[[silences]]\nreason = 'all'", "would silence everything"),
@@ -79,6 +79,15 @@ async fn a_mistake_elsewhere_names_the_flag_or_variable() {
     let (one, other) = (authority.issue("a.test"), authority.issue("a.test"));
     let mismatched = ["--tls-cert", &one.certificate, "--tls-key", &other.key];
     assert_stops(&check(UPSTREAM, &mismatched, &[]).await, "not the key of the first certificate");
+}
+
+#[tokio::test]
+async fn a_file_for_probe_needs_no_upstream_and_one_for_the_proxy_does() {
+    let silence = "[[silences]]\nmethod = 'ping'\nupstream = 'any'\nreason = 'known'";
+    let checked = check(silence, &[], &[]).await;
+    assert!(checked.code == 0 && checked.stdout.contains("names no upstream"), "{checked:?}");
+    assert_stops(&check(&format!("window = 'x'\n{silence}"), &[], &[]).await, "window: expected a duration");
+    assert_stops(&check(&format!("listen = '127.0.0.1:1'\n{silence}"), &[], &[]).await, "no upstream");
 }
 
 #[tokio::test]

@@ -10,6 +10,7 @@ mod framing;
 mod hosts;
 mod keep_alive;
 mod limits;
+mod links;
 mod pooling;
 #[cfg(target_os = "linux")]
 mod recovery;

@@ -64,3 +64,27 @@ async fn each_host_name_gets_its_own_certificate() {
         assert_eq!(connection.send(get(&format!("https://{host}/"))).await.text(), name);
     }
 }
+
+#[tokio::test]
+async fn the_longest_path_chooses_and_well_known_documents_follow_their_server() {
+    let (proxy, _upstreams) =
+        start([("a", "paths = ['/shop']".into()), ("b", "paths = ['/shop/v2/', '/b']".into())]).await;
+    let ask = async |path: &str| send(get(&format!("http://{}{path}", proxy.address()))).await;
+    for (path, name) in [
+        ("/shop/mcp", "a"),
+        ("/shop/v2/mcp?x=/shop", "b"),
+        ("/.well-known/oauth-protected-resource/shop/mcp", "a"),
+        ("/.well-known/oauth-authorization-server/b", "b"),
+    ] {
+        assert_eq!(ask(path).await.text(), name, "{path}");
+    }
+    assert_own_error(&ask("/shopping").await, 404, "no upstream is configured for this path");
+    proxy.has_refused("path", 1).await;
+}
+
+#[tokio::test]
+async fn a_named_host_comes_before_a_path_of_any_host() {
+    let (proxy, _upstreams) = start([("a", "paths = ['/mcp']".into()), ("b", "hosts = ['b.test']".into())]).await;
+    assert_eq!(ask(&proxy, Http::One, "b.test").await.text(), "b");
+    assert_eq!(ask(&proxy, Http::One, "c.test").await.text(), "a");
+}

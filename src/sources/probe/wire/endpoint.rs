@@ -9,7 +9,6 @@ use bytes::Bytes;
 use http::header::{ACCEPT_ENCODING, AUTHORIZATION, HOST, USER_AGENT};
 use http::{HeaderMap, HeaderValue};
 use parking_lot::Mutex;
-use rustls::RootCertStore;
 use url::{Origin, Position, Url};
 
 use super::http_exchange::{HttpExchange, Sending};
@@ -20,6 +19,7 @@ use crate::protocol::HeaderList;
 use crate::protocol::{headers, probing};
 use crate::sources::probe::answer::Head;
 use crate::sources::probe::context::ProbeContext;
+use crate::sources::probe::network::Network;
 use crate::sources::probe::request::{CredentialChoice, Request};
 
 const PEEK_PATIENCE: Duration = Duration::from_secs(5);
@@ -27,12 +27,21 @@ const PEEK_PATIENCE: Duration = Duration::from_secs(5);
 /// An HTTP server as the user named it.
 pub struct HttpTarget {
     pub url: Url,
-    pub roots: Option<Arc<RootCertStore>>,
+    pub network: Network,
     /// From `--header`, without credentials.
     pub headers: HeaderMap,
     pub credentials: HeaderMap,
     /// Where metadata may be read, besides the server's own origin.
     pub other_origins: Vec<Url>,
+}
+
+impl HttpTarget {
+    /// `timeout` is that of a whole request.
+    pub fn client_for(&self, url: &Url, timeout: Duration) -> Result<HttpClient> {
+        let options = if url.origin() == self.url.origin() { &self.network.to_server } else { &self.network.to_others };
+        // Short of the request's own deadline, so that a silent address is called unreachable and not slow.
+        HttpClient::with_options(url, options.clone(), timeout.mul_f32(0.75))
+    }
 }
 
 pub struct Endpoint {
@@ -45,10 +54,7 @@ pub struct Endpoint {
 
 impl Endpoint {
     pub fn new(remote: HttpTarget, timeout: Duration) -> Result<Self> {
-        // Short of the request's own deadline, so that a silent address is called unreachable and not slow.
-        let connect_timeout = timeout.mul_f32(0.75);
-        let client =
-            |url: &Url| Ok((url.origin(), Arc::new(HttpClient::new(url, remote.roots.clone(), connect_timeout)?)));
+        let client = |url: &Url| Ok((url.origin(), Arc::new(remote.client_for(url, timeout)?)));
         let clients = [&remote.url].into_iter().chain(&remote.other_origins).map(client).collect::<Result<_>>()?;
         let unique = getrandom::u64().ok().context("this system gives no random numbers")?;
         let invalid_token = format!("{}-{unique:016x}", probing::INVALID_TOKEN);

@@ -4,6 +4,7 @@ type State = "failed" | "risk" | "passed" | "not_checked";
 type Severity = "error" | "warning" | "info";
 
 interface Violation {
+  path?: string;
   timestamp: string;
   event: "violation" | "suppressed";
   rule: string;
@@ -59,6 +60,7 @@ interface CheckReport {
 }
 
 interface Toolset {
+  endpoint?: string;
   upstream: string;
   era: string;
   fingerprint: string;
@@ -95,6 +97,7 @@ interface ErrorGroup {
 }
 
 interface ToolReport {
+  endpoint?: string;
   upstream: string;
   tool: string;
   calls: number;
@@ -106,6 +109,7 @@ interface ToolReport {
 }
 
 interface ServerReport {
+  endpoint?: string;
   upstream: string;
   name: string;
   version: string;

@@ -114,7 +114,7 @@ function toolRow(tool) {
   if (leading.length && others > 0) notes.push(el("p", `${figure(others)} with other texts`));
   const badges = tool.rules?.map((rule) => el(`span.badge.${rule === "tool-slowed" ? "warning" : "error"}`, rule));
   const values = [figure(tool.calls), figure(tool.failures), failureRate(tool), latency(tool.median_ms), latency(tool.p95_ms)];
-  return outcomeRow(tool.tool, [rowName("tool", tool.tool), " ", badges], values.map((value) => el("td", value)), notes);
+  return outcomeRow(`${tool.tool}${at(tool)}`, [rowName("tool", tool.tool), at(tool), " ", badges], values.map((value) => el("td", value)), notes);
 }
 
 /** @param {ToolReport[]} tools @param {boolean} isWhole */
@@ -131,11 +131,23 @@ function toolTable(tools, isWhole) {
   });
 }
 
-/** @param {ServerReport[]} servers The latest first. */
-function serverLine([latest, ...earlier]) {
+/** Names the other server behind the upstream that it belongs to. @param {{endpoint?: string}} item */
+function at(item) {
+  return item.endpoint ? ` at ${item.endpoint}` : "";
+}
+
+/** @param {ServerReport[]} servers */
+function serverLine(servers) {
+  const endpoints = [...new Set(servers.map((server) => server.endpoint))];
+  const of = (/** @type {string | undefined} */ endpoint) => servers.filter((server) => server.endpoint === endpoint);
+  return endpoints.map((endpoint, index) => [index > 0 && ". ", versions(of(endpoint))]);
+}
+
+/** @param {ServerReport[]} servers Of one endpoint, the latest first. */
+function versions([latest, ...earlier]) {
   const name = (/** @type {ServerReport} */ server) => el("code", `${server.name} ${server.version}`.trim());
   return [
-    latest && ["Server ", name(latest)],
+    ["Server ", name(latest), at(latest)],
     earlier.length > 0 && [" ", el("span.badge.info", "changed"), " from "],
     earlier.map((server, index) => [index > 0 && "; ", name(server), ", last seen ", ago(server.last_seen)]),
   ];

@@ -151,6 +151,7 @@ function feedItem(record) {
     fact("Call", callLink(record.call)),
     fact("Fault", `the ${record.party}'s`),
     fact("Fix", prose(record.fix)),
+    fact("Path", record.path && el("code", record.path)),
     fact("Where", (record.method ?? record.client) && [chip("method", record.method), chip("tool", record.tool), chip("client", record.client)]),
     evidence(record),
     fact("At", el("code", identifiers(record))),
@@ -163,7 +164,7 @@ function feedItem(record) {
 function toolset(list) {
   const { change } = list;
   const head = el("header", [
-    el("h3", `${count(list.tool_count, "tool")}, ${list.era} clients`),
+    el("h3", `${count(list.tool_count, "tool")}, ${list.era} clients${list.endpoint ? `, at ${list.endpoint}` : ""}`),
     change && el("span.badge", change.breaking ? "breaking change" : "changed"),
     el("span.total", ["last served ", ago(list.last_seen)]),
   ]);
@@ -180,5 +181,5 @@ function toolset(list) {
     rest > 0 && el("p", `and ${count(rest, "more tool")}`),
   ]);
   const tone = change ? (change.breaking ? "warning" : "info") : "not_checked";
-  return el(`article.card.${tone}`, [head, facts, tools], { "data-key": `${list.era} ${list.fingerprint}` });
+  return el(`article.card.${tone}`, [head, facts, tools], { "data-key": `${list.era} ${list.endpoint} ${list.fingerprint}` });
 }
