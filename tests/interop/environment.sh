@@ -42,15 +42,15 @@ checksum() {
   sha256sum "$1" | head -c 12
 }
 
-install_node() {
-  command -v micromamba >/dev/null || fail "install Node 22 or later, or micromamba to have it fetched"
-  micromamba create --quiet --yes --prefix "$PWD/env" --override-channels --channel conda-forge nodejs=22
+install_from_conda() {
+  command -v micromamba >/dev/null || fail "install micromamba, to have $1 fetched"
+  micromamba create --quiet --yes --prefix "$PWD/env" --override-channels --channel conda-forge "$1"
 }
 
 need_node() {
   local major
   major=$(node -p 'parseInt(process.versions.node)' 2>/dev/null) || major=0
-  ((major >= 22)) || provide node 22 install_node
+  ((major >= 22)) || provide node 22 install_from_conda nodejs=22
 }
 
 install_npm_packages() {
