@@ -1,12 +1,14 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t mcp-lookout .
 FROM rust:1.95-bookworm AS build
+COPY --from=mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/
+RUN apt-get update && apt-get install --yes --no-install-recommends python3
 WORKDIR /source
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/source/target \
-    cargo build --release --locked --bin mcp-lookout && cp target/release/mcp-lookout /
+    release/build && cp target/release-work/optimised/*/dist/mcp-lookout /
 
-# The same Debian release's C library and root certificates, and no shell.
+# A C library and root certificates, and no shell.
 FROM gcr.io/distroless/cc-debian12:nonroot
 COPY --from=build /mcp-lookout /usr/local/bin/
 # A number, so that Kubernetes can tell that it is not root.

@@ -8,7 +8,7 @@ installed=$root/target/interop
 store=$(realpath -m "${MCP_LOOKOUT_INTEROP_STORE:-$installed/store}")
 mkdir -p "$installed" "$store"
 export PATH="$installed/harness/bin:$installed/node/env/bin:$suite/node_modules/.bin:$PATH:/usr/sbin"
-export PYTHONPATH=$suite:$root/tests MYPYPATH=$root/tests PYTHONPYCACHEPREFIX=$installed/cache/python
+export PYTHONPATH=$suite:$root/tests MYPYPATH=$root/tests:$root/release PYTHONPYCACHEPREFIX=$installed/cache/python
 # With a cache prefix that it may not write to, every Python process would compile all of its imports again.
 unset PYTHONDONTWRITEBYTECODE
 # No peer sends telemetry or looks for updates.
@@ -86,3 +86,4 @@ need_binary() {
 need_node
 need_npm_packages
 need_venv harness requirements.txt
+provide actionlint 1 install_from_conda actionlint
