@@ -1,5 +1,6 @@
 //! What the targets in fuzz/ call. Each takes any bytes, and panics only on a fault of ours.
 
+mod files;
 mod recording;
 mod script;
 
@@ -11,15 +12,17 @@ use std::{
     time::Duration,
 };
 
+pub use files::{config, report, tools};
 pub use recording::har;
 pub use script::engine;
 
 use crate::{
     audit::rule::RuleSet,
     audit::{
-        Budget, Engine, FinishedCall, HashKey, LazySecrets, Observation, Secrets, Settings, Sink, Skip, Time, Violation,
+        Budget, Capture, Engine, FinishedCall, HashKey, LazySecrets, Observation, Secrets, Settings, Sink, Skip, Time,
+        Violation,
     },
-    output::{LogFormat, Output, Policy, Redacted, Reporter},
+    output::{LogFormat, Output, Policy, RecordOptions, Redacted, Reporter},
     protocol::{
         Party,
         json::Document,
@@ -50,6 +53,8 @@ pub fn message(input: &[u8]) {
     assert!(!Redacted::new(&String::from_utf8_lossy(input), &Secrets::default(), 200).contains(char::is_control));
     let Ok(document) = Document::parse(input) else { return };
     assert!(serde_json::from_slice::<serde::de::IgnoredAny>(input).is_ok());
+    let masked = Secrets::default().mask(&String::from_utf8_lossy(input)).into_owned();
+    assert!(serde_json::from_str::<serde::de::IgnoredAny>(&masked).is_ok(), "redaction keeps JSON valid");
     let root = document.root();
     let respelled = root.to_value().to_string();
     assert!(Document::parse(respelled.as_bytes()).is_ok_and(|again| again.root().depth() <= root.depth()));
@@ -77,7 +82,9 @@ struct CountingSink {
 
 /// Shared by all inputs, since making one costs more than a run.
 static REPORTER: LazyLock<Arc<Reporter>> = LazyLock::new(|| {
-    let output = Output::new(Box::new(std::io::sink()), LogFormat::Text, false, None).unwrap();
+    let (memory_bytes, logged_calls, started) = (1 << 20, Capture::All, Time::default());
+    let record = RecordOptions { memory_bytes, folder: None, resumes: false, logged_calls, exports: false, started };
+    let output = Output::new(Box::new(std::io::sink()), LogFormat::Text, false, Some(record)).unwrap();
     let (window, rules) = (Duration::from_secs(3600), Default::default());
     output.reporter("fuzz", Policy { window, repeat_interval: Duration::ZERO, rules, silences: [].into() }).unwrap()
 });
@@ -112,6 +119,10 @@ impl Sink for CountingSink {
         REPORTER.finished(call, secrets);
     }
 
+    fn revised(&self, call: &FinishedCall, secrets: LazySecrets) {
+        REPORTER.revised(call, secrets);
+    }
+
     fn observed(&self, observation: Observation) {
         match observation {
             Observation::Exchange { .. } => self.ended_exchanges.fetch_add(1, Relaxed),
@@ -126,7 +137,9 @@ impl Sink for CountingSink {
 
 #[test]
 fn every_seed_and_past_crash_passes() {
-    for (name, target) in [("sse", sse as fn(&[u8])), ("message", message), ("engine", engine), ("har", har)] {
+    let of_traffic = [("sse", sse as fn(&[u8])), ("message", message), ("engine", engine)];
+    let of_files = [("har", har as fn(&[u8])), ("report", report), ("tools", tools), ("config", config)];
+    for (name, target) in of_traffic.into_iter().chain(of_files) {
         for file in std::fs::read_dir(format!("{}/fuzz/seeds/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap() {
             let path = file.unwrap().path();
             println!("{}", path.display());

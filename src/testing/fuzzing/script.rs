@@ -9,13 +9,28 @@
 //! 0-                        a short delay
 //! ```
 
-use std::{io::Read, sync::Arc, time::Duration};
+use std::{
+    io::Read,
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 
 use super::CountingSink;
 use crate::audit::{Ending, Event, Exchange, Exit, RequestHead, Settings, Skip, Source, Time};
+use crate::config::Config;
 use crate::protocol::HeaderList;
+
+/// With a team's own expectations, and every body kept.
+static USUAL: LazyLock<Settings> = LazyLock::new(|| {
+    let file = "upstream = 'http://a.test/mcp'
+        capture = 'all'
+        clients = 'all'
+        patterns.email.regex = '[a-z]+@[a-z.]+'
+        tools.add = { required = true, max_duration = '1s', max_failure_rate = 0.1, max_result_size = 200 }";
+    Config::from_toml(file).unwrap().upstreams.remove(0).audit.settings
+});
 
 /// No order of events panics, and every exchange and stream is counted out as it was counted in.
 pub fn engine(input: &[u8]) {
@@ -27,7 +42,7 @@ pub fn engine(input: &[u8]) {
         _ => Source::Http,
     };
     let sink = Arc::<CountingSink>::default();
-    let settings = Settings { source, replicated: kind == b"replicated", audit_limit: 2048, ..Settings::default() };
+    let settings = Settings { source, replicated: kind == b"replicated", audit_limit: 2048, ..USUAL.clone() };
     let engine = sink.engine(settings);
     let (mut now, mut opened) = (Time::default() + Duration::from_secs(1_800_000_000), 0);
     let mut exchanges: [Option<Box<Exchange>>; 4] = Default::default();
