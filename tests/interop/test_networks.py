@@ -1,4 +1,4 @@
-"""The recipes of docs/networks.md, with FastMCP behind real gateways."""
+"""The recipes of docs/guides/networks.md, with FastMCP behind real gateways."""
 
 import json
 from urllib.request import Request
@@ -30,7 +30,7 @@ def servers(tmp_path_factory):
 @pytest.fixture
 def manual(processes):
     network.issue_certificates(processes)
-    page = Manual(processes, "docs/networks.md", {})
+    page = Manual(processes, "docs/guides/networks.md", {})
     page.give_integration_test(INTEGRATION_TEST)
     return page
 
@@ -57,7 +57,9 @@ def test_two_servers_behind_one_host_name_are_audited_apart(processes, servers, 
     for name in "billing", "search":
         visit(processes, f"http://127.0.0.1:{port}/{name}/mcp")
 
-    billing, search = (report(processes, "report", f"127.0.0.1:{admin}", "--upstream", name) for name in servers if name != "plain")
+    billing, search = (
+        report(processes, "report", f"127.0.0.1:{admin}", "--upstream", name) for name in servers if name != "plain"
+    )
     assert rules(billing)["toolset-differs-from-pin"]["state"] == "passed"
     assert rules(billing)["client-certificate-required"]["state"] == "passed"
     assert "tool-failing" in fired(search) - fired(billing)
@@ -75,7 +77,9 @@ def test_a_missing_or_refused_client_certificate_is_named(processes, servers, ma
     url = f"https://127.0.0.1:{start_gateway(processes, servers['plain'])}/mcp"
     stranger = ["--upstream-cert", "stranger.pem", "--upstream-key", "stranger.key"]
     for flags, words in ([], "wants a client certificate"), (stranger, "refused the certificate in --upstream-cert"):
-        printed = lookout(processes, "run", "--upstream", url, "--upstream-ca", "ca.pem", *flags, "--", "./integration-test")
+        printed = lookout(
+            processes, "run", "--upstream", url, "--upstream-ca", "ca.pem", *flags, "--", "./integration-test"
+        )
         assert words in printed.stdout
 
 
@@ -90,7 +94,10 @@ def test_one_proxy_before_a_gateway_keeps_its_servers_apart(processes, servers):
     assert fired(checklist) - {"burst-unthrottled"} == {"tool-error-without-message", "tool-failing"}
     orders = {tool.get("endpoint"): tool["failures"] for tool in checklist["tools"] if tool["tool"] == "track_order"}
     assert orders == {None: 0, "/search": 7}
-    assert {(one.get("endpoint"), one["version"]) for one in checklist["servers"]} == {(None, "1.0.0"), ("/search", "2.0.0")}
+    assert {(one.get("endpoint"), one["version"]) for one in checklist["servers"]} == {
+        (None, "1.0.0"),
+        ("/search", "2.0.0"),
+    }
     assert {line["path"] for line in proxy.stop() if line["rule"] == "tool-failing"} == {"/search/mcp"}
 
 
@@ -119,7 +126,9 @@ def test_forward_proxy(processes, servers, manual):
     probed = report(processes, "probe", f"https://127.0.0.1:{secure}/mcp", *tls, *through)
     command = next(rule["reproduce"] for rule in rules(probed).values() if "curl" in rule.get("reproduce", ""))
     assert PASSWORD not in json.dumps(probed)
-    repeated = processes.start("curl", ["sh", "-c", command], {"MCP_PROXY_USER": f"ci:{PASSWORD}", "no_proxy": "", "NO_PROXY": ""})
+    repeated = processes.start(
+        "curl", ["sh", "-c", command], {"MCP_PROXY_USER": f"ci:{PASSWORD}", "no_proxy": "", "NO_PROXY": ""}
+    )
     assert "jsonrpc" in repeated.output()
     barred = lookout(processes, "pin", f"http://127.0.0.1:{servers['search']}/search/mcp", *through)
     assert "it must allow CONNECT to this host and port" in barred.stderr

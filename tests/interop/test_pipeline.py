@@ -24,7 +24,7 @@ def releases(tmp_path_factory):
 
 @pytest.fixture
 def manual(processes, releases):
-    page = Manual(processes, "docs/ci.md", {3000: releases[0]})
+    page = Manual(processes, "docs/guides/ci.md", {3000: releases[0]})
     page.give_integration_test(INTEGRATION_TEST)
     return page
 
@@ -88,7 +88,7 @@ def test_a_pin_accepts_an_added_tool_and_not_a_removed_one(manual, releases):
 
 
 def test_expectations(processes, releases):
-    manual = Manual(processes, "docs/expectations.md", {3000: releases[0]})
+    manual = Manual(processes, "docs/guides/expectations.md", {3000: releases[0]})
     manual.give_integration_test(INTEGRATION_TEST)
     manual.save("lookout.toml")
     assert "passed       expectations" in manual.run("run")

@@ -26,7 +26,7 @@ def test_promtool_accepts_the_config_and_the_alerts_pass_their_tests():
 
 
 def test_every_alert_is_tested_and_documented():
-    for text in (PROMETHEUS_CONFIG / "alerts.test.yml").read_text(), (ROOT / "docs/dashboards.md").read_text():
+    for text in (PROMETHEUS_CONFIG / "alerts.test.yml").read_text(), (ROOT / "docs/guides/dashboards.md").read_text():
         assert [alert["alert"] for alert in ALERTS if alert["alert"] not in text] == []
 
 

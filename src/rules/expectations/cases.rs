@@ -13,7 +13,7 @@ fn file(text: &'static str) -> impl FnOnce(&mut Settings) {
 }
 
 fn taking_seconds(seconds: f64) -> Step {
-    call().gets(reply(found()).after(pause(seconds))).into()
+    call().gets(reply(found()).after(pause(seconds)))
 }
 
 /// Calls of `search`, of which every `period`th fails.

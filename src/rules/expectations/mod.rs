@@ -1,4 +1,4 @@
-//! What the team itself expects, beyond the specification. docs/expectations.md has the tables.
+//! What the team itself expects, beyond the specification. docs/guides/expectations.md has the tables.
 
 mod calls;
 #[cfg(test)]

@@ -41,7 +41,7 @@ fn with_maximum(maximum: u8) -> Value {
 }
 
 fn listed_at(path: &str) -> Step {
-    list().at(path).gets(cacheable(json!({"tools": [named("find")]}))).into()
+    list().at(path).gets(cacheable(json!({"tools": [named("find")]})))
 }
 
 cases! {

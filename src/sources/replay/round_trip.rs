@@ -58,7 +58,7 @@ fn the_failures_alone_replay_to_no_finding_that_the_whole_traffic_did_not_have()
     assert_eq!(added, [""; 0]);
 }
 
-/// docs/calls.md says why these cannot be found again.
+/// docs/guides/calls.md says why these cannot be found again.
 const LOST: &[&str] = &[
     "certificate-expiring",
     "event-id-invalid",

@@ -96,7 +96,7 @@ impl Exported<'_> {
         let method = summary.subject.http_method.as_deref().unwrap_or_default();
         let whole = |text: String, bytes: u64| Body { cut: bytes > 0, bytes: bytes as usize, text };
         let sent = capture.request.body.clone().unwrap_or_else(|| whole(String::new(), summary.request_bytes));
-        let (events, arrivals) = stream(capture, &summary.id);
+        let (events, arrivals) = stream(capture, summary.id);
         let received = match &capture.response.body {
             _ if !capture.events.is_empty() => events,
             Some(body) => body.clone(),

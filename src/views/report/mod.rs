@@ -1,6 +1,6 @@
 //! The report in each of its formats, and the exit code that goes with it.
 
-mod baseline;
+pub mod baseline;
 mod compatibility;
 mod document;
 mod findings;
@@ -20,7 +20,7 @@ mod summary;
 mod tests;
 mod text;
 mod urgency;
-mod verdict;
+pub mod verdict;
 
 pub use findings::shown_examples;
 pub use flags::{Printer, ReportFlags};
@@ -46,7 +46,7 @@ pub fn render(report: &Report, format: Format, colour: bool) -> String {
     render_judged(report, &Verdict::default(), format, colour)
 }
 
-fn render_judged(report: &Report, verdict: &Verdict, format: Format, colour: bool) -> String {
+pub fn render_judged(report: &Report, verdict: &Verdict, format: Format, colour: bool) -> String {
     match format {
         Format::Text => text::render(report, verdict, colour),
         Format::Json => json(&JsonReport { baseline: verdict.comparison.as_ref(), ..JsonReport::of(report) }),

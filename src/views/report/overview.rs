@@ -85,6 +85,6 @@ fn names<'a>(lead: &str, all: impl Iterator<Item = &'a Redacted>) -> Text {
 fn unexamined(report: &Report) -> Option<Text> {
     let is_unchecked =
         |name: &str| report.checks.iter().any(|check| *check.check == *name && check.state == State::NotChecked);
-    let topics = rules::CHECKS.iter().filter(|check| is_unchecked(check.name)).map(|check| check.summary).join("; ");
-    if topics.is_empty() { None } else { Some(prose(&format!("Nothing showed how these stand: {topics}."))) }
+    let topics = rules::CHECKS.iter().filter(|check| is_unchecked(check.name)).map(|check| check.summary).join(". ");
+    if topics.is_empty() { None } else { Some(prose(&format!("These topics could not be examined. {topics}."))) }
 }

@@ -13,7 +13,9 @@ def issue_certificates(processes: Processes) -> None:
 
     def issue(name: str, *options: str) -> None:
         command = f"openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -days 90 -subj /CN={name}"
-        processes.start("openssl", [*command.split(), *options, "-out", f"{name}.pem", "-keyout", f"{name}.key"]).output()
+        processes.start(
+            "openssl", [*command.split(), *options, "-out", f"{name}.pem", "-keyout", f"{name}.key"]
+        ).output()
 
     leaf = ["-addext", "basicConstraints=critical,CA:FALSE", "-addext", "subjectAltName=IP:127.0.0.1"]
     issue("ca")
@@ -51,7 +53,9 @@ def mutual_tls_haproxy(processes: Processes, server_port: int) -> int:
             bind 127.0.0.1:{port} ssl crt {both} ca-file {folder}/ca.pem verify required
             server one 127.0.0.1:{server_port}
     """
-    processes.start("haproxy", ["haproxy", "-db", "-f", processes.file("haproxy.cfg", f"{config}\n")]).wait_for_port(port)
+    processes.start("haproxy", ["haproxy", "-db", "-f", processes.file("haproxy.cfg", f"{config}\n")]).wait_for_port(
+        port
+    )
     return port
 
 
@@ -69,6 +73,8 @@ def tinyproxy(processes: Processes, password: str, *allowed_ports: int) -> tuple
     port = free_port()
     lines = [f"Port {port}", "Listen 127.0.0.1", "Timeout 300", "LogLevel Connect", f"BasicAuth ci {password}"]
     lines += [f"ConnectPort {allowed}" for allowed in allowed_ports]
-    process = processes.start("tinyproxy", ["tinyproxy", "-d", "-c", processes.file("tinyproxy.conf", "\n".join(lines) + "\n")])
+    process = processes.start(
+        "tinyproxy", ["tinyproxy", "-d", "-c", processes.file("tinyproxy.conf", "\n".join(lines) + "\n")]
+    )
     process.wait_for_port(port)
     return port, process

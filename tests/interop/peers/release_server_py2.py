@@ -45,4 +45,6 @@ if release == "2":
         return f"Order {number} has five stars."
 
 
-server.run("http", host="127.0.0.1", port=int(port), path=(path or ["/mcp"])[0], show_banner=False, log_level="critical")
+server.run(
+    "http", host="127.0.0.1", port=int(port), path=(path or ["/mcp"])[0], show_banner=False, log_level="critical"
+)

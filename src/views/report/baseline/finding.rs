@@ -10,6 +10,9 @@ use crate::views::report::findings::CASE_RULE;
 /// The findings of this check are about one client, whoever is at fault.
 const CLIENTS_CHECK: &str = "clients";
 
+/// These judge the way in, or a run of requests. Which method and tool happened to meet the fault says nothing.
+const CHECKS_OF_ANY_REQUEST: [&str; 5] = ["tls", "origin", "auth", "sessions", "rate-limits"];
+
 #[derive(Clone, Serialize)]
 pub struct Finding {
     pub upstream: Redacted,
@@ -41,11 +44,12 @@ impl About {
     pub fn of(example: &Record) -> Self {
         let is_about_client = example.party == Party::Client || *example.check == *CLIENTS_CHECK;
         let methods = if example.methods.is_empty() { example.method.as_slice() } else { &example.methods };
+        let is_about_call = !CHECKS_OF_ANY_REQUEST.contains(&&*example.check);
         Self {
             party: Some(example.party),
             endpoint: example.endpoint.clone(),
-            methods: methods.to_vec(),
-            tool: example.tool.clone(),
+            methods: if is_about_call { methods.to_vec() } else { Vec::new() },
+            tool: if is_about_call { example.tool.clone() } else { None },
             client: if is_about_client { example.client_name.clone() } else { None },
             subject: example.subject.clone(),
         }

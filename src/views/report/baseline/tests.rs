@@ -51,6 +51,16 @@ fn a_finding_that_has_become_worse_is_new_and_a_milder_one_is_not() {
 }
 
 #[test]
+fn a_burst_is_the_same_finding_whichever_call_completed_it() {
+    let [before, now] = ["add", "sub"].map(|tool| {
+        let mut burst = fired("burst-unthrottled", "warning", &[tool]);
+        burst["examples"][0]["check"] = "rate-limits".into();
+        report("a", &[burst], &[])
+    });
+    assert_eq!(groups(&compare(&before, &now)).map(|group| group.len()), [0, 0, 1, 0]);
+}
+
+#[test]
 fn a_rule_without_evidence_or_under_a_silence_has_fixed_nothing() {
     let before = report("a", &[fired("x", "error", &["add"])], &[]);
     for change in [json!({"evaluated": 0}), json!({"silenced": 2})] {
