@@ -1,4 +1,4 @@
-# A GitLab job to extend; docs/ci.md shows how. Its image needs mcp-lookout on the PATH.
+# A GitLab job to extend; docs/guides/ci.md shows how. Its image needs mcp-lookout on the PATH.
 .mcp-lookout:
   variables:
     # The server's MCP endpoint.

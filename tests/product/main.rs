@@ -2,6 +2,7 @@
 
 mod demo;
 mod layering;
+mod manual;
 mod page;
 mod pipeline;
 mod probe;
