@@ -15,7 +15,8 @@ use crate::{
 };
 
 const MAX_CLIENTS: usize = 20;
-const CLIENTS_CHECK: &str = "clients";
+/// The findings of this check are about one client, whoever is at fault.
+pub const CLIENTS_CHECK: &str = "clients";
 
 impl Reporter {
     pub(super) fn checklist(&self, now: Time, window: Duration) -> Vec<CheckReport> {
@@ -102,8 +103,10 @@ impl Reporter {
                 report.violations = 0;
                 report.silenced = 0;
             }
-            let index = rules::CATALOGUE.rules.iter().position(|rule| *rule.id == *report.rule);
-            let Some(index) = index.filter(|_| filter.tells_subjects_apart()) else { continue };
+            if !filter.tells_subjects_apart() {
+                continue;
+            }
+            let Some(index) = rules::CATALOGUE.rules.iter().position(|rule| *rule.id == *report.rule) else { continue };
             let journal = self.journals[index].lock();
             let selection = journal.select(filter, now, self.policy.load().window);
             report.violations = report.violations.min(selection.count);

@@ -35,6 +35,7 @@ use std::{
 
 use anyhow::Result;
 pub use calls::*;
+pub use checklist::CLIENTS_CHECK;
 pub use clients::*;
 pub use compatibility::*;
 pub use disk::{FILE as DATABASE_FILE, Folder, FolderOptions, Reader};

@@ -14,7 +14,7 @@ use crate::{
 
 const MAX_MESSAGE_CHARS: usize = 800;
 const MAX_EVIDENCE_CHARS: usize = 2000;
-const MAX_NAME_CHARS: usize = 140;
+pub(super) const MAX_NAME_CHARS: usize = 140;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -125,8 +125,10 @@ impl Record {
         let (rule, finding) = (rules::CATALOGUE.rules[violation.rule], &violation.finding);
         let name = |text: &str| Redacted::new(text, secrets, MAX_NAME_CHARS);
         let id = |text: &str| Redacted::id(text, secrets, MAX_NAME_CHARS);
-        let client_name =
-            violation.client.as_ref().filter(|_| violation.is_client_named).map(|client| name(client.name()));
+        let client_name = match &violation.client {
+            Some(client) if violation.is_client_named => Some(name(client.name())),
+            _ => None,
+        };
         Self {
             timestamp: now,
             level: Redacted::own(["INFO", "WARN", "ERROR"][violation.severity as usize]),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::audit::Time;
 
 /// A count may outlive the window by one slice.
-const SLICES: u32 = 60;
+pub const SLICES: u32 = 60;
 
 /// By the time at which each slice ends.
 #[derive(Clone, Default, Serialize, Deserialize)]

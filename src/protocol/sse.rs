@@ -126,8 +126,10 @@ impl Framer {
     }
 
     fn field_name(&self) -> &[u8] {
-        let unmarked = self.scratch.strip_prefix("\u{feff}".as_bytes()).filter(|_| !self.past_first_line);
-        unmarked.unwrap_or(&self.scratch)
+        if self.past_first_line {
+            return &self.scratch;
+        }
+        self.scratch.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.scratch)
     }
 
     fn start_value(&mut self) {

@@ -10,14 +10,16 @@ use crate::{
         Party,
         headers::Media,
         json::{Document, Json, Unreadable},
-        oauth::{Endpoint, urls},
+        oauth::{
+            Endpoint,
+            urls::{self, MAX_URL_BYTES},
+        },
         well_known::{AUTHORIZATION_SERVER, OPENID, RESOURCE},
     },
     util::text::whole_words,
 };
 
 const MAX_SERVERS: usize = 8;
-const MAX_URL_BYTES: usize = 500;
 
 pub fn requested_document(scope: &Scope) -> Option<Metadata> {
     if !scope.facts.is_get() {

@@ -11,11 +11,13 @@ use crate::{
         memory::{IssuedGrant, IssuedToken, Pkce, Scopes, Wish},
         rule::OAuthExchange,
     },
-    protocol::oauth::{CODE_GRANT, Endpoint, Params, REFRESH_GRANT, documents, urls},
+    protocol::oauth::{
+        CODE_GRANT, Endpoint, Params, REFRESH_GRANT, documents,
+        urls::{self, MAX_URL_BYTES},
+    },
 };
 
 const MAX_REDIRECT_URIS: usize = 16;
-const MAX_URL_BYTES: usize = 500;
 
 fn hash(scope: &Scope, value: &str) -> Key {
     scope.memory().key.of(value.as_bytes())

@@ -10,8 +10,6 @@ use crate::{
 
 /// A client that leaves after this much silence has timed out. One that leaves sooner may have changed its mind.
 const TIMEOUT: Duration = Duration::from_secs(10);
-/// The server wants the user to visit a URL first.
-const URL_ELICITATION_REQUIRED: i64 = -32042;
 
 pub enum Sample {
     Worked {
@@ -137,7 +135,7 @@ impl EndedCall<'_> {
         is_unknown_tool
             || call.lacks_meta
             || call.mismatch.is_some()
-            || matches!(code, jsonrpc::METHOD_NOT_FOUND | URL_ELICITATION_REQUIRED)
+            || matches!(code, jsonrpc::METHOD_NOT_FOUND | jsonrpc::URL_ELICITATION_REQUIRED)
             || jsonrpc::is_modern_code(code)
             || (is_refused && !matches!(code, jsonrpc::INVALID_PARAMS | jsonrpc::INTERNAL_ERROR))
             || refusal::calls_session_unknown(said.as_bytes())

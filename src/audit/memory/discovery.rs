@@ -5,9 +5,11 @@ use std::ops::Deref;
 use parking_lot::{Mutex, MutexGuard};
 use url::Url;
 
-use crate::protocol::{HeaderList, headers, oauth::Challenge, revision::Revision};
-
-const MAX_URL_BYTES: usize = 500;
+use crate::protocol::{
+    HeaderList, headers,
+    oauth::{Challenge, urls::MAX_URL_BYTES},
+    revision::Revision,
+};
 
 #[derive(Default)]
 pub struct Discovery(Mutex<Discovered>);

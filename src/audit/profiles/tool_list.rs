@@ -65,7 +65,9 @@ pub fn assess(profiles: &Profiles, toolset: &Toolset, pages: usize) -> Vec<Hits>
         }
     }
     for tool in &toolset.tools {
-        hits_of(profiles, tool).into_iter().for_each(&mut add);
+        for hit in hits_of(profiles, tool) {
+            add(hit);
+        }
     }
     // Validating a schema is costly, so it is done only for the tools that are named.
     let mut legal = HashMap::new();

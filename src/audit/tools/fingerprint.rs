@@ -28,7 +28,9 @@ fn print(value: &Value, depth: usize, out: &mut Sha256) {
     };
     for (index, (key, item)) in entries.into_iter().enumerate() {
         out.update(format!("{}\n{}", if index == 0 { brackets[0] } else { ',' }, "  ".repeat(depth + 1)));
-        key.into_iter().for_each(|key| out.update(string(key) + ": "));
+        if let Some(key) = key {
+            out.update(string(key) + ": ");
+        }
         print(item, depth + 1, out);
     }
     out.update(format!("\n{}{}", "  ".repeat(depth), brackets[1]));

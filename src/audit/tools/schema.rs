@@ -93,7 +93,9 @@ fn describe(error: &jsonschema::ValidationError) -> String {
 pub fn schema_fault(json: Json, revision: Revision) -> Option<Option<String>> {
     let schema = (json.count_values() <= MAX_SCHEMA_VALUES && json.depth() <= 64).then(|| json.to_value())?;
     let mut faults = dialects(&schema, revision).into_iter().map(|draft| dialect_fault(&schema, draft));
-    Some(faults.next()?.filter(|_| faults.all(|fault| fault.is_some())))
+    let first = faults.next()?;
+    // It is at fault only if no dialect that it may be written in takes it.
+    if first.is_some() && faults.all(|fault| fault.is_some()) { Some(first) } else { Some(None) }
 }
 
 impl Schema {

@@ -87,7 +87,7 @@ impl Intake {
         let detail_bytes = self.room_for_detail(finished, shelf, violations.len());
         let mut unmasked = None;
         if detail_bytes.is_some() || finished.error.is_some() || !has_plain_ids(&summary, finished) {
-            let error = finished.error.filter(|_| !is_withheld(finished)).map(|error| error.text.clone());
+            let error = if is_withheld(finished) { None } else { finished.error.map(|error| error.text.clone()) };
             let mut text = Unmasked { secrets: secrets(), error, violations: Vec::new(), capture: None };
             if detail_bytes.is_some() {
                 text.violations = violations.iter().copied().cloned().collect();

@@ -14,7 +14,7 @@ use std::{
 use parking_lot::Mutex;
 pub use report::{Compatibility, CompatibilityReport, Reason};
 
-use super::{CheckReport, ClientReport, Redacted, Reporter};
+use super::{CheckReport, ClientReport, Redacted, Reporter, record::MAX_NAME_CHARS};
 use crate::audit::{
     LazySecrets, Secrets, Settings, Time,
     profiles::{Assessment, Hit, Profiles, Sightings, tool_list::Hits},
@@ -24,7 +24,6 @@ use crate::audit::{
 /// Past each of these, the one seen longest ago is dropped.
 const MAX_LISTS: usize = 8;
 const MAX_RESPONSES: usize = 200;
-const MAX_NAME_CHARS: usize = 140;
 const MAX_TEXT_CHARS: usize = 600;
 
 /// What has met one condition. Its text is redacted.

@@ -60,8 +60,10 @@ impl Writer {
     /// After an error there is no connection, so the next try starts afresh.
     fn write(&mut self, changes: &[Change]) -> Result<()> {
         // A file that someone has deleted would take records for ever.
-        let open = self.folder.database.take().filter(|_| self.folder.file().exists());
-        let mut database = match open {
+        if !self.folder.file().exists() {
+            self.folder.database = None;
+        }
+        let mut database = match self.folder.database.take() {
             Some(database) => database,
             None => {
                 self.kinds.clear();

@@ -140,7 +140,9 @@ pub fn log_record(violation: &Record, logger: &SdkLogger) -> SdkLogRecord {
     record.set_severity_text(text);
     record.set_body(violation.message.to_string().into());
     // A request that was no call has no span.
-    if let Some(call) = violation.call.filter(|_| violation.method.is_some()) {
+    if let Some(call) = violation.call
+        && violation.method.is_some()
+    {
         let (trace, span) = span_ids(call, violation.trace_id.as_ref());
         record.set_trace_context(trace, span, None);
     } else if let Some(trace) = trace_id(violation.trace_id.as_ref()) {

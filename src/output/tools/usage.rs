@@ -6,9 +6,7 @@ use std::{
 };
 
 use crate::audit::{Time, health::Bucket};
-
-/// A count may outlive the window by one slice.
-const SLICES: u32 = 60;
+use crate::output::tally::SLICES;
 
 #[derive(Clone, Copy, Default)]
 struct Times {

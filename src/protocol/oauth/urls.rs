@@ -4,6 +4,9 @@ use url::{Host, Position, Url};
 
 use crate::protocol::well_known::{AUTHORIZATION_SERVER, OPENID};
 
+/// The longest address that is remembered.
+pub const MAX_URL_BYTES: usize = 500;
+
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost") || name == "127.0.0.1",

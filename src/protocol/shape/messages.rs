@@ -105,6 +105,9 @@ const EMPTY: Shape = Usable(&OBJECT, flaws::nothing);
 fn shapes(method: Method, revision: Revision) -> Option<(&'static Shape, &'static Shape)> {
     const CURSOR: Shape = Object(&[optional("cursor", &Text)]);
     let (legacy, modern) = (revision.is_legacy(), revision.is_modern());
+    if !legacy && !modern {
+        return None;
+    }
     // A `const` block gives each pair a static lifetime.
     macro_rules! pair {
         ($params:expr, $result:expr) => {{
@@ -224,7 +227,6 @@ fn shapes(method: Method, revision: Revision) -> Option<(&'static Shape, &'stati
         Method::ToolsChanged | Method::PromptsChanged | Method::ResourcesChanged => pair!(OBJECT, OBJECT),
         _ => return None,
     })
-    .filter(|_| legacy || modern)
 }
 
 /// `None` when the revision or the method is unknown.

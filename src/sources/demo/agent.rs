@@ -95,7 +95,9 @@ impl Agent {
         let mut sent = self.headers.clone();
         sent.insert(CONTENT_TYPE, headers::JSON.parse()?);
         for (header, value) in [(headers::METHOD, &message["method"]), (headers::NAME, &message["params"]["name"])] {
-            if let Some(value) = value.as_str().filter(|_| self.revision.is_modern()) {
+            if let Some(value) = value.as_str()
+                && self.revision.is_modern()
+            {
                 sent.insert(header, value.parse()?);
             }
         }

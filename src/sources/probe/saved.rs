@@ -30,8 +30,10 @@ pub fn probe_saved(path: &Path, mut audit: AuditConfig, process: &ProcessConfig)
     audit.settings.source = Source::Stdio;
     audit.settings.client_is_probe = true;
     let output = process.output(std::io::sink(), false, None)?;
-    let name =
-        path.file_name().filter(|_| !input::is_stdin(path)).map_or("stdin".into(), |name| name.to_string_lossy());
+    let name = match path.file_name() {
+        Some(name) if !input::is_stdin(path) => name.to_string_lossy(),
+        _ => "stdin".into(),
+    };
     let reporter = output.reporter(&name, audit.policy)?;
     let engine = Engine::new(&rules::CATALOGUE, audit.settings, process.hash_key(&output), process.budget(), reporter);
     let mut exchange = Exchange::open(&engine, RequestHead::default(), live::now());

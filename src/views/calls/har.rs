@@ -141,7 +141,7 @@ impl Exported<'_> {
         let response = parsed(self.capture.response.body.as_ref().or(last_event))?;
         let is_whole = parsed(self.capture.request.body.as_ref())?["params"]["cursor"].is_null()
             && response["result"]["nextCursor"].is_null();
-        response["result"]["tools"].as_array().filter(|_| is_whole).cloned()
+        if is_whole { response["result"]["tools"].as_array().cloned() } else { None }
     }
 
     fn handshake(&self) -> Vec<Value> {

@@ -36,8 +36,12 @@ struct Run<'a> {
 
 pub fn log(report: &Report, verdict: &Verdict) -> Value {
     let mut run = Run { verdict, rules: BTreeMap::new(), results: Vec::new(), occurrences: HashMap::new() };
-    findings::fired(&report.checks).into_iter().for_each(|(check, rule)| run.add_rule(check, rule));
-    report.cases.iter().filter(|case| !case.passed).for_each(|case| run.add_case(case));
+    for (check, rule) in findings::fired(&report.checks) {
+        run.add_rule(check, rule);
+    }
+    for case in report.cases.iter().filter(|case| !case.passed) {
+        run.add_case(case);
+    }
 
     // As results, these would become alerts.
     let unchecked = report.checks.iter().filter(|check| check.state == State::NotChecked);

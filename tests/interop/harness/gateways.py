@@ -9,6 +9,22 @@ from common.processes import Process, Processes, free_port, wait_until
 from harness.lookout import Lookout
 
 
+def start_haproxy(processes: Processes, port: int, sections: str) -> None:
+    config = f"""
+        global
+            maxconn 200
+        defaults
+            mode http
+            timeout connect 30s
+            timeout check 30s
+            timeout client 5m
+            timeout server 5m
+        {sections}
+    """
+    file = processes.file("haproxy.cfg", f"{config}\n")
+    processes.start("haproxy", ["haproxy", "-db", "-f", file]).wait_for_port(port)
+
+
 def start_nginx(processes: Processes, port: int, http: str, main: str = "master_process off;") -> Process:
     """Returns once it listens on the port. `http` and `main` are the directives of those contexts."""
     temporary = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
@@ -64,15 +80,7 @@ class Balancer:
         port, self._stats_port = free_port(), free_port()
         self.url = f"http://127.0.0.1:{port}{urlsplit(replicas[0].url).path}"
         servers = "\n".join(f"server {r.port} 127.0.0.1:{r.port} check port {r.admin_port}" for r in replicas)
-        config = f"""
-            global
-                maxconn 200
-            defaults
-                mode http
-                timeout connect 30s
-                timeout check 30s
-                timeout client 5m
-                timeout server 5m
+        sections = f"""
             frontend stats
                 bind 127.0.0.1:{self._stats_port}
                 stats enable
@@ -85,8 +93,7 @@ class Balancer:
                 default-server inter 100ms fall 2 rise 1
                 {servers}
         """
-        process = processes.start("haproxy", ["haproxy", "-db", "-f", processes.file("haproxy.cfg", f"{config}\n")])
-        process.wait_for_port(self._stats_port)
+        start_haproxy(processes, self._stats_port, sections)
         for replica in replicas:
             self.wait_for(replica)
 

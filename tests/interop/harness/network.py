@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from common.processes import Process, Processes, free_port
-from harness.gateways import start_nginx
+from harness.gateways import start_haproxy, start_nginx
 
 _STREAMING = "proxy_http_version 1.1; proxy_buffering off; proxy_set_header Host $http_host;"
 
@@ -41,21 +41,12 @@ def mutual_tls_nginx(processes: Processes, server_port: int) -> int:
 def mutual_tls_haproxy(processes: Processes, server_port: int) -> int:
     port, folder = free_port(), processes.folder
     both = processes.file("both.pem", (folder / "server.pem").read_text() + (folder / "server.key").read_text())
-    config = f"""
-        global
-            maxconn 200
-        defaults
-            mode http
-            timeout connect 30s
-            timeout client 5m
-            timeout server 5m
+    sections = f"""
         listen gateway
             bind 127.0.0.1:{port} ssl crt {both} ca-file {folder}/ca.pem verify required
             server one 127.0.0.1:{server_port}
     """
-    processes.start("haproxy", ["haproxy", "-db", "-f", processes.file("haproxy.cfg", f"{config}\n")]).wait_for_port(
-        port
-    )
+    start_haproxy(processes, port, sections)
     return port
 
 

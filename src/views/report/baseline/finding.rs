@@ -3,12 +3,9 @@
 use serde::Serialize;
 
 use crate::audit::rule::Severity;
-use crate::output::{CaseReport, CheckReport, Record, Redacted, RuleReport};
+use crate::output::{CLIENTS_CHECK, CaseReport, CheckReport, Record, Redacted, RuleReport};
 use crate::protocol::Party;
 use crate::views::report::findings::CASE_RULE;
-
-/// The findings of this check are about one client, whoever is at fault.
-const CLIENTS_CHECK: &str = "clients";
 
 /// These judge the way in, or a run of requests. Which method and tool happened to meet the fault says nothing.
 const CHECKS_OF_ANY_REQUEST: [&str; 5] = ["tls", "origin", "auth", "sessions", "rate-limits"];
