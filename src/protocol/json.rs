@@ -156,6 +156,26 @@ impl<'a> Json<'a> {
         self.str()
     }
 
+    /// The number of characters in a string, found without undoing its escapes. Zero for any other value.
+    pub fn string_length(self) -> usize {
+        let [b'"', content @ .., b'"'] = self.source() else { return 0 };
+        let (mut length, mut escape_end) = (bytecount::num_chars(content), 0);
+        for at in memchr::memchr_iter(b'\\', content) {
+            if at < escape_end {
+                continue;
+            }
+            let (spelled, meant) = match content[at + 1..] {
+                // The second half of a surrogate pair.
+                [b'u', b'd' | b'D', b'c'..=b'f' | b'C'..=b'F', ..] => (6, 0),
+                [b'u', ..] => (6, 1),
+                _ => (2, 1),
+            };
+            length -= spelled - meant;
+            escape_end = at + spelled;
+        }
+        length
+    }
+
     pub fn is(self, text: &str) -> bool {
         self.str().is_some_and(|own| own == text)
     }
@@ -217,7 +237,7 @@ impl<'a> Json<'a> {
                 self.members().map(|(key, value)| key.chars().count() + 4 + value.least_text_length()).sum()
             }
             Some(JsonType::Array) => self.items().map(|item| 1 + item.least_text_length()).sum(),
-            Some(JsonType::String) => 2 + self.text().unwrap_or_default().chars().count(),
+            Some(JsonType::String) => 2 + self.string_length(),
             _ => self.source().len().max(1),
         }
     }
@@ -295,6 +315,16 @@ mod tests {
         assert_ne!(digest("1834567890123456781"), digest("1834567890123456782"));
         assert_ne!(digest("123456789012345678901234567891"), digest("123456789012345678901234567892"));
         assert_ne!(digest("[1,2]"), digest("[2,1]"));
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn the_length_of_a_string_is_that_of_its_decoded_text(text in "[u\\\\\"\\ndé€😀]{0,40}", in_ascii: bool) {
+            let escaped: String = text.encode_utf16().map(|unit| format!("\\u{unit:04X}")).collect();
+            let spelled = if in_ascii { format!("\"{escaped}\"") } else { Value::from(&*text).to_string() };
+            let document = Document::parse(spelled.as_bytes()).ok().unwrap();
+            assert_eq!(document.root().string_length(), text.chars().count());
+        }
     }
 
     #[test]

@@ -7,6 +7,7 @@ use super::json::Json;
 pub struct ContentTexts<'a> {
     content: Json<'a>,
     decoded: OnceCell<Vec<BlockText<'a>>>,
+    length: OnceCell<usize>,
 }
 
 struct BlockText<'a> {
@@ -18,7 +19,7 @@ struct BlockText<'a> {
 
 impl<'a> ContentTexts<'a> {
     pub fn of(content: Json<'a>) -> Self {
-        Self { content, decoded: OnceCell::new() }
+        Self { content, decoded: OnceCell::new(), length: OnceCell::new() }
     }
 
     /// Those of text blocks and of embedded resources, in their order.
@@ -29,6 +30,11 @@ impl<'a> ContentTexts<'a> {
     /// Those of text blocks alone: what the tool itself says.
     pub fn said(&self) -> impl Iterator<Item = &str> {
         self.decoded().iter().filter(|block| !block.is_embedded).map(|block| &*block.text)
+    }
+
+    /// The characters in `all`. Nothing is decoded for it.
+    pub fn length(&self) -> usize {
+        *self.length.get_or_init(|| self.content.items().map(|block| text_of(block).string_length()).sum())
     }
 
     /// Whether this very value is one of them.
@@ -43,11 +49,14 @@ impl<'a> ContentTexts<'a> {
 
 impl<'a> BlockText<'a> {
     fn read(block: Json<'a>) -> Option<Self> {
-        let own = block.get("text");
-        let is_embedded = !own.is_string();
-        let value = if is_embedded { block.get("resource").get("text") } else { own };
-        Some(Self { text: value.text()?, address: value.address(), is_embedded })
+        let value = text_of(block);
+        Some(Self { text: value.text()?, address: value.address(), is_embedded: !block.get("text").is_string() })
     }
+}
+
+fn text_of(block: Json) -> Json {
+    let own = block.get("text");
+    if own.is_string() { own } else { block.get("resource").get("text") }
 }
 
 #[cfg(test)]
@@ -61,6 +70,7 @@ mod tests {
         let document = Document::parse(json).ok().unwrap();
         let texts = ContentTexts::of(document.root());
         assert_eq!(Vec::from_iter(texts.all()), ["a\nb", r#"{"c": 1}"#]);
+        assert_eq!(texts.length(), 11);
         assert_eq!(Vec::from_iter(texts.said()), [r#"{"c": 1}"#]);
         assert!(document.root().items().nth(2).is_some_and(|block| texts.has(block.get("text")) && !texts.has(block)));
 

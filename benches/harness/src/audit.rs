@@ -10,8 +10,8 @@ use crate::{
     traffic::{self, Era, Request},
 };
 
-/// The upstream never throttles, wrk hangs up on its last requests, and megabytes of text fit no context.
-const EXPECTED: [&str; 3] = ["burst-unthrottled", "client-gave-up", "result-oversized"];
+/// The upstream never throttles, wrk hangs up on its last requests, and long texts are too much for some clients.
+const EXPECTED: [&str; 4] = ["burst-unthrottled", "client-gave-up", "result-oversized", "result-unportable"];
 
 /// mcp-lookout's metrics at one moment.
 pub struct Metrics(String);

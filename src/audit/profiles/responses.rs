@@ -95,7 +95,7 @@ impl ToolResult<'_> {
             ResultPart::ErrorText if self.answer.outcome != Outcome::ToolError => None,
             ResultPart::SoleText if self.content.items().count() != 1 => None,
             ResultPart::StructuredOrText if self.structured.has_value() => Some(self.structured.least_text_length()),
-            _ => Some(self.answer.texts.all().map(|text| text.chars().count()).sum()),
+            _ => Some(self.answer.texts.length()),
         }
     }
 
