@@ -253,10 +253,9 @@ async fn echoing(planting: Planting) -> Upstream {
 #[tokio::test]
 async fn no_report_or_curl_command_of_a_probe_holds_a_planted_credential() {
     let mut runner = TestRunner::deterministic();
-    for (format, carrier) in ["text", "json", "markdown", "junit", "sarif"]
-        .into_iter()
-        .zip(CARRIERS.into_iter().filter(|carrier| !matches!(carrier, Carrier::Header("mcp-session-id", _))))
-    {
+    let headers =
+        CARRIERS.into_iter().filter(|carrier| matches!(carrier, Carrier::Header(name, _) if *name != "mcp-session-id"));
+    for (format, carrier) in ["text", "json", "markdown", "html", "junit", "sarif"].into_iter().zip(headers.cycle()) {
         let Carrier::Header(name, start) = carrier else { unreachable!() };
         let planting = plantings(carrier, 0..1).new_tree(&mut runner).unwrap().current();
         let (header, secrets) = (format!("{name}: {start}{}", planting.secret), [planting.secret.clone()]);
