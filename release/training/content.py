@@ -55,7 +55,7 @@ def _kinds_of(tool: int) -> list[int]:
 
 def definition(chance: random.Random, tool: int) -> Json:
     properties = {f"field_{kind}": _KINDS[kind] for kind in _kinds_of(tool)}
-    schema = {"type": "object", "properties": properties, "required": list(properties)[:1]}
+    schema: Json = {"type": "object", "properties": properties, "required": list(properties)[:1]}
     defined: Json = {"name": f"freight_{tool}", "description": sentences(chance, 400), "inputSchema": schema}
     if tool % 3 == 0:
         schema["additionalProperties"] = False
