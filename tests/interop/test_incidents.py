@@ -125,7 +125,9 @@ def test_a_failing_refresh(processes, tmp_path):
 
     cause = ["support-desk", "refresh", "500", r"at fault\s+the server"]
     assert_explained(processes, shop, check="auth", cause=cause, spares=["storefront"])
+    # Before the request is repeated, since curl is one more client that fails.
+    assert troubled(report(processes, "report", shop.lookout.admin_url)) == {"support-desk"}
     script = follow(processes, shop.lookout, ["--grep=/token", "--failed"], ["HTTP 500", "refresh_token=[redacted]"])
     held = json.loads((tmp_path / "support-desk.credentials.json").read_text())
     assert "500 Internal" in repeat(processes, script, {"MCP_REFRESH_TOKEN": held["tokens"]["refresh_token"]})
-    assert troubled(final_report(processes, shop)) == {"support-desk"}
+    assert "storefront" not in troubled(final_report(processes, shop))

@@ -129,7 +129,9 @@ def test_forward_proxy(processes, servers, manual):
     repeated = processes.start(
         "curl", ["sh", "-c", command], {"MCP_PROXY_USER": f"ci:{PASSWORD}", "no_proxy": "", "NO_PROXY": ""}
     )
-    assert "jsonrpc" in repeated.output()
+    answer = repeated.output()
+    assert "Connection established" in answer and "server: nginx" in answer
+    assert "No required SSL certificate" not in answer
     barred = lookout(processes, "pin", f"http://127.0.0.1:{servers['search']}/search/mcp", *through)
     assert "it must allow CONNECT to this host and port" in barred.stderr
 

@@ -38,7 +38,8 @@ def test_release_two_fails_only_on_the_fault_that_it_adds(manual, releases, tmp_
     printed = manual.run("use-baseline", expected_code=1)
     compared = [line.split() for line in printed.split("Against the baseline\n")[1].splitlines() if line]
     assert [line[2] for line in compared if line[:2] == ["new", "error"]] == ["tool-failing"]
-    assert not [line for line in compared if line[:2] == ["new", "warning"]]
+    # With the added tool the test makes over 30 calls, which a fast machine sends as a burst.
+    assert {line[2] for line in compared if line[:2] == ["new", "warning"]} <= {"burst-unthrottled"}
     known = {(line[0], line[-1]) for line in compared if "tool-error-without-message" in line}
     assert known == {("fixed", "check_stock]"), ("unchanged", "find_coupon]")}
     rows = {line.split()[0]: line for line in printed.split("Changes to the tools")[1].splitlines()[1:6]}
