@@ -29,14 +29,14 @@ pub fn session(rig: &Rig) -> Result<()> {
 
 fn compare(rig: &Rig, title: &str, file_stem: &str, era: Era) -> Result<()> {
     fs::create_dir_all(&rig.profiles)?;
-    let profiled_calls = LONG_BATCHES * CONNECTIONS;
+    let profiled_calls = (WARM_UP_BATCHES + LONG_BATCHES) * CONNECTIONS;
     table::head(title, &["", "instructions", "against the first", &format!("profile of {profiled_calls} calls")]);
     let mut first = None;
     for (index, kind) in rig.builds().into_iter().enumerate() {
         let profile = rig.profiles.join(format!("{file_stem}-{index}.callgrind"));
         let short = count(rig, kind, era, SHORT_BATCHES, &profile)?;
         let long = count(rig, kind, era, LONG_BATCHES, &profile)?;
-        // What both runs do once, such as waking up, cancels out.
+        // What both runs do once, such as the warm-up, cancels out.
         let each = (long - short) / ((LONG_BATCHES - SHORT_BATCHES) * CONNECTIONS) as f64;
         let cells = [format!("{each:.0}"), ratio(each, *first.get_or_insert(each)), profile.display().to_string()];
         table::row(&kind.name(rig), cells);
@@ -44,7 +44,7 @@ fn compare(rig: &Rig, title: &str, file_stem: &str, era: Era) -> Result<()> {
     Ok(())
 }
 
-/// The instructions of every thread, for the calls that follow the warm-up.
+/// The instructions of every thread, for the warm-up and so many batches after it.
 fn count(rig: &Rig, kind: Kind, era: Era, batches: usize, profile: &Path) -> Result<f64> {
     let output = format!("--callgrind-out-file={}", profile.display());
     let launcher = ["valgrind", "--quiet", "--tool=callgrind", "--instr-atstart=no", &output];
@@ -54,11 +54,11 @@ fn count(rig: &Rig, kind: Kind, era: Era, batches: usize, profile: &Path) -> Res
     let call = traffic::small_call(rig, era);
     let requests: Vec<_> = (0..CALLERS).map(|caller| call.from(caller)).collect();
     let mut clients = (0..CONNECTIONS).map(|_| Client::connect(proxy.address)).collect::<Result<Vec<_>>>()?;
-    send_batches(&mut clients, &requests, WARM_UP_BATCHES)?;
 
+    // Counting slows the proxy. If it began after the first calls, the tool would be reported as slowed.
     let tell_callgrind = |order: [&str; 2]| run(Command::new("vgdb").arg(format!("--pid={}", proxy.id())).args(order));
     tell_callgrind(["instrumentation", "on"])?;
-    send_batches(&mut clients, &requests, batches)?;
+    send_batches(&mut clients, &requests, WARM_UP_BATCHES + batches)?;
     proxy.settled_cpu()?;
     tell_callgrind(["instrumentation", "off"])?;
     audit::require_clean(rig, &proxy, era)?;
