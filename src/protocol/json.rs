@@ -7,6 +7,7 @@ use jsonschema::{
     json::{Array, JsonText, JsonTextDocument, JsonTextNode, Node, Object},
 };
 use jsonschema_value::LazyInstance;
+use memchr::memmem;
 use serde::de::IgnoredAny;
 use serde_json::{Number, Value};
 
@@ -159,19 +160,19 @@ impl<'a> Json<'a> {
     /// The number of characters in a string, found without undoing its escapes. Zero for any other value.
     pub fn string_length(self) -> usize {
         let [b'"', content @ .., b'"'] = self.source() else { return 0 };
-        let (mut length, mut escape_end) = (bytecount::num_chars(content), 0);
-        for at in memchr::memchr_iter(b'\\', content) {
-            if at < escape_end {
-                continue;
+        let backslashes = bytecount::count(content, b'\\');
+        if backslashes == 0 {
+            return bytecount::num_chars(content);
+        }
+        // Most escapes are a backslash and one more character, so only the others are visited.
+        let escaped_backslashes = memmem::find_iter(content, r"\\").count();
+        let mut length = bytecount::num_chars(content) - backslashes + escaped_backslashes;
+        for at in memmem::find_iter(content, r"\u") {
+            let is_escape = content[..at].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 0;
+            let ends_surrogate_pair = matches!(content[at + 2..], [b'd' | b'D', b'c'..=b'f' | b'C'..=b'F', ..]);
+            if is_escape {
+                length -= if ends_surrogate_pair { "uXXXX".len() } else { "XXXX".len() };
             }
-            let (spelled, meant) = match content[at + 1..] {
-                // The second half of a surrogate pair.
-                [b'u', b'd' | b'D', b'c'..=b'f' | b'C'..=b'F', ..] => (6, 0),
-                [b'u', ..] => (6, 1),
-                _ => (2, 1),
-            };
-            length -= spelled - meant;
-            escape_end = at + spelled;
         }
         length
     }

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use memchr::memchr_iter;
+use bytecount::count;
 
 use super::{Calls, Scope, listing};
 use crate::{
@@ -50,7 +50,7 @@ pub fn of_plain_chunk(scope: &Scope, calls: &Calls, from: Party, body: &Body, ch
     }
     let Some(last_line_end) = memchr::memrchr2(b'\n', b'\r', chunk) else { return copying };
     let lines = &chunk[..last_line_end];
-    nanos(count(b'\n', lines), PER_LINE) + of_text(scope, calls, from, body.pending(), lines)
+    nanos(count(lines, b'\n'), PER_LINE) + of_text(scope, calls, from, body.pending(), lines)
 }
 
 /// A document is read at its end.
@@ -79,8 +79,8 @@ fn of_text(scope: &Scope, calls: &Calls, from: Party, start: &[u8], rest: &[u8])
         }
         lists = nanos(whole_list, PER_BYTE_OF_NEW_LIST);
     }
-    let commas = count(b',', start) + count(b',', rest);
-    let escapes = count(b'\\', start) + count(b'\\', rest);
+    let commas = count(start, b',') + count(rest, b',');
+    let escapes = count(start, b'\\') + count(rest, b'\\');
     let reading = nanos(bytes, PER_BYTE_READ) + nanos(escapes, PER_ESCAPE) + nanos(commas, PER_COMMA);
     if from == Party::Client {
         return reading;
@@ -89,10 +89,6 @@ fn of_text(scope: &Scope, calls: &Calls, from: Party, start: &[u8], rest: &[u8])
     let validating: Duration = calls.iter().filter(|call| call.is_open()).map(of_call).max().unwrap_or_default();
     let searching = reading.saturating_mul(scope.settings().expectations.patterns.len() as u32);
     reading + lists + validating + searching
-}
-
-fn count(byte: u8, text: &[u8]) -> usize {
-    if text.is_empty() { 0 } else { memchr_iter(byte, text).count() }
 }
 
 /// In bytes. The last page brings the comparison of the whole list.
