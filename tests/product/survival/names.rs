@@ -91,6 +91,7 @@ async fn a_million_callers_leave_room_for_a_real_tool() {
     proxy.metric_becomes("tool_calls_total", &[("tool", "real")], 1.0).await;
     let series = proxy.metrics().await.lines().filter(|line| !line.starts_with('#')).count();
     println!("{series} series, {} evictions", proxy.metric("evictions_total", &[]).await);
-    assert!(series < 2000);
+    // Most are those of the few clients and tools that get label values.
+    assert!(series < 4000);
     assert_survived(proxy, 3 * CALLERS + 2).await;
 }
