@@ -10,8 +10,9 @@ use crate::{
     traffic::{self, Era, Request},
 };
 
-/// The upstream never throttles, wrk hangs up on its last requests, and long texts are too much for some clients.
-const EXPECTED: [&str; 4] = ["burst-unthrottled", "client-gave-up", "result-oversized", "result-unportable"];
+/// The upstream never throttles, wrk hangs up on its last requests, and megabytes of text fit no context.
+/// An `info` finding is no alarm, such as a note that some absent client has a lower limit.
+const EXPECTED: [&str; 4] = ["burst-unthrottled", "client-gave-up", "result-oversized", r#"severity="info""#];
 
 /// mcp-lookout's metrics at one moment.
 pub struct Metrics(String);

@@ -56,8 +56,8 @@ pub fn large_messages(rig: &Rig) -> Result<()> {
         for ((name, _), [cpu, forwarding, p99]) in workloads.iter().zip(&figures) {
             table::row(name, [micros(*cpu), ratio(*cpu, figures[0][0]), micros(*forwarding), micros(*p99)]);
         }
-        // One call that fails over and over is a loop.
-        audit::require_clean_but_for(rig, &proxy, ERA, &["retry-loop"])?;
+        // One call that fails over and over is a loop, and its tool is failing.
+        audit::require_clean_but_for(rig, &proxy, ERA, &["retry-loop", "tool-failing"])?;
     }
     Ok(())
 }
