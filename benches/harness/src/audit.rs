@@ -11,8 +11,15 @@ use crate::{
 };
 
 /// The upstream never throttles, wrk hangs up on its last requests, and megabytes of text fit no context.
-/// An `info` finding is no alarm, such as a note that some absent client has a lower limit.
-const EXPECTED: [&str; 4] = ["burst-unthrottled", "client-gave-up", "result-oversized", r#"severity="info""#];
+/// The last three are notes that some absent client has a lower limit.
+const EXPECTED: [&str; 6] = [
+    "burst-unthrottled",
+    "client-gave-up",
+    "result-oversized",
+    "result-unportable",
+    "tool-schema-unportable",
+    "client-limit-on-time",
+];
 
 /// mcp-lookout's metrics at one moment.
 pub struct Metrics(String);
