@@ -141,7 +141,8 @@ impl Http1Connection {
             let mut response = pin!(response);
             poll_fn(|cx| {
                 self.drive(cx);
-                response.as_mut().poll(cx)
+                // Only `drive` brings the response, so the socket's wake-up is the only one needed.
+                response.as_mut().poll(&mut Context::from_waker(Waker::noop()))
             })
             .await
         }

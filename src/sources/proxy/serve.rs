@@ -17,7 +17,7 @@ use tokio_rustls::TlsAcceptor;
 use super::downstream::{Downstream, Lifecycle};
 use super::forward::forward;
 use super::refusal::Reason;
-use super::{tuning, tunnel};
+use super::{tuning, tunnel, turns};
 use crate::net::socket::Socket;
 use crate::net::tls;
 
@@ -73,7 +73,10 @@ async fn http1(client: &Rc<Downstream>, socket: Socket) {
     let service = service_fn(|request| forward(client, request));
     let io = TokioIo::new(socket.watched_by(client.clone()));
     let mut connection = tuning::http1_server(&client.worker.routing().routes.limits).serve_connection(io, service);
-    let outcome = drive(client, Pin::new(&mut connection), |connection| connection.graceful_shutdown()).await;
+    let outcome = {
+        let serving = pin!(drive(client, Pin::new(&mut connection), |connection| connection.graceful_shutdown()));
+        turns::rest_until_turn(serving).await
+    };
     client.idle_upstreams.clear();
     let parts = connection.into_parts();
     let mut socket = parts.io.into_inner().watched_by(());
