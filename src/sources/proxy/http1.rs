@@ -138,7 +138,8 @@ impl Http1Connection {
     ) -> impl Future<Output = Result<Response<Incoming>, TrySendError<Request<UpstreamBody>>>> {
         let response = self.sender.try_send_request(request);
         async move {
-            let mut response = pin!(response);
+            // A task that has used up its budget must still see the response, since nothing would wake it for that.
+            let mut response = pin!(tokio::task::coop::unconstrained(response));
             poll_fn(|cx| {
                 self.drive(cx);
                 // Only `drive` brings the response, so the socket's wake-up is the only one needed.
