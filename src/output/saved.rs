@@ -39,7 +39,7 @@ impl Reporter {
         let window = self.policy.load().window;
         let mut counts = Counts { toolsets: self.toolsets.all(), ..Counts::default() };
         for of_thread in self.passes.iter() {
-            counts.passes.absorb(&of_thread.lock().tally, now, window);
+            counts.passes.absorb(of_thread.lock().tally(), now, window);
         }
         for (rule, journal) in rules::CATALOGUE.rules.iter().zip(&self.journals) {
             counts.rules.push(rule.id.into());

@@ -16,14 +16,20 @@ pub struct Tally(BTreeMap<Time, Vec<u64>>);
 impl Tally {
     /// The counters of the current slice. Their number, `width`, is the same in every call.
     pub fn at(&mut self, now: Time, window: Duration, width: usize) -> &mut [u64] {
-        let slice = window / SLICES;
-        let current = self.0.range(now..).next().map(|(end, _)| *end).filter(|end| *end - now <= slice);
-        if current.is_none() && self.0.len() > 2 * SLICES as usize {
+        let end = self.slice_end(now, window);
+        if self.0.len() > 2 * SLICES as usize && !self.0.contains_key(&end) {
             self.0.pop_first();
         }
-        let counts = self.0.entry(current.unwrap_or(now + slice)).or_default();
+        let counts = self.0.entry(end).or_default();
         counts.resize(width, 0);
         counts
+    }
+
+    /// Of the slice that `now` is in, or that would begin with it.
+    pub fn slice_end(&self, now: Time, window: Duration) -> Time {
+        let slice = window / SLICES;
+        let current = self.0.range(now..).next().map(|(end, _)| *end).filter(|end| *end - now <= slice);
+        current.unwrap_or(now + slice)
     }
 
     /// Adds the counts of another that are still within the window.

@@ -4,7 +4,7 @@ const WORD_BITS: usize = u64::BITS as usize;
 const INLINE_WORDS: usize = 3;
 
 /// It holds any index. The first 192 need no allocation.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct RuleSet {
     first: [u64; INLINE_WORDS],
     more: Vec<u64>,
