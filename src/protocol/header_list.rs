@@ -4,6 +4,8 @@ use std::{borrow::Borrow, ops::Range};
 
 use http::{HeaderMap, HeaderName};
 
+use super::headers::{METHOD, NAME, SESSION, VERSION};
+
 /// Enough for most heads, so that the values are seldom moved while they are copied.
 const USUAL_VALUE_BYTES: usize = 32;
 
@@ -13,23 +15,45 @@ const USUAL_VALUE_BYTES: usize = 32;
 pub struct HeaderList {
     lines: Vec<(HeaderName, Range<usize>)>,
     values: Vec<u8>,
+    /// The `mark` of every name. Most names that are asked for are absent, and this shows it without a search.
+    marks: u64,
 }
 
 impl From<&HeaderMap> for HeaderList {
     fn from(map: &HeaderMap) -> Self {
-        let mut list =
-            Self { lines: Vec::with_capacity(map.len()), values: Vec::with_capacity(map.len() * USUAL_VALUE_BYTES) };
+        let values = Vec::with_capacity(map.len() * USUAL_VALUE_BYTES);
+        let mut list = Self { lines: Vec::with_capacity(map.len()), values, marks: 0 };
         for (name, value) in map {
-            list.append(name.clone(), value.as_bytes());
+            list.append(copy(name), value.as_bytes());
         }
         list
     }
 }
 
+/// Cloning a name that `http` does not know takes an allocation. A constant takes none.
+fn copy(name: &HeaderName) -> HeaderName {
+    match name.as_str() {
+        "mcp-session-id" => SESSION,
+        "mcp-protocol-version" => VERSION,
+        "mcp-method" => METHOD,
+        "mcp-name" => NAME,
+        _ => name.clone(),
+    }
+}
+
+/// One bit, which different names seldom share.
+#[inline(always)]
+fn mark(name: &HeaderName) -> u64 {
+    let name = name.as_str().as_bytes();
+    let first = name.first().map_or(0, |byte| usize::from(*byte));
+    1 << ((first * 3 + name.len()) % u64::BITS as usize)
+}
+
 impl HeaderList {
-    pub const EMPTY: &Self = &Self { lines: Vec::new(), values: Vec::new() };
+    pub const EMPTY: &Self = &Self { lines: Vec::new(), values: Vec::new(), marks: 0 };
 
     pub fn append(&mut self, name: HeaderName, value: &[u8]) {
+        self.marks |= mark(&name);
         let start = self.values.len();
         self.values.extend_from_slice(value);
         self.lines.push((name, start..self.values.len()));
@@ -60,6 +84,9 @@ impl HeaderList {
     /// The first value. Inlined, since comparing with a name that is known costs a fraction.
     #[inline(always)]
     pub fn get(&self, name: impl Borrow<HeaderName>) -> Option<&[u8]> {
+        if self.marks & mark(name.borrow()) == 0 {
+            return None;
+        }
         for (own, place) in &self.lines {
             if own == name.borrow() {
                 return Some(&self.values[place.clone()]);
@@ -79,7 +106,6 @@ mod tests {
     use http::{HeaderValue, header};
 
     use super::*;
-    use crate::protocol::headers::SESSION;
 
     #[test]
     fn it_keeps_every_line_and_its_bytes() {
@@ -91,5 +117,15 @@ mod tests {
         assert_eq!(Vec::from_iter(list.get_all(header::ACCEPT)), [b"a", b"\xff"]);
         assert_eq!(list.get(SESSION), Some(&b""[..]));
         assert!(!list.has(header::HOST));
+    }
+
+    #[test]
+    fn every_name_is_found_as_itself_and_as_no_other() {
+        let names = [SESSION, VERSION, METHOD, NAME, header::HOST, HeaderName::from_static("mcp-nope")];
+        for sent in &names {
+            let parsed = HeaderName::from_bytes(sent.as_ref()).unwrap();
+            let list = HeaderList::from(&HeaderMap::from_iter([(parsed, HeaderValue::from_static("1"))]));
+            assert_eq!(Vec::from_iter(names.iter().filter(|name| list.has(*name))), [sent]);
+        }
     }
 }
