@@ -84,10 +84,9 @@ fn prepare(
     }
     let host = host::normalise(&mut parts)
         .map_err(|_| Refusal(Reason::Malformed, StatusCode::BAD_REQUEST, "the Host header is repeated or invalid"))?;
-    let host_name = host.as_ref().map(Authority::host);
 
     let routing = client.worker.routing();
-    let pool = match routing.routes.choose(client.listener, host_name, parts.uri.path()) {
+    let pool = match routing.routes.choose(client.listener, host.as_ref(), parts.uri.path()) {
         Ok(chosen) => routing.pools[chosen].clone(),
         Err(Unrouted::Host) => {
             return Err(Refusal(
@@ -102,7 +101,7 @@ fn prepare(
         }
     };
     let route = &pool.route;
-    if host_name.is_some_and(|name| !route.admits(name)) {
+    if host.as_ref().is_some_and(|host| !route.admits(host)) {
         return Err(Refusal(
             Reason::Host,
             StatusCode::FORBIDDEN,

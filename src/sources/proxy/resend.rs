@@ -20,7 +20,8 @@ const COPY_LIMIT: usize = 1 << 20;
 /// A request's body as an upstream connection reads it.
 pub enum UpstreamBody {
     Once(RequestBody),
-    Recorded(Playback),
+    /// Boxed, since every request would otherwise be moved about with room for it.
+    Recorded(Box<Playback>),
 }
 
 /// The client's body, and what has been taken from it so far.
@@ -106,14 +107,14 @@ impl Recording {
 }
 
 impl Playback {
-    fn start(recording: Rc<RefCell<Recording>>) -> Self {
+    fn start(recording: Rc<RefCell<Recording>>) -> Box<Self> {
         let mut taken = recording.borrow_mut();
         taken.attempt += 1;
         let attempt = taken.attempt;
         let data = Bytes::copy_from_slice(&taken.data);
         let trailers = taken.trailers.clone();
         drop(taken);
-        Self { recording, attempt, data, trailers }
+        Box::new(Self { recording, attempt, data, trailers })
     }
 
     fn poll_frame(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, BodyError>>> {

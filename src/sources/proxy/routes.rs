@@ -28,14 +28,17 @@ pub struct Route {
 
 impl Route {
     /// A server that never sees the client's Host cannot guard against DNS rebinding, so we do.
-    pub fn admits(&self, host: &str) -> bool {
+    pub fn admits(&self, host: &Authority) -> bool {
         let is_guarded =
             self.upstream.host_header == HostHeader::Upstream && self.upstream.listen.ip().to_canonical().is_loopback();
-        let public_host = self.upstream.audit.settings.public_url.as_ref().and_then(url::Url::host_str);
-        !is_guarded
-            || net::is_loopback(host)
-            || self.claims(host)
-            || public_host.is_some_and(|public| public.eq_ignore_ascii_case(host))
+        if !is_guarded {
+            return true;
+        }
+        let name = host.host();
+        let public_name = self.upstream.audit.settings.public_url.as_ref().and_then(url::Url::host_str);
+        net::is_loopback(name)
+            || self.claims(name)
+            || public_name.is_some_and(|public| public.eq_ignore_ascii_case(name))
     }
 
     /// The origin under which the client knows us.
@@ -106,13 +109,13 @@ impl Routes {
     }
 
     /// An upstream that names the host beats one that takes any, and then the longest of the paths wins.
-    pub fn choose(&self, listener: usize, host: Option<&str>, path: &str) -> Result<usize, Unrouted> {
+    pub fn choose(&self, listener: usize, host: Option<&Authority>, path: &str) -> Result<usize, Unrouted> {
         let mut best = None;
         let mut failure = Unrouted::Host;
         for &index in &self.frontends[listener].routes {
             let route = &self.routes[index];
             let names_hosts = !route.upstream.hosts.is_empty();
-            if names_hosts && !host.is_some_and(|host| route.claims(host)) {
+            if names_hosts && !host.is_some_and(|host| route.claims(host.host())) {
                 continue;
             }
             failure = Unrouted::Path;
