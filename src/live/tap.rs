@@ -45,7 +45,8 @@ impl Taps {
             exchange: Some(exchange),
             backlog: None,
             last_event: now,
-            next_tick: now,
+            next_tick: now + TICK,
+            first_tick: now + TICK,
             unread_since: None,
             unread_for: Duration::ZERO,
         }));
@@ -94,6 +95,8 @@ struct State {
     backlog: Option<Box<Backlog>>,
     last_event: Time,
     next_tick: Time,
+    /// Many exchanges end sooner than this, and need none.
+    first_tick: Time,
     /// When the last chunk of the response was handed on, until the next is asked for.
     unread_since: Option<Time>,
     /// The sum of those waits since the last pause.
@@ -131,7 +134,7 @@ impl Tap {
         let doubt = self.taps.heartbeat.lock().doubt(&event, now);
         let mut state = self.state.lock();
         state.last_event = now;
-        state.next_tick = now;
+        state.next_tick = now.max(state.first_tick);
         if matches!(event, Event::ResponseData(_)) {
             state.unread_since = Some(now);
         }
