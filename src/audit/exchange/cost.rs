@@ -98,8 +98,11 @@ fn earlier_pages(call: &Call) -> usize {
 }
 
 fn is_known_list(scope: &Scope, call: &Call, start: &[u8], rest: &[u8]) -> bool {
-    match (start, rest) {
-        (whole, []) | ([], whole) => listing::is_known_list(scope, call, whole),
-        _ => listing::is_known_list(scope, call, &[start, rest].concat()),
+    if let (whole, []) | ([], whole) = (start, rest) {
+        return listing::is_known_list(scope, call, whole);
     }
+    let joined = [start, rest].concat();
+    let is_known = listing::is_known_list(scope, call, &joined);
+    scope.list_digest.forget();
+    is_known
 }

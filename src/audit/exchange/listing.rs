@@ -42,7 +42,7 @@ fn page_key(scope: &Scope, call: &Call, digest: u64) -> Key {
 
 pub fn is_known_list(scope: &Scope, call: &Call, raw: &[u8]) -> bool {
     let Some([_, tools, _]) = split_at_array(raw) else { return false };
-    scope.memory().pages.peek(page_key(scope, call, XxHash3_64::oneshot(tools)), |_| ()).is_some()
+    scope.memory().pages.peek(page_key(scope, call, scope.list_digest.note(tools)), |_| ()).is_some()
 }
 
 /// Reads a response whose tools are, byte for byte, a page already judged, without parsing them again.
@@ -50,7 +50,7 @@ pub fn is_known_list(scope: &Scope, call: &Call, raw: &[u8]) -> bool {
 pub fn read_known_list(scope: &mut Scope, calls: &mut Calls, raw: &[u8]) -> bool {
     let Some(index) = calls.find_open(|call| call.method == Method::ListTools) else { return false };
     let Some([before, tools, after]) = split_at_array(raw) else { return false };
-    let key = page_key(scope, &calls[index], XxHash3_64::oneshot(tools));
+    let key = page_key(scope, &calls[index], scope.list_digest.take(tools));
     let Some(page) = scope.memory().pages.update(key, scope.now(), |page| page.clone()) else { return false };
     let without_tools = [before, b"[]", after].concat();
     let Ok(document) = Document::parse(&without_tools) else { return false };

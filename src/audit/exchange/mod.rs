@@ -16,6 +16,7 @@ mod expectations;
 mod health;
 mod issuing;
 mod learning;
+mod list_digest;
 mod listing;
 mod messages;
 mod offer;
@@ -56,12 +57,16 @@ pub struct Exchange {
 impl Exchange {
     /// On stdio the head is the default one. It is boxed from the start, since it is too large to move about.
     pub fn open(engine: &Arc<Engine>, head: RequestHead, now: Time) -> Box<Self> {
-        let mut exchange = Box::new(Self {
-            scope: Scope::new(engine, head, now),
-            calls: Calls::default(),
-            bodies: Default::default(),
-            budget: engine.budget.clone(),
-        });
+        // With the room allocated first, the compiler can build it there instead of copying it from the stack.
+        let mut exchange = Box::write(
+            Box::new_uninit(),
+            Self {
+                scope: Scope::new(engine, head, now),
+                calls: Calls::default(),
+                bodies: Default::default(),
+                budget: engine.budget.clone(),
+            },
+        );
         exchange.guarded(|exchange| exchange.bodies = opening::open(&mut exchange.scope, &mut exchange.calls));
         exchange
     }
@@ -159,7 +164,9 @@ impl Exchange {
             work(self);
             reporting::report(&mut self.scope, &mut self.calls);
         });
-        if catch_unwind(work).is_err() {
+        let outcome = catch_unwind(work);
+        self.scope.list_digest.forget();
+        if outcome.is_err() {
             self.drop_work();
             self.scope.observe(Observation::Skipped(Skip::Panic));
             self.scope.finish(&Ending::Aborted);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::sign_in::OAuthRequest;
+use super::{list_digest::ListDigest, sign_in::OAuthRequest};
 use crate::{
     audit::{
         Budget, Call, CallError, Caller, Ending, Engine, Facts, FinishedCall, Kind, Observation, RequestHead, Secrets,
@@ -37,6 +37,8 @@ pub struct Scope {
     pub transcript: Transcript,
     /// A violation has been found since the outputs were last shown a call.
     pub has_unshown_violation: bool,
+    /// From the estimate of a step's cost until the end of that step.
+    pub list_digest: ListDigest,
     engine: Arc<Engine>,
     config: Arc<Config>,
     stage: Stage,
@@ -62,6 +64,7 @@ impl Scope {
             oauth: None,
             transcript: Transcript::default(),
             has_unshown_violation: false,
+            list_digest: ListDigest::default(),
             engine: engine.clone(),
             config: engine.config.load_full(),
             stage: Stage::Request,
