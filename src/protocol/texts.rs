@@ -8,6 +8,7 @@ pub struct ContentTexts<'a> {
     content: Json<'a>,
     decoded: OnceCell<Vec<BlockText<'a>>>,
     length: OnceCell<usize>,
+    is_all_text: OnceCell<bool>,
 }
 
 struct BlockText<'a> {
@@ -19,7 +20,7 @@ struct BlockText<'a> {
 
 impl<'a> ContentTexts<'a> {
     pub fn of(content: Json<'a>) -> Self {
-        Self { content, decoded: OnceCell::new(), length: OnceCell::new() }
+        Self { content, decoded: OnceCell::new(), length: OnceCell::new(), is_all_text: OnceCell::new() }
     }
 
     /// Those of text blocks and of embedded resources, in their order.
@@ -35,6 +36,11 @@ impl<'a> ContentTexts<'a> {
     /// The characters in `all`. Nothing is decoded for it.
     pub fn length(&self) -> usize {
         *self.length.get_or_init(|| self.content.items().map(|block| text_of(block).string_length()).sum())
+    }
+
+    /// Whether the content has no other blocks than text blocks.
+    pub fn is_all_text(&self) -> bool {
+        *self.is_all_text.get_or_init(|| self.content.items().all(|block| block.get("type").is("text")))
     }
 
     /// Whether this very value is one of them.

@@ -136,8 +136,7 @@ fn answer(scope: &mut Scope, call: &mut Call, response: &Response, text: &Text, 
     }
     let answer = Answer { call, body: response.body, fields: &response.fields, texts, outcome, size: text.raw.len() };
     scope.judge(&scope.hooks().answer, Party::Server, Some(call), &answer);
-    let (content, structured) = (response.fields.content, response.fields.structured);
-    client_limits::judge_result(scope, &ToolResult { answer: &answer, content, structured });
+    client_limits::judge_result(scope, &ToolResult::new(&answer));
     topics::judge_answer(scope, &answer);
     expectations::judge_answer(scope, &answer);
     ending::close(scope, call, outcome, is_throttled);

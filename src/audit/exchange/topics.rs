@@ -67,8 +67,9 @@ pub fn judge_answer(scope: &mut Scope, answer: &Answer) {
 }
 
 fn is_about_resources(answer: &Answer) -> bool {
+    let is_link = |block: Json| block.get("type").is("resource_link");
     matches!(answer.call.method, Method::ListResources | Method::ReadResource)
-        || answer.fields.content.items().take(MAX_ITEMS).any(|block| block.get("type").is("resource_link"))
+        || (!answer.texts.is_all_text() && answer.fields.content.items().take(MAX_ITEMS).any(is_link))
 }
 
 fn judge_tasks(scope: &mut Scope, answer: &Answer, result: Json) {

@@ -32,6 +32,8 @@ pub struct Profiles {
     pub all: Vec<Profile>,
     /// Clients share many limits, so each distinct condition is here once.
     conditions: Vec<Condition>,
+    /// For each condition, the limits that have it: the index of a profile, and of the limit in that.
+    limits_by_condition: Vec<Vec<(usize, usize)>>,
     /// The same for the same profiles.
     pub digest: u64,
     /// A result of plain text that is no longer than this meets no condition.
@@ -90,7 +92,7 @@ impl Profiles {
 
     /// Every limit, of any client, that has this condition.
     pub fn limits_with(&self, condition: usize) -> impl Iterator<Item = (&Profile, &Limit)> {
-        let limits = self.all.iter().flat_map(|profile| profile.limits.iter().map(move |limit| (profile, limit)));
-        limits.filter(move |(_, limit)| limit.condition == condition)
+        let places = self.limits_by_condition[condition].iter();
+        places.map(|&(profile, limit)| (&self.all[profile], &self.all[profile].limits[limit]))
     }
 }

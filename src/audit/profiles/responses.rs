@@ -1,6 +1,6 @@
 //! The conditions on a tool's result, on the time that a request takes, and on OAuth metadata.
 
-use std::time::Duration;
+use std::{cell::OnceCell, time::Duration};
 
 use super::{
     Condition, Hit, Profiles, Subject,
@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     audit::{Call, Facts, Outcome, Time, rule::Answer},
-    protocol::{json::Json, method::Method},
+    protocol::{fields::ResultFields, json::Json, method::Method},
     util::text::{duration, quoted},
 };
 
@@ -34,11 +34,18 @@ pub(super) fn timeout(condition: &Condition) -> Option<Duration> {
 /// A tool's result.
 pub struct ToolResult<'a> {
     pub answer: &'a Answer<'a>,
-    pub content: Json<'a>,
-    pub structured: Json<'a>,
+    content: Json<'a>,
+    structured: Json<'a>,
+    /// Several conditions ask for it.
+    structured_length: OnceCell<usize>,
 }
 
-impl ToolResult<'_> {
+impl<'a> ToolResult<'a> {
+    pub fn new(answer: &'a Answer<'a>) -> Self {
+        let ResultFields { content, structured, .. } = *answer.fields;
+        Self { answer, content, structured, structured_length: OnceCell::new() }
+    }
+
     pub fn assess(&self, profiles: &Profiles) -> Vec<Hits> {
         if self.is_plain(profiles) {
             return Vec::new();
@@ -50,7 +57,7 @@ impl ToolResult<'_> {
     /// Most results are, and this is all that they cost.
     fn is_plain(&self, profiles: &Profiles) -> bool {
         self.answer.size <= profiles.safe_result_bytes
-            && self.content.items().all(|block| block.get("type").is("text"))
+            && self.answer.texts.is_all_text()
             && !self.is_structured_alone()
             && self.text_beyond_structured().is_none()
     }
@@ -94,9 +101,13 @@ impl ToolResult<'_> {
         match part {
             ResultPart::ErrorText if self.answer.outcome != Outcome::ToolError => None,
             ResultPart::SoleText if self.content.items().count() != 1 => None,
-            ResultPart::StructuredOrText if self.structured.has_value() => Some(self.structured.least_text_length()),
+            ResultPart::StructuredOrText if self.structured.has_value() => Some(self.structured_length()),
             _ => Some(self.answer.texts.length()),
         }
+    }
+
+    fn structured_length(&self) -> usize {
+        *self.structured_length.get_or_init(|| self.structured.least_text_length())
     }
 
     fn is_structured_alone(&self) -> bool {
@@ -114,7 +125,7 @@ impl ToolResult<'_> {
         if text <= MORE_TEXT {
             return None;
         }
-        let structured = self.structured.least_text_length();
+        let structured = self.structured_length();
         (text > 2 * structured + MORE_TEXT).then_some((text, structured))
     }
 }

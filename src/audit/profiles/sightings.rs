@@ -1,11 +1,11 @@
 //! Which of the clients that have a profile were seen in traffic. There is at most one entry for each.
 
 use std::{
-    collections::HashMap,
     sync::{Arc, Weak},
     time::Duration,
 };
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::Profile;
