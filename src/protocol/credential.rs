@@ -15,16 +15,14 @@ pub struct Credential {
     bytes: Box<[u8]>,
     /// A part that no serialiser needs to escape.
     sample: Range<usize>,
-    needs_escapes: bool,
 }
 
 impl Credential {
     pub fn new(bytes: &[u8]) -> Self {
-        // With no early exit, the compiler takes many bytes at a time.
-        let needs_escapes = bytes.iter().map(|byte| u8::from(!is_plain(*byte))).fold(0, |any, odd| any | odd) != 0;
-        let plain = if needs_escapes { longest_plain_run(bytes) } else { 0..bytes.len() };
+        let end = bytes.len().saturating_sub(SAMPLE)..bytes.len();
+        let plain = if is_all_plain(&bytes[end.clone()]) { end } else { longest_plain_run(bytes) };
         let sample = plain.end.saturating_sub(SAMPLE).max(plain.start)..plain.end;
-        Self { bytes: bytes.into(), sample, needs_escapes }
+        Self { bytes: bytes.into(), sample }
     }
 
     pub fn starts_with(&self, start: &str) -> bool {
@@ -37,7 +35,7 @@ impl Credential {
             return false;
         }
         let holds = |text: &[u8]| memmem::find(text, &self.bytes).is_some();
-        holds(text) || ((is_escaped || self.needs_escapes) && holds(&unescape_bytes(text)))
+        holds(text) || ((is_escaped || !is_all_plain(&self.bytes)) && holds(&unescape_bytes(text)))
     }
 
     fn is_sample_in(&self, text: &[u8]) -> bool {
@@ -53,8 +51,11 @@ impl Credential {
 }
 
 fn is_plain(byte: u8) -> bool {
-    let is_letter = (byte | 0x20).wrapping_sub(b'a') < 26;
-    is_letter | byte.is_ascii_digit() | (byte == b'-') | (byte == b'_') | (byte == b'.')
+    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.')
+}
+
+fn is_all_plain(bytes: &[u8]) -> bool {
+    bytes.iter().copied().all(is_plain)
 }
 
 fn longest_plain_run(bytes: &[u8]) -> Range<usize> {
@@ -80,6 +81,7 @@ mod tests {
             assert!(credential.is_in(text.as_bytes(), false), "{text}");
         }
         assert!(credential.is_in(br"q7/Lw2mZx9Rt\u0059b+4K=", true));
+        assert!(Credential::new(b"q7/Lw2mZx9RtYb4K").is_in(br"q7\/Lw2mZx9RtYb4K", false));
         assert!(!credential.is_in(b"only this: Lw2mZx9RtYb+4K=", true));
     }
 

@@ -17,7 +17,7 @@ impl Implementation {
     pub fn new(name: &str, version: &str) -> Self {
         let name = whole_words(name, MAX_PART_BYTES);
         let version = whole_words(version, MAX_PART_BYTES);
-        let text = [&*name, &*version].join(" ");
+        let text = [&*name, " ", &*version].concat();
         Self { text: text.trim_end().into(), name_length: name.trim_end().len() }
     }
 

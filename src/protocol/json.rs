@@ -129,15 +129,15 @@ impl<'a> Json<'a> {
     }
 
     pub fn is_object(self) -> bool {
-        self.kind() == Some(JsonType::Object)
+        self.0.is_some_and(|node| node.as_object().is_some())
     }
 
     pub fn is_array(self) -> bool {
-        self.kind() == Some(JsonType::Array)
+        self.0.is_some_and(|node| node.as_array().is_some())
     }
 
     pub fn is_string(self) -> bool {
-        self.kind() == Some(JsonType::String)
+        self.0.is_some_and(|node| node.is_string())
     }
 
     pub fn str(self) -> Option<Cow<'a, str>> {

@@ -140,6 +140,7 @@ impl Intake {
         }
         let request_id = finished.call.map(|call| match &call.id {
             Id::Text(text) => Redacted::own(text),
+            Id::Number(number) => Redacted::own(itoa::Buffer::new().format(*number)),
             other => Redacted::own(&other.to_string()),
         });
         CallSummary {

@@ -158,7 +158,18 @@ impl Field {
 }
 
 impl Shape {
+    /// Most values are plain leaves, which take less to check than a call of `check_fully` does.
+    #[inline]
     fn check(&self, json: Json, bar: Bar) -> Checked {
+        match self {
+            Self::Text if json.is_string() => Ok(()),
+            Self::Flag if json.bool().is_some() => Ok(()),
+            Self::Object([]) if json.is_object() => Ok(()),
+            _ => self.check_fully(json, bar),
+        }
+    }
+
+    fn check_fully(&self, json: Json, bar: Bar) -> Checked {
         let expect = |holds: bool, wanted: &str| if holds { Ok(()) } else { Err(Mismatch::unexpected(json, wanted)) };
         match self {
             Self::Any => Ok(()),
