@@ -10,8 +10,8 @@ use http::header;
 use super::{
     Call, Engine, Facts, MAX_PATH_BYTES, Observation, Skip, Time, Violation,
     attempt::is_from_probe,
-    config::Config,
-    rule::{Catalogue, Cx, Finding, Hooked, Limits, RuleSet, Verdict},
+    config::{Config, Occasions},
+    rule::{Catalogue, Cx, Finding, Hooked, RuleSet, Verdict},
 };
 use crate::protocol::{Implementation, Party, headers, revision::Revision, trace::TraceContext};
 use crate::util::text::whole_words;
@@ -113,8 +113,10 @@ impl Judge {
         subject: &T,
     ) -> Vec<usize> {
         let Scene { engine, config, facts, call, from, now } = *scene;
-        let rules = config.rules_for(tool);
+        let configs = config.rules_for(tool);
         let revisions = [scene.revision(Party::Client), scene.revision(Party::Server)];
+        let blaming = |party: Party| Occasions::one(facts.transport, party, revisions[party as usize]);
+        let occasion = blaming(Party::Client).or(blaming(Party::Server));
         let is_deliberate = call.map_or(facts.is_deliberate, |call| call.is_deliberate);
         // Healthy traffic has no reason to hold any rule back.
         let may_hold_back = is_deliberate || self.fired.is_some() || call.is_some_and(|call| !call.overdue.is_empty());
@@ -125,28 +127,25 @@ impl Judge {
             call,
             now,
             tables: &engine.rule_tables,
-            // These three are set for each rule.
+            configs,
+            sender: from,
+            revisions,
             rule: 0,
-            revision: Revision::Unknown,
-            limits: &Limits::NONE,
         };
+        let occasions = configs.occasions(from);
         let mut fired = Vec::new();
         for &Hooked { index, ref judge } in hooks {
-            let rule = &rules[index];
-            let party = rule.party(from);
-            let revision = revisions[party as usize];
-            if !rule.applies(facts.transport, revision) {
+            if !occasions[index].overlaps(occasion) {
                 continue;
             }
-            if may_hold_back && self.holds_back(scene, index, party, is_deliberate) {
+            let party = || configs[index].party(from);
+            if may_hold_back && self.holds_back(scene, index, party(), is_deliberate) {
                 continue;
             }
             cx.rule = index;
-            cx.revision = revision;
-            cx.limits = &rule.limits;
             match catch_unwind(AssertUnwindSafe(|| judge(&cx, subject))) {
                 Ok(Verdict::NotChecked) => {}
-                Ok(Verdict::Pass) if config.settings.client_is_probe && party == Party::Client => {}
+                Ok(Verdict::Pass) if config.settings.client_is_probe && party() == Party::Client => {}
                 Ok(Verdict::Pass) => self.passed.add(index),
                 Ok(Verdict::Fail(finding)) => {
                     fired.push(index);

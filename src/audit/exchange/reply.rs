@@ -188,7 +188,11 @@ fn judge_reply(scope: &mut Scope, calls: &Calls, body: Option<&[u8]>, refusal: O
     let disowns_session = disowns_session(&scope.facts, status, body, refusal);
     scope.facts.is_session_disowned = disowns_session;
     let call = calls.sole(scope);
-    scope.judge(&scope.hooks().reply, Party::Server, call, &Reply { status, media, body, failure, disowns_session });
+    let reply = Reply { status, media, body, failure, disowns_session };
+    scope.judge(&scope.hooks().reply, Party::Server, call, &reply);
+    if status.as_u16() >= 400 {
+        scope.judge(&scope.hooks().refusal, Party::Server, call, &reply);
+    }
     if admission::is_in_question(&scope.facts, status) {
         admission::judge(scope, call, status, body);
     }

@@ -9,9 +9,10 @@ use super::{
 use crate::{
     audit::{
         Call, Facts, Key, Settings, Time,
+        config::RuleConfigs,
         memory::{Memory, Server},
     },
-    protocol::revision::Revision,
+    protocol::{Party, revision::Revision},
 };
 
 /// What a rule may read, beside its hook's subject. All that it can write is its own state.
@@ -21,15 +22,26 @@ pub struct Cx<'a> {
     pub facts: &'a Facts,
     /// The client's request that the subject belongs to, where that is known.
     pub call: Option<&'a Call>,
-    /// The revision that the judged party is held to.
-    pub revision: Revision,
-    pub limits: &'a Limits,
     pub now: Time,
     pub(in crate::audit) rule: usize,
+    pub(in crate::audit) configs: &'a RuleConfigs,
+    /// Who sent the subject.
+    pub(in crate::audit) sender: Party,
+    /// Those that the client and the server are held to.
+    pub(in crate::audit) revisions: [Revision; 2],
     pub(in crate::audit) tables: &'a RuleTables,
 }
 
-impl Cx<'_> {
+impl<'a> Cx<'a> {
+    /// The revision that the judged party is held to.
+    pub fn revision(&self) -> Revision {
+        self.revisions[self.configs[self.rule].party(self.sender) as usize]
+    }
+
+    pub fn limits(&self) -> &'a Limits {
+        &self.configs[self.rule].limits
+    }
+
     pub fn server(&self) -> &Server {
         self.facts.server(self.memory)
     }

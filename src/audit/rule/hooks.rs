@@ -55,6 +55,8 @@ hooks! {
     Event(Event) as event,
     /// An HTTP response: a stream at its start, any other at its end.
     Reply(Reply) as reply,
+    /// The same again, if its status is 400 or more.
+    Refusal(Reply) as refusal,
     Form(Form) as form,
     /// Time has passed for an open call. A rule that fired here is not asked about that call again.
     Waiting(Call) as waiting,

@@ -56,7 +56,7 @@ impl<'a> Sent<'a> {
 
     /// Found once for all rules. `None` where its schema is unknown.
     pub fn shape(&self, cx: &Cx) -> Option<&Checked> {
-        self.shape.get_or_init(|| unless_masked(cx, shape::check_params(self.message, cx.revision))).as_ref()
+        self.shape.get_or_init(|| unless_masked(cx, shape::check_params(self.message, cx.revision()))).as_ref()
     }
 }
 
@@ -136,8 +136,8 @@ impl<'a> Responded<'a> {
                 {
                     None
                 }
-                Ok(result) => shape::check_result(method, result, fields, cx.revision, self.from),
-                Err(failure) => shape::check_error(failure, cx.revision),
+                Ok(result) => shape::check_result(method, result, fields, cx.revision(), self.from),
+                Err(failure) => shape::check_error(failure, cx.revision()),
             }
         };
         self.shape.get_or_init(|| unless_masked(cx, check())).as_ref()

@@ -17,7 +17,7 @@ pub static MISSING: Rule = Rule {
     needs: "a 401",
     spec: SPEC,
     field: Some("/response/headers/www-authenticate"),
-    hooks: &[Hook::Reply(missing)],
+    hooks: &[Hook::Refusal(missing)],
     ..Rule::over_http(&CHECK)
 };
 
@@ -51,7 +51,7 @@ pub static METADATA_MISSING: Rule = Rule {
     explained_by: &["challenge-missing"],
     field: Some("/response/headers/www-authenticate"),
     history: true,
-    hooks: &[Hook::Reply(metadata_missing)],
+    hooks: &[Hook::Refusal(metadata_missing)],
     ..Rule::over_http(&CHECK)
 };
 
@@ -68,7 +68,7 @@ fn metadata_missing(cx: &Cx, reply: &Reply) -> Verdict {
     }
     let shown = cx.memory.discovery.shown();
     let well_known = [shown.root_metadata, shown.endpoint_metadata];
-    let (severity, rest) = if cx.revision == V2025_06_18 {
+    let (severity, rest) = if cx.revision() == V2025_06_18 {
         (Error, "which 2025-06-18 requires")
     } else if well_known.contains(&Some(true)) {
         return Pass;

@@ -85,7 +85,7 @@ fn keeps_failing(cx: &Cx, exchange: &OAuthExchange) -> Verdict {
         *streak = Streak { count, last_grant: grant, last_refusal: cx.now };
         count
     });
-    if count < cx.limits.count {
+    if count < cx.limits().count {
         return NotChecked;
     }
     let mut message = format!("{}, {count} times in a row", wording::outcome(cx, exchange));

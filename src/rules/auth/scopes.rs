@@ -92,7 +92,7 @@ fn loops(cx: &Cx, admission: &Admission) -> Verdict {
     }
     let Some(caller) = caller(cx, token) else { return NotChecked };
     let count = cx.state(caller.with(scope), |attempts: &mut Attempts| {
-        if cx.now - attempts.last > cx.limits.within {
+        if cx.now - attempts.last > cx.limits().within {
             *attempts = Attempts::default();
         }
         if attempts.last_token != token.hash {
@@ -106,7 +106,7 @@ fn loops(cx: &Cx, admission: &Admission) -> Verdict {
             "The client stepped up and got {refusal} again: it had asked for that scope, and was not granted it"
         ));
     }
-    if count < cx.limits.count {
+    if count < cx.limits().count {
         return Pass;
     }
     finding(format!("One caller got {refusal} with {count} tokens in a row: its step-up loops"))

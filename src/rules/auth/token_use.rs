@@ -79,7 +79,7 @@ fn came_back(cx: &Cx, admission: &Admission) -> Verdict {
         unused.was_challenged = true;
         // A request that was under way could not have had the token.
         let issued = unused.issued.take_if(|issued| *issued < cx.facts.opened)?;
-        if cx.facts.opened - issued > cx.limits.after {
+        if cx.facts.opened - issued > cx.limits().after {
             return None;
         }
         unused.rounds = unused.rounds.saturating_add(1);
@@ -89,7 +89,7 @@ fn came_back(cx: &Cx, admission: &Admission) -> Verdict {
     let sent = if admission.token.is_some() { "another token" } else { "no Authorization header" };
     let message =
         format!("The client was issued an access token and never used it: it came back with {sent} and got 401");
-    if rounds < cx.limits.count {
+    if rounds < cx.limits().count {
         return Finding::new(message).stops_at(Step::SignIn).unless(address).into();
     }
     cx.withdraw(address);
@@ -115,7 +115,7 @@ pub static REFUSED_AT_ONCE: Rule = Rule {
 fn refused_at_once(cx: &Cx, admission: &Admission) -> Verdict {
     let Some(token) = &admission.token else { return NotChecked };
     let Some(age) = age(cx, token) else { return NotChecked };
-    if !token.is_new || age > cx.limits.within {
+    if !token.is_new || age > cx.limits().within {
         return NotChecked;
     }
     if admission.status.is_success() {
@@ -223,7 +223,7 @@ fn never_refreshed(cx: &Cx, admission: &Admission) -> Verdict {
         (refusals.count, refusals.first)
     });
     let refreshed = cx.existing_state(cx.facts.caller.address(), |refreshed: &mut Refreshed| refreshed.0);
-    if count < cx.limits.count || refreshed.is_some_and(|at| at > since.unwrap_or(first)) {
+    if count < cx.limits().count || refreshed.is_some_and(|at| at > since.unwrap_or(first)) {
         return NotChecked;
     }
     Finding::new(format!("The client sent {what} {count} times and got 401 each time, and was not seen to refresh it"))

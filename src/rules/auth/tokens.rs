@@ -48,7 +48,7 @@ fn judge(cx: &Cx, reply: &Reply) -> Verdict {
 /// The request's token as the subject of a sentence, if it cannot be valid.
 fn bad_token(cx: &Cx) -> Option<String> {
     if let Some(expiry) = cx.facts.caller.token_expiry()
-        && cx.facts.opened.date() - expiry > cx.limits.after
+        && cx.facts.opened.date() - expiry > cx.limits().after
     {
         return Some(format!("A JWT that expired at {expiry}"));
     }

@@ -52,7 +52,7 @@ fn no_common_version(cx: &Cx, attempted: &Attempted) -> Verdict {
     if cx.settings.replicated {
         return NotChecked;
     }
-    if streak.tries as usize >= cx.limits.count.saturating_mul(factor) {
+    if streak.tries as usize >= cx.limits().count.saturating_mul(factor) {
         return at_once(cx, streak, finding);
     }
     unless_it_returns(cx, streak, finding)
@@ -83,7 +83,7 @@ fn abandoned(cx: &Cx, attempted: &Attempted) -> Verdict {
     };
     let Some(versions) = cx.call.and_then(|call| call.versions.as_deref()) else { return NotChecked };
     let (who, times) = (client(cx, attempted), how_often(cx, streak));
-    let keeps_starting_over = streak.tries as usize >= cx.limits.count;
+    let keeps_starting_over = streak.tries as usize >= cx.limits().count;
     if versions.asked == versions.answered {
         // One bare handshake is how people and monitors see whether a server is up.
         if !keeps_starting_over {

@@ -23,7 +23,7 @@ fn wrong_path(cx: &Cx, attempted: &Attempted) -> Verdict {
     let Some(stop) = attempted.attempt.stop else { return Pass };
     // Scanners try each path once, and so do clients that look for the older transport.
     let Some(streak) = &attempted.streak else { return NotChecked };
-    if stop != Stop::WrongPath || (streak.tries as usize) < cx.limits.count {
+    if stop != Stop::WrongPath || (streak.tries as usize) < cx.limits().count {
         return NotChecked;
     }
     let message = format!(

@@ -38,13 +38,13 @@ fn judge(cx: &Cx, attempted: &Attempted) -> Verdict {
     let Some(streak) = &attempted.streak else { return NotChecked };
     let tries = streak.tries as usize;
     let is_persistent = match stop {
-        Stop::Failed | Stop::GaveUp => tries >= cx.limits.count,
+        Stop::Failed | Stop::GaveUp => tries >= cx.limits().count,
         // Rules of their own judge these.
         Stop::EraRefused | Stop::WrongPath | Stop::StreamRefused => false,
         // Its requests with a token may go to another replica.
         Stop::Challenged if cx.settings.replicated => false,
         Stop::Throttled if cx.now - streak.since < LONG_THROTTLE => false,
-        _ => tries >= cx.limits.count.saturating_mul(ROUTINE_FACTOR),
+        _ => tries >= cx.limits().count.saturating_mul(ROUTINE_FACTOR),
     };
     if is_persistent {
         return at_once(cx, streak, describe(cx, attempted, "cannot", &how_often(cx, streak)));
@@ -55,7 +55,7 @@ fn judge(cx: &Cx, attempted: &Attempted) -> Verdict {
     if stop != Stop::Failed {
         return NotChecked;
     }
-    if streak.recent_stops as usize >= cx.limits.count.max(RECENT_REQUESTS as usize / 4) {
+    if streak.recent_stops as usize >= cx.limits().count.max(RECENT_REQUESTS as usize / 4) {
         let share = format!("{} times in its last {RECENT_REQUESTS} tries or fewer", streak.recent_stops);
         return at_once(cx, streak, describe(cx, attempted, "often fails to", &share));
     }
@@ -68,7 +68,7 @@ fn stayed_away(cx: &Cx, attempted: &Attempted, streak: &Streak) -> Verdict {
         return NotChecked;
     }
     let times =
-        format!("{}, and it has not got through in the {} since", how_often(cx, streak), duration(cx.limits.after));
+        format!("{}, and it has not got through in the {} since", how_often(cx, streak), duration(cx.limits().after));
     unless_it_returns(cx, streak, describe(cx, attempted, "failed to", &times).severity(Warning))
 }
 

@@ -57,7 +57,7 @@ pub static TIME: Rule = Rule {
 };
 
 fn time(cx: &Cx, fit: &Fit) -> Verdict {
-    if cx.call.is_some_and(|call| cx.now - call.sent < cx.limits.after) {
+    if cx.call.is_some_and(|call| cx.now - call.sent < cx.limits().after) {
         return NotChecked;
     }
     warn_or_inform(cx, fit)

@@ -24,7 +24,7 @@ pub static TOOLS: Rule = Rule {
 fn tools(cx: &Cx, fit: &Fit) -> Verdict {
     let Fit::Elsewhere(breaches) = fit else { return judge(cx, fit) };
     let is_replaced = |breach: &Breach| {
-        cx.limits.length != USUAL_LENGTH
+        cx.limits().length != USUAL_LENGTH
             && matches!(cx.settings.profiles.condition(breach.limit), Condition::NameLength { .. })
     };
     let kept: Vec<_> = breaches.iter().copied().filter(|breach| !is_replaced(breach)).collect();
@@ -32,7 +32,7 @@ fn tools(cx: &Cx, fit: &Fit) -> Verdict {
 }
 
 fn long_name(cx: &Cx, tool: &Definition) -> Verdict {
-    let max = cx.limits.length;
+    let max = cx.limits().length;
     if tool.what != Defined::Tool || max == USUAL_LENGTH {
         return NotChecked;
     }

@@ -35,7 +35,7 @@ fn parameter<'a>(item: &'a str, wanted: &str) -> Option<&'a str> {
 
 fn foreign_charset(cx: &Cx) -> Option<Finding> {
     let label = cx.facts.response_headers().get(header::CONTENT_TYPE)?;
-    if !label.contains(&b';') {
+    if label == headers::JSON.as_bytes() || label == headers::SSE.as_bytes() {
         return None;
     }
     let charset = parameter(headers::visible(label)?, "charset")?;
@@ -50,6 +50,9 @@ fn foreign_charset(cx: &Cx) -> Option<Finding> {
 }
 
 fn refused_coding(cx: &Cx) -> Option<Finding> {
+    if !cx.facts.response_headers().has(header::CONTENT_ENCODING) {
+        return None;
+    }
     let mut codings = headers::list(cx.facts.response_headers(), header::CONTENT_ENCODING);
     let coding = codings.find(|coding| !coding.eq_ignore_ascii_case("identity") && !is_listed(cx, coding))?;
     let has_coding = format!("The response has Content-Encoding {}", quoted(coding));

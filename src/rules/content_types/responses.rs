@@ -87,7 +87,7 @@ pub static UNEXPLAINED_406: Rule = Rule {
     explained_by: &["firewall-blocked"],
     is_incidental: true,
     field: Some("/response/status"),
-    hooks: &[Hook::Reply(unexplained)],
+    hooks: &[Hook::Refusal(unexplained)],
     ..Rule::streamable(&CHECK)
 };
 

@@ -63,9 +63,9 @@ fn wrong_channel(cx: &Cx, answer: &Answer) -> Verdict {
     if answer.call.list.is_missing_elsewhere {
         return NotChecked;
     }
-    let Some(expect) = cx.limits.expect else { return NotChecked };
+    let Some(expect) = cx.limits().expect else { return NotChecked };
     let (wants_tool_error, severity) = match expect {
-        Expect::ByRevision => (cx.revision >= V2025_11_25, Info),
+        Expect::ByRevision => (cx.revision() >= V2025_11_25, Info),
         fixed => (fixed == Expect::ToolError, Warning),
     };
     if is_tool_error == wants_tool_error {

@@ -24,7 +24,7 @@ fn status_wrong(cx: &Cx, answer: &Answer) -> Verdict {
     let Some(status) = cx.facts.status() else { return NotChecked };
     let expected = if due_code(cx, answer).is_some() {
         400
-    } else if !cx.revision.is_modern() {
+    } else if !cx.revision().is_modern() {
         return NotChecked;
     } else if code == METHOD_NOT_FOUND {
         404
@@ -49,12 +49,12 @@ fn due_code(cx: &Cx, answer: &Answer) -> Option<(i64, &'static str)> {
     if answer.outcome == Outcome::Throttled || answer.body.is_err_and(|failure| failure.code == METHOD_NOT_FOUND) {
         return None;
     }
-    if cx.revision.is_modern() && call.lacks_meta {
+    if cx.revision().is_modern() && call.lacks_meta {
         return Some((INVALID_PARAMS, "it lacks the version or the capabilities in /params/_meta"));
     }
     let version = match &call.odd_version {
         Some(version) => version,
-        None if cx.revision.is_modern() => cx.revision.name(),
+        None if cx.revision().is_modern() => cx.revision().name(),
         None => return None,
     };
     let is_mirrored = !cx.facts.is_http() || cx.facts.header(headers::VERSION).is_some_and(|sent| sent == version);
@@ -105,7 +105,7 @@ fn code_wrong(cx: &Cx, answer: &Answer) -> Verdict {
             .evidence(quoted(&failure.message()))
             .into();
     }
-    if !cx.revision.is_modern() {
+    if !cx.revision().is_modern() {
         return NotChecked;
     }
     if code == UNSUPPORTED_VERSION && !failure.json.get("data").get("supported").is_array() {

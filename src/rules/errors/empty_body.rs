@@ -22,7 +22,7 @@ pub static RULE: Rule = Rule {
     ],
     is_incidental: true,
     field: Some("/response/status"),
-    hooks: &[Hook::Reply(judge)],
+    hooks: &[Hook::Refusal(judge)],
     ..Rule::streamable(&CHECK)
 };
 

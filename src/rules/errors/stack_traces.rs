@@ -17,7 +17,7 @@ pub static RULE: Rule = Rule {
     needs: "a JSON-RPC error, or a result with isError",
     once: true,
     is_incidental: true,
-    hooks: &[Hook::Answer(answer), Hook::Reply(page)],
+    hooks: &[Hook::Answer(answer), Hook::Refusal(page)],
     ..Rule::of(&CHECK)
 };
 
@@ -59,9 +59,6 @@ fn answer(_: &Cx, answer: &Answer) -> Verdict {
 }
 
 fn page(_: &Cx, reply: &Reply) -> Verdict {
-    if reply.status.as_u16() < 400 {
-        return NotChecked;
-    }
     let Some(body) = reply.body else { return NotChecked };
     let Some(language) = language_of_trace(&String::from_utf8_lossy(body)) else { return NotChecked };
     Finding::new(format!("The body of a {} carries a {language} stack trace", reply.status.as_u16())).into()

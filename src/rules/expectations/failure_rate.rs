@@ -61,8 +61,8 @@ fn judge(cx: &Cx, assessment: &Assessment) -> Verdict {
     if failure.is_none() && !assessment.has_worked {
         return NotChecked;
     }
-    let mut length = cx.limits.length;
-    let mut fewest_calls = cx.limits.count as f64;
+    let mut length = cx.limits().length;
+    let mut fewest_calls = cx.limits().count as f64;
     if rate > 0.0 {
         length = length.max((FAILURES_IN_A_RUN / rate) as usize).min(LONGEST_RUN);
         fewest_calls = fewest_calls.max(1.0 / rate);

@@ -20,7 +20,7 @@ pub static NOT_IMPLEMENTED: Rule = Rule {
 
 fn not_implemented(cx: &Cx, Answer { call, body, .. }: &Answer) -> Verdict {
     let promise = match call.method {
-        Method::Discover if cx.revision.is_modern() => "2026-07-28",
+        Method::Discover if cx.revision().is_modern() => "2026-07-28",
         Method::Subscribe | Method::SetLogLevel if !call.revision.is_legacy() => return NotChecked,
         Method::ListTools
         | Method::ListPrompts
@@ -86,7 +86,7 @@ fn made_task(cx: &Cx, report: &TaskReport) -> Verdict {
     if report.occasion != TaskOccasion::Created {
         return NotChecked;
     }
-    let problem = if cx.revision.is_modern() {
+    let problem = if cx.revision().is_modern() {
         if call.client_has(TASKS_EXTENSION) {
             return Pass;
         }
@@ -132,7 +132,7 @@ fn sent(cx: &Cx, Sent { from, message, .. }: &Sent) -> Verdict {
 /// The server's capabilities, where the exchange has a session whose handshake was seen.
 fn declared_in_session(cx: &Cx) -> Option<Capabilities> {
     cx.facts.caller.session()?;
-    let (declared, _) = cx.memory.views.peek(cx.facts.view_key(cx.revision), |view| view.capabilities).flatten()?;
+    let (declared, _) = cx.memory.views.peek(cx.facts.view_key(cx.revision()), |view| view.capabilities).flatten()?;
     Some(declared)
 }
 
@@ -148,7 +148,7 @@ fn asked(cx: &Cx, &InputRequest { method, params, .. }: &InputRequest) -> Verdic
     let of_call = cx.call.and_then(|call| call.client_capabilities);
     let Some(declared) = of_call.or(cx.facts.session.client_capabilities) else { return NotChecked };
     // A task's requests rest on what the call that began it declared.
-    if cx.revision.is_modern() && cx.call.is_some_and(|call| call.method.name_field().is_none()) {
+    if cx.revision().is_modern() && cx.call.is_some_and(|call| call.method.name_field().is_none()) {
         return NotChecked;
     }
     let Some(needed) = capabilities::of_client(method, params) else { return NotChecked };

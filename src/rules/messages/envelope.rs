@@ -43,7 +43,7 @@ pub static BATCH: Rule = Rule {
 
 fn batch(cx: &Cx, read: &Read) -> Verdict {
     require(!read.is_batch, || {
-        Finding::new(format!("The {} sent a batch, which {} does not allow", read.from.name(), cx.revision.name()))
+        Finding::new(format!("The {} sent a batch, which {} does not allow", read.from.name(), cx.revision().name()))
             .evidence(excerpt(read.raw))
     })
 }

@@ -26,7 +26,7 @@ fn sent(cx: &Cx, Sent { from, message, .. }: &Sent) -> Verdict {
     if *from != Server {
         return NotChecked;
     }
-    if !cx.revision.is_modern() {
+    if !cx.revision().is_modern() {
         return if message.id.is_some() { judge_legacy_request(cx, message) } else { NotChecked };
     }
     if message.id.is_some() {
@@ -77,12 +77,12 @@ fn judge_legacy_request(cx: &Cx, request: &Invocation) -> Verdict {
 
 fn response(cx: &Cx, responded: &Responded) -> Verdict {
     // Where the server did send a request, that is the fault.
-    if responded.from == Client && cx.revision.is_modern() && responded.method.is_none() {
+    if responded.from == Client && cx.revision().is_modern() && responded.method.is_none() {
         return Finding::new("The client sent a response, but in 2026-07-28 only servers do")
             .fix("Put the answer in inputResponses, and send the first request again with it.")
             .into();
     }
-    if responded.from != Server || !cx.revision.is_legacy() {
+    if responded.from != Server || !cx.revision().is_legacy() {
         return NotChecked;
     }
     if cx.facts.transport != Transport::Streamable || !cx.facts.is_served() {

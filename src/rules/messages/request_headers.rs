@@ -85,7 +85,7 @@ fn accepted(cx: &Cx, answer: &Answer) -> Verdict {
 
 /// Why the server must refuse the request.
 fn request_fault(cx: &Cx, call: &Call) -> Option<String> {
-    if cx.revision.is_modern() {
+    if cx.revision().is_modern() {
         if call.lacks_meta {
             return Some("it lacks the protocol version or client capabilities in _meta".into());
         }

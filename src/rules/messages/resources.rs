@@ -56,7 +56,7 @@ fn defined(cx: &Cx, tool: &Definition) -> Verdict {
 
 fn changed(cx: &Cx, sent: &Sent) -> Verdict {
     if sent.message.method == Method::ResourcesChanged {
-        cx.state(cx.facts.view_key(cx.revision), |Changed(at)| *at = cx.now);
+        cx.state(cx.facts.view_key(cx.revision()), |Changed(at)| *at = cx.now);
     }
     NotChecked
 }
@@ -84,7 +84,7 @@ fn how_advertised(cx: &Cx, call: &Call, uri: &str) -> Option<String> {
     let offered = cx.existing_state(call.view.with(uri), |Offered(at)| *at)?;
     let has_changed = cx.existing_state(call.view, |Changed(at)| *at >= offered) == Some(true);
     let age = cx.now - offered;
-    if has_changed || age > cx.limits.within {
+    if has_changed || age > cx.limits().within {
         return None;
     }
     Some(format!("the server offered {} before", duration(age)))

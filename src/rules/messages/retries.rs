@@ -127,7 +127,7 @@ fn state_refused(cx: &Cx, answer: &Answer) -> Verdict {
         let was_retried = std::mem::replace(&mut round.was_retried, true);
         let Err(failure) = answer.body else { return Pass };
         let (age, message) = (answer.call.sent - round.at, failure.message());
-        if was_retried || age > cx.limits.within || !refusal::mentions_request_state(message.as_bytes()) {
+        if was_retried || age > cx.limits().within || !refusal::mentions_request_state(message.as_bytes()) {
             return NotChecked;
         }
         let age = duration(age);

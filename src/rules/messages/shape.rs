@@ -37,7 +37,7 @@ fn judge(cx: &Cx, from: Party, method: Method, checked: Option<&Checked>) -> Ver
     };
     let pointer = &mismatch.pointer;
     let finding =
-        Finding::new(format!("In {} under {}, {pointer} {}", method.name(), cx.revision.name(), mismatch.problem))
+        Finding::new(format!("In {} under {}, {pointer} {}", method.name(), cx.revision().name(), mismatch.problem))
             .in_message(from, pointer)
             .evidence(pointer)
             .about(method as u64);

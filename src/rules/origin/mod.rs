@@ -63,7 +63,7 @@ fn judge(cx: &Cx, reply: &Reply) -> Verdict {
     if has_other_reason && !is_about_origin {
         return NotChecked;
     }
-    if !(V2025_11_25..=Later).contains(&cx.revision) || cx.facts.transport == Transport::HttpSse {
+    if !(V2025_11_25..=Later).contains(&cx.revision()) || cx.facts.transport == Transport::HttpSse {
         return if is_about_origin { Pass } else { NotChecked };
     }
     Finding::new(format!("A request from the foreign origin {} got {}; expected 403", quoted(&origin), reply.status))

@@ -60,7 +60,7 @@ fn handed_out(cx: &Cx, page: &Paged) -> Verdict {
     Finding::new(format!(
         "A page of {} tools had a nextCursor that this client did not follow within {}",
         page.items,
-        duration(cx.limits.after)
+        duration(cx.limits().after)
     ))
     .unless(reader)
     .into()

@@ -60,7 +60,7 @@ fn collapse(cx: &Cx, concluded: &Concluded) -> Verdict {
             return if failures == 0 && concluded.outcome != Outcome::HttpError { Pass } else { NotChecked };
         }
         // A server that none of them reached was down before the burst.
-        if failures >= cx.limits.count && !concluded.call.is_open() && cx.facts.response.is_none() {
+        if failures >= cx.limits().count && !concluded.call.is_open() && cx.facts.response.is_none() {
             return NotChecked;
         }
         Finding::new(format!("Of {}, none was throttled and {failures} failed or stalled", burst(cx, concluded.call)))
@@ -69,7 +69,12 @@ fn collapse(cx: &Cx, concluded: &Concluded) -> Verdict {
 }
 
 fn burst(cx: &Cx, call: &Call) -> String {
-    format!("{} {} requests from one caller within {}", cx.limits.count, call.method.name(), duration(cx.limits.within))
+    format!(
+        "{} {} requests from one caller within {}",
+        cx.limits().count,
+        call.method.name(),
+        duration(cx.limits().within)
+    )
 }
 
 /// One caller's recent requests of one method.
@@ -98,14 +103,14 @@ fn count(
     cx.state(cx.facts.caller.id().with(call.method_name()), |Burst { window, paused_until }| {
         let verdict = if *is_throttled {
             Pass
-        } else if cx.now >= *paused_until && window.mark(call.sent, is_bad, cx.limits) {
+        } else if cx.now >= *paused_until && window.mark(call.sent, is_bad, cx.limits()) {
             when_full(window)
         } else {
             NotChecked
         };
         if *is_throttled || matches!(verdict, Fail(_)) {
             window.clear();
-            *paused_until = cx.now + cx.limits.within;
+            *paused_until = cx.now + cx.limits().within;
         }
         verdict
     })

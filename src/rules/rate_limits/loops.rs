@@ -63,14 +63,14 @@ fn count_failure(cx: &Cx, call: &Call, failures: &mut Failures) -> Verdict {
     }
     failures.ids.rotate_right(1);
     failures.ids[0] = id;
-    if !failures.window.mark(cx.now, true, cx.limits) {
+    if !failures.window.mark(cx.now, true, cx.limits()) {
         return NotChecked;
     }
     *failures = Failures::default();
     Finding::new(format!(
         "The same call with the same arguments failed {} times within {}",
-        cx.limits.count,
-        duration(cx.limits.within)
+        cx.limits().count,
+        duration(cx.limits().within)
     ))
     .into()
 }
@@ -143,12 +143,12 @@ fn reopened(cx: &Cx, _: &Reply) -> Verdict {
         let Some(ended) = ended.take() else { return NotChecked };
         // A tenth is allowed for timers that fire early and for our own delay.
         let is_as_asked = delay.is_some_and(|delay| cx.now - ended >= delay.mul_f32(0.9));
-        require(is_as_asked || !window.mark(cx.now, true, cx.limits), || {
+        require(is_as_asked || !window.mark(cx.now, true, cx.limits()), || {
             window.clear();
             Finding::new(format!(
                 "One caller's stream was reopened {} times within {}",
-                cx.limits.count,
-                duration(cx.limits.within)
+                cx.limits().count,
+                duration(cx.limits().within)
             ))
         })
     })
@@ -174,12 +174,12 @@ fn flood(cx: &Cx, sent: &Sent) -> Verdict {
         return NotChecked;
     }
     cx.state(Key::default().with(cx.facts.id), |window: &mut Window| {
-        require(!window.mark(cx.now, true, cx.limits), || {
+        require(!window.mark(cx.now, true, cx.limits()), || {
             window.clear();
             Finding::new(format!(
                 "One stream carried {} list-changed notifications within {}",
-                cx.limits.count,
-                duration(cx.limits.within)
+                cx.limits().count,
+                duration(cx.limits().within)
             ))
         })
     })

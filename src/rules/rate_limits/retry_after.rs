@@ -15,7 +15,7 @@ pub static MISSING: Rule = Rule {
     fix: "Send Retry-After with whole seconds or an HTTP date.",
     needs: "a 429",
     field: Some("/response/headers/retry-after"),
-    hooks: &[Hook::Reply(missing)],
+    hooks: &[Hook::Refusal(missing)],
     ..Rule::over_http(&CHECK)
 };
 
@@ -45,7 +45,7 @@ pub static IGNORED: Rule = Rule {
     limits: Limits { count: 5, ..Limits::NONE },
     state: WINDOWS,
     is_incidental: true,
-    hooks: &[Hook::Reply(asked_to_wait), Hook::Request(ignored)],
+    hooks: &[Hook::Refusal(asked_to_wait), Hook::Request(ignored)],
     ..Rule::over_http(&CHECK)
 };
 
@@ -79,7 +79,7 @@ fn ignored(cx: &Cx, (): &()) -> Verdict {
     cx.existing_state(cx.facts.caller.agent(), |Throttled { until, window }| {
         let Some(deadline) = *until else { return NotChecked };
         let left = deadline - cx.now;
-        if !left.is_zero() && !window.mark(cx.now, true, cx.limits) {
+        if !left.is_zero() && !window.mark(cx.now, true, cx.limits()) {
             return NotChecked;
         }
         window.clear();
@@ -89,7 +89,7 @@ fn ignored(cx: &Cx, (): &()) -> Verdict {
         require(left.is_zero(), || {
             Finding::new(format!(
                 "The client sent {} more requests though Retry-After has {} to go",
-                cx.limits.count,
+                cx.limits().count,
                 duration(left)
             ))
         })

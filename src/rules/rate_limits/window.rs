@@ -30,7 +30,10 @@ impl Window {
     pub fn mark(&mut self, at: Time, is_bad: bool, limits: &Limits) -> bool {
         // Calls end in another order than they began, so an event may belong a little before the end.
         let later = self.marks.iter().rev().take_while(|(other, _)| *other > at).count();
-        self.marks.insert(self.marks.len() - later, (at, is_bad));
+        match later {
+            0 => self.marks.push_back((at, is_bad)),
+            _ => self.marks.insert(self.marks.len() - later, (at, is_bad)),
+        }
         self.bad_marks += usize::from(is_bad);
 
         let latest = self.marks.back().map_or(at, |(latest, _)| *latest);

@@ -104,7 +104,7 @@ fn reused(cx: &Cx, (): &()) -> Verdict {
         return Pass;
     }
     let posts = cx.facts.session.posts_since_refusal as usize;
-    if posts < cx.limits.count {
+    if posts < cx.limits().count {
         return NotChecked;
     }
     Finding::new(format!(

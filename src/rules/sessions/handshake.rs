@@ -33,12 +33,12 @@ fn judge(cx: &Cx, call: &Call, verb: &str) -> Verdict {
         return NotChecked;
     }
     let waited = cx.facts.timeline.since(call.sent, cx.now);
-    require(waited <= cx.limits.after, || {
+    require(waited <= cx.limits().after, || {
         Finding::new(format!(
             "{} {verb} {}; expected an answer within {}",
             call.method.name(),
             duration(waited),
-            duration(cx.limits.after)
+            duration(cx.limits().after)
         ))
     })
 }

@@ -95,8 +95,8 @@ fn guessable(cx: &Cx, reply: &Reply) -> Verdict {
     let Some(id) = headers::visible(id) else { return NotChecked };
     let this = Counter::read(cx, id);
     let last = cx.state(Key::default(), |LastId(last)| std::mem::replace(last, this));
-    if id.len() < cx.limits.length {
-        let (length, least) = (id.len(), cx.limits.length);
+    if id.len() < cx.limits().length {
+        let (length, least) = (id.len(), cx.limits().length);
         return Finding::new(format!("The session id has a length of {length}; expected at least {least}")).into();
     }
     if this.zip(last).is_some_and(|(this, last)| this.follows(last)) {

@@ -49,11 +49,11 @@ fn judge(cx: &Cx, reply: &Reply) -> Verdict {
     }
     let age = cx.facts.opened - began;
     let is_new_step = Some(Step::of(method)) > session.reached;
-    if !reply.disowns_session || session.is_closing || age > cx.limits.after || !is_new_step {
+    if !reply.disowns_session || session.is_closing || age > cx.limits().after || !is_new_step {
         return NotChecked;
     }
     let (sessions, in_turn, first) = cx.state(Key::default(), |losses: &mut Losses| {
-        if losses.sessions == 0 || cx.now - losses.last_in_turn > cx.limits.within {
+        if losses.sessions == 0 || cx.now - losses.last_in_turn > cx.limits().within {
             *losses = Losses { first: cx.now, ..Losses::default() };
         }
         if session.refused.is_none() {
@@ -65,7 +65,7 @@ fn judge(cx: &Cx, reply: &Reply) -> Verdict {
         }
         (losses.sessions, losses.in_turn, losses.first)
     });
-    if in_turn < cx.limits.count {
+    if in_turn < cx.limits().count {
         return NotChecked;
     }
     let message = format!(

@@ -48,7 +48,7 @@ fn needs_answer(method: Method) -> bool {
 }
 
 fn patience(cx: &Cx, method: Method) -> Duration {
-    if method == Method::Elicit { cx.limits.after * PERSON_FACTOR } else { cx.limits.after }
+    if method == Method::Elicit { cx.limits().after * PERSON_FACTOR } else { cx.limits().after }
 }
 
 fn unanswered((method, waited): (Method, Duration), then: &str) -> Finding {
@@ -98,7 +98,7 @@ fn outlived(cx: &Cx, closed: &Closed) -> Verdict {
     }
     let finding = unanswered(ask, ", and has dropped the call that waited for it");
     // A person may have pressed stop.
-    if ask.1 < cx.limits.after / 2 { finding.severity(Info).into() } else { finding.into() }
+    if ask.1 < cx.limits().after / 2 { finding.severity(Info).into() } else { finding.into() }
 }
 
 fn answered(_: &Cx, responded: &Responded) -> Verdict {

@@ -25,7 +25,7 @@ fn buffered(cx: &Cx, answer: &Answer) -> Verdict {
     let progress = &answer.call.progress;
     let Some(first) = progress.first else { return NotChecked };
     let Some(silence) = silence_before_burst(cx, answer.call) else {
-        return if cx.now - first > cx.limits.within { Pass } else { NotChecked };
+        return if cx.now - first > cx.limits().within { Pass } else { NotChecked };
     };
     let Some(head) = &cx.facts.response else { return NotChecked };
     let (cause, fix) = likely_cause(cx, &head.headers);
@@ -48,12 +48,12 @@ fn buffered(cx: &Cx, answer: &Answer) -> Verdict {
 fn silence_before_burst(cx: &Cx, call: &Call) -> Option<Duration> {
     let second_last = call.progress.before_latest?;
     let (gap_end, gap_length) = cx.facts.timeline.gap?;
-    if second_last < gap_end || cx.now - gap_end > cx.limits.within {
+    if second_last < gap_end || cx.now - gap_end > cx.limits().within {
         return None;
     }
     // On a shared stream, silence from before the call is no evidence.
     let silence = gap_length.min(gap_end - call.sent);
-    (silence >= cx.limits.after).then_some(silence)
+    (silence >= cx.limits().after).then_some(silence)
 }
 
 fn likely_cause(cx: &Cx, all: &HeaderList) -> (String, Option<&'static str>) {

@@ -24,7 +24,7 @@ pub static MALFORMED: Rule = Rule {
 fn unfinished(cx: &Cx, (): &()) -> Verdict {
     let timeline = &cx.facts.timeline;
     let waited = timeline.since(timeline.last_byte, cx.now);
-    if !timeline.is_mid_event || waited < cx.limits.after {
+    if !timeline.is_mid_event || waited < cx.limits().after {
         return NotChecked;
     }
     Finding::new(format!("An event has lacked its closing blank line for {}", duration(waited))).into()
@@ -103,7 +103,7 @@ fn cut(cx: &Cx, ended: &Ended) -> Verdict {
     };
     let timeline = &cx.facts.timeline;
     // A legacy server may drop the connection once it has told the client how to resume.
-    let is_polling = cx.revision.is_legacy() && timeline.is_resumable && timeline.retry.is_some();
+    let is_polling = cx.revision().is_legacy() && timeline.is_resumable && timeline.retry.is_some();
     if cx.facts.was_cancelled || is_polling {
         return NotChecked;
     }
@@ -134,7 +134,7 @@ pub static LEFT_OPEN: Rule = Rule {
 fn left_open(cx: &Cx, (): &()) -> Verdict {
     let Some(answered) = cx.facts.timeline.answered else { return NotChecked };
     let waited = cx.facts.timeline.since(answered, cx.now);
-    if cx.facts.stream != Some(StreamKind::Request) || waited < cx.limits.after {
+    if cx.facts.stream != Some(StreamKind::Request) || waited < cx.limits().after {
         return NotChecked;
     }
     Finding::new(format!("The stream is still open {} after its response", duration(waited))).into()

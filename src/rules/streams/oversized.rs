@@ -19,11 +19,11 @@ fn judge(cx: &Cx, answer: &Answer) -> Verdict {
     if answer.call.method != Method::CallTool || !matches!(answer.outcome, Outcome::Ok | Outcome::ToolError) {
         return NotChecked;
     }
-    if answer.size <= cx.limits.bytes {
+    if answer.size <= cx.limits().bytes {
         return Pass;
     }
     let bytes: usize = answer.texts.all().map(str::len).sum();
-    require(bytes <= cx.limits.bytes, || {
-        Finding::new(format!("The result has {bytes} bytes of text; expected at most {}", cx.limits.bytes))
+    require(bytes <= cx.limits().bytes, || {
+        Finding::new(format!("The result has {bytes} bytes of text; expected at most {}", cx.limits().bytes))
     })
 }

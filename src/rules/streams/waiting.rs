@@ -25,10 +25,10 @@ fn silent(cx: &Cx, (): &()) -> Verdict {
     }
     let timeline = &cx.facts.timeline;
     let silence = timeline.since(timeline.last_byte, cx.now);
-    if silence >= cx.limits.after {
+    if silence >= cx.limits().after {
         return Finding::new(format!("A long-lived stream has carried no byte for {}", duration(silence))).into();
     }
-    let was_kept_alive = timeline.last_byte - cx.facts.opened >= cx.limits.after;
+    let was_kept_alive = timeline.last_byte - cx.facts.opened >= cx.limits().after;
     if was_kept_alive { Pass } else { NotChecked }
 }
 
@@ -48,7 +48,7 @@ pub static HEADERS_LATE: Rule = Rule {
 
 fn headers_late(cx: &Cx, (): &()) -> Verdict {
     let waited = cx.facts.timeline.since(cx.facts.opened, cx.now);
-    if cx.facts.response.is_some() || waited < cx.limits.after {
+    if cx.facts.response.is_some() || waited < cx.limits().after {
         return NotChecked;
     }
     Finding::new(format!("A GET for a stream has had no response headers for {}", duration(waited))).into()
@@ -88,7 +88,7 @@ fn stalled(cx: &Cx, call: &Call) -> Verdict {
     let is_arriving = facts.is_http() && (facts.stream.is_none() || facts.timeline.is_mid_event);
     let last_heard = if is_arriving { call.heard.max(facts.timeline.last_byte) } else { call.heard };
     let silence = facts.timeline.since(last_heard, cx.now);
-    if silence < cx.limits.after || !cx.sees_cancellations(call) {
+    if silence < cx.limits().after || !cx.sees_cancellations(call) {
         return NotChecked;
     }
     let finding = Finding::new(format!("The request has had neither response nor progress for {}", duration(silence)));
@@ -130,7 +130,7 @@ fn gave_up(cx: &Cx, Closed { call, outcome, has_response }: &Closed) -> Verdict 
     }
     let Some(cancelled) = call.cancelled else {
         let rest =
-            if cx.revision.is_legacy() { ", without a cancellation, so the server may go on working" } else { "" };
+            if cx.revision().is_legacy() { ", without a cancellation, so the server may go on working" } else { "" };
         return Finding::new(format!("The client left after waiting {}{rest}", duration(cx.now - call.sent))).into();
     };
     let rest = if *has_response {

@@ -40,7 +40,7 @@ pub static EXPIRING: Rule = Rule {
 
 fn expiring(cx: &Cx, seen: &Expiry) -> Verdict {
     let left = seen.not_after - cx.now.date();
-    if left >= cx.limits.within {
+    if left >= cx.limits().within {
         return Pass;
     }
     let whose = match seen.which {

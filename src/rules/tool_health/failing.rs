@@ -40,7 +40,7 @@ fn never_works(cx: &Cx, assessment: &Assessment) -> Verdict {
     };
     let evidence: usize =
         Cause::ALL.iter().map(|cause| weight(*cause) * unbroken.counts[*cause as usize] as usize).sum();
-    if evidence / weight(Cause::Crash) < cx.limits.count {
+    if evidence / weight(Cause::Crash) < cx.limits().count {
         return NotChecked;
     }
     let calls = unbroken.counts.iter().sum();

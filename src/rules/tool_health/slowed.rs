@@ -24,7 +24,7 @@ fn slowed(cx: &Cx, assessment: &Assessment) -> Verdict {
         Trend::Steady => return Pass,
         Trend::Worse(slowed) => &**slowed,
     };
-    require(takes.saturating_sub(*took) < cx.limits.after, || {
+    require(takes.saturating_sub(*took) < cx.limits().after, || {
         Finding::new(format!(
             "Tool {} has become slower: {} of its last {} calls took about {}, against {} in {earlier_calls} earlier calls{}",
             tool_name(cx),

@@ -45,13 +45,13 @@ fn times_out(cx: &Cx, Closed { call, has_response, .. }: &Closed) -> Verdict {
         return NotChecked;
     }
     let calls = cx.state(cx.facts.tool_key(tool), |run: &mut Run| {
-        if waited.abs_diff(run.waited) > waited / 10 || cx.now - run.since > cx.limits.within {
+        if waited.abs_diff(run.waited) > waited / 10 || cx.now - run.since > cx.limits().within {
             *run = Run { waited, since: cx.now, calls: 0 };
         }
         run.calls += 1;
         run.calls
     });
-    require(calls < cx.limits.count, || {
+    require(calls < cx.limits().count, || {
         let (tool, said) = (tool_name(cx), quoted(&error.text));
         Finding::new(format!(
             "Tool {tool} has timed out {calls} times, each after about {}, with {said}",

@@ -49,12 +49,12 @@ fn name_invalid(cx: &Cx, tool: &Definition) -> Verdict {
     if let Some(odd) = name.chars().find(|c| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '-' | '.')) {
         return Finding::new(format!("{} has {odd:?} in its name", tool.name())).into();
     }
-    require((1..=cx.limits.length).contains(&name.len()), || {
+    require((1..=cx.limits().length).contains(&name.len()), || {
         Finding::new(format!(
             "{} has a name of {} characters; expected 1 to {}",
             tool.name(),
             name.len(),
-            cx.limits.length
+            cx.limits().length
         ))
     })
 }

@@ -49,7 +49,7 @@ fn invalid(cx: &Cx, tool: &Definition) -> Verdict {
 
 /// `None` when it cannot be told.
 fn fault_in(schema: Json, cx: &Cx) -> Option<Option<String>> {
-    Some(schema_fault(schema, cx.revision)?.or_else(|| dangling_reference(schema)))
+    Some(schema_fault(schema, cx.revision())?.or_else(|| dangling_reference(schema)))
 }
 
 fn dangling_reference(root: Json) -> Option<String> {

@@ -47,7 +47,7 @@ pub static FLAPPING: Rule = Rule {
 
 fn flapping(cx: &Cx, listing: &Listing) -> Verdict {
     let Some(relisting) = listing.relisting else { return NotChecked };
-    require((relisting.returns as usize) < cx.limits.count, || {
+    require((relisting.returns as usize) < cx.limits().count, || {
         let lead = "The tool list goes back and forth, so replicas disagree";
         with_age(describe(lead, listing, listing.differences), relisting).named("any list")
     })

@@ -86,7 +86,7 @@ fn message_fault(cx: &Cx, TaskReport { task, pointer, occasion }: &TaskReport, s
                 "Mark the task as cancelled before answering, and refuse with -32602 to cancel one that has ended.",
             )
         }
-        TaskOccasion::Created if cx.revision.is_legacy() && status != "working" => {
+        TaskOccasion::Created if cx.revision().is_legacy() && status != "working" => {
             Finding::new(format!("In a new task, {}", has_status("working")))
                 .severity(Info)
                 .fix("Create every task as working, and let the next poll show what became of it.")
@@ -106,7 +106,7 @@ impl Task {
             return None;
         }
         let is_taken = self.creation.as_ref().is_some_and(|earlier| earlier.call != call.digest) && self.is_running(cx);
-        let millis = report.task.get(if cx.revision.is_legacy() { "ttl" } else { "ttlMs" }).float();
+        let millis = report.task.get(if cx.revision().is_legacy() { "ttl" } else { "ttlMs" }).float();
         let creation = Creation {
             call: call.digest,
             at: call.sent,
@@ -133,7 +133,7 @@ impl Task {
             return None;
         }
         // The extension lets a server mark a task as failed once its time is up.
-        if status == "failed" && cx.revision.is_modern() && !self.is_within_its_time(cx) {
+        if status == "failed" && cx.revision().is_modern() && !self.is_within_its_time(cx) {
             return None;
         }
         self.end = ending.map(|ending| (ending, cx.now));
@@ -198,7 +198,7 @@ fn judge_acceptance(cx: &Cx, answer: &Answer) -> Verdict {
     let call = answer.call;
     let is_offered = call.server_capabilities.is_some_and(|declared| declared.has(TOOL_TASKS))
         && call.listed_tool().is_some_and(|tool| tool.task_support != TaskSupport::Forbidden);
-    if !cx.revision.is_legacy() || !is_offered || answer.outcome != Outcome::Ok {
+    if !cx.revision().is_legacy() || !is_offered || answer.outcome != Outcome::Ok {
         return NotChecked;
     }
     Finding::new("The tool runs as a task and was asked to, but the answer has no /result/task")

@@ -25,7 +25,7 @@ fn judge(cx: &Cx, answer: &Answer) -> Verdict {
         return NotChecked;
     }
     let checked =
-        if cx.revision.is_modern() { routing_fault(cx, answer.call) } else { negotiation_fault(cx, answer.call) };
+        if cx.revision().is_modern() { routing_fault(cx, answer.call) } else { negotiation_fault(cx, answer.call) };
     let Some(fault) = checked else { return NotChecked };
     let Some(finding) = fault else { return Pass };
     if matches!(answer.outcome, Outcome::Ok | Outcome::Unfinished) {
