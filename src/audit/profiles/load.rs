@@ -91,15 +91,9 @@ impl Profiles {
             });
         }
         let conditions = conditions.read;
-        let mut limits_by_condition = vec![Vec::new(); conditions.len()];
-        for (profile_index, profile) in all.iter().enumerate() {
-            for (limit_index, limit) in profile.limits.iter().enumerate() {
-                limits_by_condition[limit.condition].push((profile_index, limit_index));
-            }
-        }
         Ok(Self {
+            limits_by_condition: super::limits_by_condition(&all, conditions.len()),
             all,
-            limits_by_condition,
             digest: XxHash3_64::oneshot(format!("{overrides:?}").as_bytes()),
             safe_result_bytes: conditions.iter().filter_map(responses::safe_bytes).min().unwrap_or(usize::MAX),
             shortest_timeout: conditions.iter().filter_map(responses::timeout).min().unwrap_or(Duration::MAX),

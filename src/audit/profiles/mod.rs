@@ -95,4 +95,22 @@ impl Profiles {
         let places = self.limits_by_condition[condition].iter();
         places.map(|&(profile, limit)| (&self.all[profile], &self.all[profile].limits[limit]))
     }
+
+    /// Without any other client's profile.
+    #[cfg(test)]
+    pub fn only(mut self, name: &str) -> Self {
+        self.all.retain(|profile| *profile.name == *name);
+        self.limits_by_condition = limits_by_condition(&self.all, self.conditions.len());
+        self
+    }
+}
+
+fn limits_by_condition(profiles: &[Profile], conditions: usize) -> Vec<Vec<(usize, usize)>> {
+    let mut places = vec![Vec::new(); conditions];
+    for (profile_index, profile) in profiles.iter().enumerate() {
+        for (limit_index, limit) in profile.limits.iter().enumerate() {
+            places[limit.condition].push((profile_index, limit_index));
+        }
+    }
+    places
 }

@@ -167,9 +167,7 @@ cases! {
 /// Names this client, and forgets all others.
 fn only(name: &'static str) -> impl FnOnce(&mut Settings) {
     move |settings| {
-        let mut profiles = Profiles::new(&Default::default()).unwrap();
-        profiles.all.retain(|profile| *profile.name == *name);
-        settings.profiles = profiles.into();
+        settings.profiles = Profiles::new(&Default::default()).unwrap().only(name).into();
         settings.clients = vec![name.into()];
     }
 }
