@@ -1,5 +1,7 @@
 //! What a party declared, reduced to the few facts that rules ask about.
 
+use serde_json::{Value, json};
+
 use super::{json::Json, method::Method};
 
 #[derive(Clone, Copy, Debug, Default, Hash)]
@@ -58,11 +60,17 @@ impl Capabilities {
     }
 
     /// A declaration that reads as the same.
-    pub fn to_json(self) -> serde_json::Value {
-        let mut declared = serde_json::json!({});
+    pub fn to_json(self) -> Value {
+        let mut declared = json!({});
         for name in NAMES.into_iter().filter(|name| self.has(name)) {
-            let place = name.split('.').fold(&mut declared, |parent, part| &mut parent[part]);
-            *place = serde_json::json!({});
+            let path = match name {
+                TASKS_EXTENSION => vec!["extensions", name],
+                UNKNOWN_EXTENSION => vec!["extensions", "com.example/unknown"],
+                _ => name.split('.').collect(),
+            };
+            let is_flag = matches!(path[..], [_, "listChanged" | "subscribe"]);
+            let place = path.into_iter().fold(&mut declared, |parent, part| &mut parent[part]);
+            *place = if is_flag { json!(true) } else { json!({}) };
         }
         declared
     }
@@ -146,5 +154,23 @@ impl Subscription {
             Method::Acknowledged | Method::Cancelled | Method::Other => true,
             _ => false,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::json::Document;
+
+    fn read(declared: &Value) -> Capabilities {
+        Capabilities::read(Document::parse(declared.to_string().as_bytes()).ok().unwrap().root()).unwrap()
+    }
+
+    #[test]
+    fn a_written_declaration_reads_as_the_same() {
+        let all = read(&Capabilities::ALL.to_json());
+        assert_eq!(Vec::from_iter(NAMES.into_iter().filter(|name| all.has(name))), NAMES);
+        let some = json!({"tools": {"listChanged": true}, "resources": {}, "extensions": {TASKS_EXTENSION: {}}});
+        assert_eq!(read(&some).to_json(), some);
     }
 }
