@@ -114,6 +114,16 @@ async fn another_origin_is_asked_only_when_allowed_and_gets_none_of_the_users_he
 }
 
 #[tokio::test]
+async fn a_header_that_is_given_twice_is_sent_twice() {
+    let server = Server::with(|_| None).await;
+    Probed::by(&mut command(&[&server.url, "-H", "X-Tag: a", "-H", "X-Tag: b"])).await;
+    assert!(!server.seen(|seen| seen.is("tools/list")).is_empty());
+    assert!(
+        server.seen(|seen| seen.is("tools/list") && seen.headers.get_all("x-tag").iter().ne(["a", "b"])).is_empty()
+    );
+}
+
+#[tokio::test]
 async fn no_credential_is_written_out_however_it_is_given() {
     let server = Server::with(|seen| {
         let echo = format!("{} {:?}", seen.uri, seen.headers);

@@ -94,11 +94,10 @@ impl Endpoint {
         if request.credential == CredentialChoice::Given {
             headers.extend(self.remote.credentials.clone());
         }
+        for name in request.headers.keys() {
+            headers.remove(name);
+        }
         headers
-            .into_iter()
-            .filter_map(|(name, value)| Some((name?, value)))
-            .filter(|(name, _)| !request.headers.contains_key(name))
-            .collect()
     }
 
     /// The request's own headers, with the invalid token wherever the user's credential would go.
