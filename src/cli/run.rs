@@ -78,8 +78,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 /// A signal for us goes to the command, so that a cancelled job still ends in a report.
 fn wait_for(mut command: Command) -> std::io::Result<ExitStatus> {
-    let mut signals = Signals::catch()?;
-    signals.forward(&mut command.spawn()?)
+    let mut child = command.spawn()?;
+    // Only now, so that the command inherits the signals that we were told to ignore, as under nohup.
+    Signals::catch()?.forward(&mut child)
 }
 
 /// The upstream's URL with the proxy's address. The proxy adds no credential, so its user, password and query stay.

@@ -39,6 +39,9 @@ pub struct Report {
     pub since: Option<Time>,
     /// For each upstream, every check in the catalogue's order.
     pub checks: Vec<CheckReport>,
+    /// Nothing is known of clients and tools, so their empty tables do not mean that there were none.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_tables: bool,
     /// For each upstream, those in the most trouble first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub clients: Vec<ClientReport>,

@@ -101,7 +101,7 @@ impl Reader {
                 Policy { window, repeat_interval: Duration::ZERO, rules: Default::default(), silences: [].into() };
             output.reporter(&check.upstream, policy)?.restore(counts);
         }
-        Ok(Report { skipped: saved.skipped, ..output.report_since(Some(since), saved.generated) })
+        Ok(Report { skipped: saved.skipped, lacks_tables: true, ..output.report_since(Some(since), saved.generated) })
     }
 }
 

@@ -49,6 +49,14 @@ async fn run_passes_on_a_signal_and_keeps_stdout_for_the_report() {
 }
 
 #[tokio::test]
+async fn under_nohup_the_command_of_run_outlives_a_hangup() {
+    let upstream = Upstream::start(pong).await;
+    let arguments = ["run", "--upstream", &upstream.url, "--", "sh", "-c", "kill -HUP $$; exit 7"];
+    let ran = captured("nohup").arg(env!("CARGO_BIN_EXE_mcp-lookout")).args(arguments).output();
+    assert_eq!(within("the end", ran).await.unwrap().status.code(), Some(7));
+}
+
+#[tokio::test]
 async fn run_gives_each_host_of_a_staging_file_a_port() {
     let (a, b, folder) = (Upstream::start(pong).await, Upstream::start(pong).await, Folder::new());
     let text = format!(
@@ -108,6 +116,10 @@ async fn since_counts_neither_the_faults_nor_the_passes_before_it() {
     proxy.stop().await;
     assert_eq!(token_in_url(&folder.path("data"), &fixed_at).await.0, 0);
     assert_eq!(token_in_url(&folder.path("data"), "1h").await, (1, "failed".into()));
+    // The folder keeps no counts of clients and tools by time, which must not read as none.
+    let counts = async |flags: &[&str]| run(&[&["report", &folder.path("data")], flags].concat()).await.stdout;
+    assert_has(&counts(&[]).await, " seen, 0 stuck");
+    assert!(!counts(&["--since=1h"]).await.contains(" seen, 0 stuck"));
 }
 
 #[tokio::test]

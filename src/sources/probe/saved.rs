@@ -41,7 +41,7 @@ pub fn probe_saved(path: &Path, mut audit: AuditConfig, process: &ProcessConfig)
         exchange.feed(event, live::now());
     }
 
-    let mut report = output.report(live::now());
+    let mut report = Report { lacks_tables: true, ..output.report(live::now()) };
     ensure!(
         report.skipped == 0,
         "the list in {} is too large or too deep to audit; see --audit-limit",

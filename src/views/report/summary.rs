@@ -180,7 +180,9 @@ impl TrafficCounts {
 /// A probe's report has no agents in it, and that of an early release has no tables, which must not read as zeros.
 fn follows_agents(report: &Report) -> bool {
     let is_probe = !report.revisions.is_empty();
-    !is_probe && report.checks.iter().any(|check| matches!(&*check.check, "clients" | "tool-health"))
+    !is_probe
+        && !report.lacks_tables
+        && report.checks.iter().any(|check| matches!(&*check.check, "clients" | "tool-health"))
 }
 
 /// A certificate is judged without any request, so it does not count.
@@ -193,6 +195,9 @@ pub fn saw_no_traffic(report: &Report) -> bool {
 fn shows_enough(report: &Report, upstream: &str, checks: &[CheckReport]) -> bool {
     if checks.iter().filter(|check| check.state == State::Passed).count() < FEWEST_TELLING_CHECKS {
         return false;
+    }
+    if report.lacks_tables {
+        return checks.iter().any(|check| *check.check == *"tool-health" && check.state == State::Passed);
     }
     if !follows_agents(report) {
         return true;
