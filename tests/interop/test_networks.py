@@ -124,14 +124,13 @@ def test_forward_proxy(processes, servers, manual):
     through = ["--upstream-proxy", f"http://ci:{PASSWORD}@127.0.0.1:{port}"]
     tls = ["--upstream-ca", "ca.pem", "--upstream-cert", "client.pem", "--upstream-key", "client.key"]
     probed = report(processes, "probe", f"https://127.0.0.1:{secure}/mcp", *tls, *through)
-    command = next(rule["reproduce"] for rule in rules(probed).values() if "curl" in rule.get("reproduce", ""))
+    command = rules(probed)["unknown-tool-wrong-channel"]["reproduce"]
     assert PASSWORD not in json.dumps(probed)
     repeated = processes.start(
         "curl", ["sh", "-c", command], {"MCP_PROXY_USER": f"ci:{PASSWORD}", "no_proxy": "", "NO_PROXY": ""}
     )
     answer = repeated.output()
-    assert "Connection established" in answer and "server: nginx" in answer
-    assert "No required SSL certificate" not in answer
+    assert "Connection established" in answer and "server: nginx" in answer and "jsonrpc" in answer
     barred = lookout(processes, "pin", f"http://127.0.0.1:{servers['search']}/search/mcp", *through)
     assert "it must allow CONNECT to this host and port" in barred.stderr
 

@@ -30,6 +30,9 @@ def manual(processes, releases):
 
 
 def test_release_two_fails_only_on_the_fault_that_it_adds(manual, releases, tmp_path):
+    # With the added tool the test makes over 30 calls, which a fast machine sends as a burst.
+    (tmp_path / "lookout.toml").write_text("rules.burst-unthrottled.count = 100")
+    manual.env["MCP_LOOKOUT_CONFIG"] = "lookout.toml"
     manual.run("make-baseline")
     assert "tool-error-without-message" in fired(json.loads((tmp_path / "mcp-baseline.json").read_text()))
     assert "0 new, 0 fixed" in manual.run("use-baseline")
@@ -38,8 +41,7 @@ def test_release_two_fails_only_on_the_fault_that_it_adds(manual, releases, tmp_
     printed = manual.run("use-baseline", expected_code=1)
     compared = [line.split() for line in printed.split("Against the baseline\n")[1].splitlines() if line]
     assert [line[2] for line in compared if line[:2] == ["new", "error"]] == ["tool-failing"]
-    # With the added tool the test makes over 30 calls, which a fast machine sends as a burst.
-    assert {line[2] for line in compared if line[:2] == ["new", "warning"]} <= {"burst-unthrottled"}
+    assert not [line for line in compared if line[:2] == ["new", "warning"]]
     known = {(line[0], line[-1]) for line in compared if "tool-error-without-message" in line}
     assert known == {("fixed", "check_stock]"), ("unchanged", "find_coupon]")}
     rows = {line.split()[0]: line for line in printed.split("Changes to the tools")[1].splitlines()[1:6]}
