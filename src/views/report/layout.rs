@@ -3,8 +3,9 @@
 use super::baseline::Comparison;
 use super::document::{Block, Span, Text, code, joined, link, plain, prose, toned};
 use super::findings::{self, Kind, Line};
-use super::outcomes::{self, Note, Row, Table};
+use super::outcomes;
 use super::summary::ReportSummary;
+use super::table::{Note, Row, Table};
 use super::urgency::{self, Ranked};
 use super::verdict::Verdict;
 use super::{compatibility, overview};

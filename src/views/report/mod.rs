@@ -16,6 +16,7 @@ mod overview;
 mod sarif;
 pub mod saved;
 mod summary;
+mod table;
 #[cfg(test)]
 mod tests;
 mod text;

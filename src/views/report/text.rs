@@ -4,8 +4,9 @@ use anstyle::{AnsiColor, Style};
 
 use super::compatibility;
 use super::findings::{self, Line};
-use super::outcomes::{self, Table};
+use super::outcomes;
 use super::summary::ReportSummary;
+use super::table::Table;
 use super::urgency::{self, Ranked};
 use super::verdict::Verdict;
 use crate::audit::rule::Severity;

@@ -2,7 +2,9 @@
 
 mod affected;
 mod feed;
+mod file;
 mod line;
+mod proxy;
 mod summary;
 
 pub use feed::{Feed, FeedEvent};

@@ -12,7 +12,7 @@ use serde::Serialize;
 use tools::ToolChange;
 
 use super::findings::{self, Kind, Line, counted};
-use super::outcomes::Table;
+use super::table::Table;
 use crate::audit::Time;
 use crate::audit::rule::Severity;
 use crate::output::{CaseReport, CheckReport, Record, Report, RuleReport};

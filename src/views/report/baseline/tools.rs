@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use super::{Side, finding::Finding};
 use crate::output::{Redacted, State, ToolReport, ToolSummary, ToolsetReport};
-use crate::views::report::outcomes::{self, Cell, Row, Table, failure_rate, latency};
+use crate::views::report::outcomes::{self, failure_rate, latency};
+use crate::views::report::table::{Cell, Row, Table, cut};
 
 const MOST_ROWS: usize = 50;
 
@@ -143,6 +144,6 @@ pub fn table<'a>(tools: impl Iterator<Item = &'a ToolChange>) -> Option<Table> {
         legend: Some("those of the baseline and then of this report, where they differ"),
         columns: ["tool", "definition", "calls", "failures", "median", "p95", ""],
         rows: tools.iter().take(MOST_ROWS).map(|tool| tool.row()).collect(),
-        cut: outcomes::cut(tools.len().saturating_sub(MOST_ROWS), "tool", "the least changed".into()),
+        cut: cut(tools.len().saturating_sub(MOST_ROWS), "tool", "the least changed".into()),
     })
 }
