@@ -9,6 +9,7 @@ use crate::protocol::{
     headers,
     jsonrpc::{METHOD_NOT_FOUND, UNSUPPORTED_VERSION},
     method::Method,
+    oauth::Challenge,
     probing, refusal,
 };
 
@@ -173,7 +174,7 @@ impl Ended<'_> {
     /// From the request to its end, or to its cancellation.
     pub fn waited(&self) -> Duration {
         match self.call {
-            Some(call) => call.cancelled.unwrap_or(self.now) - call.sent,
+            Some(call) => call.waited(self.now),
             None => self.now - self.facts.opened,
         }
     }
@@ -202,16 +203,13 @@ fn is_redirect(facts: &Facts) -> bool {
 
 /// A 403 that asks for a token with more scopes.
 fn is_step_up(facts: &Facts) -> bool {
-    facts.status() == Some(StatusCode::FORBIDDEN)
-        && facts.response_header(header::WWW_AUTHENTICATE).is_some_and(|asked| asked.contains("insufficient_scope"))
+    facts.status() == Some(StatusCode::FORBIDDEN) && Challenge::of(facts.response_headers()).lacks_scope()
 }
 
 /// Whether there was no token, or one that has worked or has expired. Any other should have been accepted.
 fn expects_challenge(ended: &Ended) -> bool {
     let caller = &ended.facts.caller;
-    caller.access() != Access::Unverified
-        || is_step_up(ended.facts)
-        || caller.token_expiry().is_some_and(|expiry| expiry <= ended.now.date())
+    caller.access() != Access::Unverified || is_step_up(ended.facts) || caller.has_expired_token(ended.now)
 }
 
 fn is_wrong_path(facts: &Facts, code: Option<i64>) -> bool {

@@ -1,6 +1,6 @@
 //! One request of the client, reduced to what its answer will be judged against.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use twox_hash::XxHash3_64;
 
@@ -17,7 +17,7 @@ use crate::{
         json::Json,
         jsonrpc::{Id, Invocation},
         method::Method,
-        probing,
+        probing, refusal,
         revision::Revision,
         trace::TraceContext,
     },
@@ -25,6 +25,8 @@ use crate::{
 };
 
 const MAX_NAME_BYTES: usize = 200;
+/// An older list may lack a tool that was added since.
+const FRESH_LIST: Duration = Duration::from_secs(300);
 
 /// Whether the called tool is in the caller's complete, current list.
 #[derive(Default)]
@@ -299,11 +301,22 @@ impl Call {
         self.is_open() && self.cancelled.is_none() && !self.may_be_cancelled && self.method != Method::Listen
     }
 
+    /// Until `now`, or until it was cancelled.
+    pub fn waited(&self, now: Time) -> Duration {
+        self.cancelled.unwrap_or(now) - self.sent
+    }
+
     pub fn listed_tool(&self) -> Option<&Tool> {
         match &self.listed {
             Listed::Present(tool) => Some(tool),
             _ => None,
         }
+    }
+
+    /// Whether the caller's list lacks the tool, and either that list is fresh or the call's own error agrees.
+    pub fn is_of_unknown_tool(&self) -> bool {
+        let agrees = |error: &CallError| refusal::calls_tool_unknown(refusal::without_wrapper(&error.text).as_bytes());
+        matches!(self.listed, Listed::Absent) && (self.list.age < FRESH_LIST || self.error.as_ref().is_some_and(agrees))
     }
 
     pub fn note_progress(&mut self, value: Option<f64>, now: Time) {

@@ -42,6 +42,11 @@ impl Time {
         Duration::from_micros(self.date().steady)
     }
 
+    /// The date that lies this long before its own.
+    pub fn date_before(self, span: Duration) -> Self {
+        Self::default() + self.since_epoch().saturating_sub(span)
+    }
+
     /// A date and time with its offset, as other programs write it.
     pub fn from_iso8601(text: &str) -> Option<Self> {
         let time = time::OffsetDateTime::parse(text, &time::format_description::well_known::Iso8601::PARSING).ok()?;

@@ -291,6 +291,11 @@ impl<'a> Json<'a> {
     }
 }
 
+/// For what may be one value or a list of them.
+pub fn as_list(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
 /// What a `$ref` points at inside its own schema.
 pub fn local_target<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
     root.pointer(&percent_encoding::percent_decode_str(reference.strip_prefix('#')?).decode_utf8_lossy())

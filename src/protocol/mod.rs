@@ -1,5 +1,6 @@
 //! What MCP looks like on the wire. Nothing here knows of sockets or rules.
 
+pub mod apps;
 pub mod bystanders;
 pub mod capabilities;
 pub mod credential;

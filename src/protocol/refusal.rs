@@ -84,6 +84,14 @@ phrases! {
     mentions_origin = r"\borigin\b|\bcors\b";
 }
 
+/// An error's text without the words that SDKs put before every error, such as `Error calling tool 'find': `.
+pub fn without_wrapper(text: &str) -> &str {
+    static WRAPPER: LazyLock<regex::Regex> = LazyLock::new(|| {
+        regex::Regex::new(r"^(?:(?:Error (?:calling|executing) tool [^\s:]+|MCP error -?[0-9]+|Error): +)+").unwrap()
+    });
+    WRAPPER.find(text).map_or(text, |wrapper| &text[wrapper.end()..])
+}
+
 /// Whether the text is about this very tool's absence. `Error calling tool 'find': order not found` is not.
 pub fn disowns_tool(text: &str, tool: &str) -> bool {
     let plain = text.replace(['\'', '"', '`', ':'], "").to_lowercase();

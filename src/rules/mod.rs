@@ -1,4 +1,4 @@
-//! The rules: a folder for each check, a file for each rule or close family. They do no I/O and know no other rule.
+//! The rules: a folder for each check, a file for each rule or close family. They do no I/O.
 
 mod auth;
 mod clients;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::audit::{HashKey, Key, Time, memory::Identity};
+use crate::protocol::json::as_list;
 
 /// Issuers differ in what they call these things. The first claim that is present counts.
 const CLIENT: [&str; 4] = ["client_id", "azp", "cid", "appid"];
@@ -23,7 +24,7 @@ pub fn identity(claims: &Value, key: &HashKey) -> Option<Identity> {
     }
     let holder = serde_json::json!([claims.get("iss"), subject, client, first(&TENANT)]);
     let rights = RIGHTS.iter().filter_map(|pointer| claims.pointer(pointer));
-    let lists = rights.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+    let lists = rights.flat_map(as_list);
     let scope = scope_key(lists.filter_map(Value::as_str));
     Some(Identity { holder: key.of(holder.to_string().as_bytes()), scope })
 }

@@ -240,6 +240,10 @@ impl Caller {
         self.token_expiry
     }
 
+    pub fn has_expired_token(&self, now: Time) -> bool {
+        self.token_expiry.is_some_and(|expiry| expiry <= now.date())
+    }
+
     /// Those of its credentials that could not turn up in a text by chance.
     pub fn credentials(&self) -> &[Credential] {
         &self.credentials

@@ -16,7 +16,7 @@ use crate::{
         rule::{Answer, Fit, Published},
         tools::Toolset,
     },
-    protocol::{Party, json::Json, method::Method, well_known},
+    protocol::{Party, json::Json, method::Method},
 };
 
 /// `instructions` are those of its result.
@@ -65,7 +65,7 @@ pub fn judge_result(scope: &mut Scope, result: &ToolResult) {
 /// For a call that has closed.
 pub fn judge_time(scope: &mut Scope, call: &Call) {
     let profiles = &scope.settings().profiles;
-    let waited = responses::time_waited(call, scope.now());
+    let waited = call.waited(scope.now());
     if waited < profiles.shortest_timeout / 2 {
         return;
     }
@@ -81,9 +81,7 @@ pub fn judge_time(scope: &mut Scope, call: &Call) {
 
 /// For the metadata of an authorization server.
 pub fn judge_sign_in(scope: &mut Scope, published: &Published) {
-    let is_fallback = scope.facts.request.uri.path() == well_known::AUTHORIZATION_SERVER
-        && scope.memory().discovery.shown().authorization_servers.is_empty();
-    if published.json.is_object() && (published.issuer.is_some() || is_fallback) {
+    if published.json.is_object() && published.is_relied_on {
         ask(scope, None, Subject::SignIn, &Fit::Within);
         let hits = responses::registration(&scope.settings().profiles, published.json);
         judge(scope, None, Subject::SignIn, &hits, None);

@@ -85,7 +85,9 @@ pub fn read_document(scope: &mut Scope, which: Metadata, body: Option<&[u8]>) {
     let document = Document::parse(raw);
     let json = document.as_ref().map(Document::root).unwrap_or_default();
     let issuer = if which == Metadata::AuthorizationServer { named_issuer(scope) } else { None };
-    let published = Published { which, is_named: is_named(scope), issuer: issuer.as_deref(), status, json, raw };
+    let is_relied_on = issuer.is_some() || is_fallback(scope, json);
+    let published =
+        Published { which, is_named: is_named(scope), issuer: issuer.as_deref(), is_relied_on, status, json, raw };
 
     if status != StatusCode::OK {
         if status.is_client_error() && status != StatusCode::TOO_MANY_REQUESTS {
@@ -107,6 +109,15 @@ pub fn read_document(scope: &mut Scope, which: Metadata, body: Option<&[u8]>) {
             client_limits::judge_sign_in(scope, &published);
         }
     }
+}
+
+/// Without resource metadata, clients look for the authorization server's at the root of the endpoint's own origin.
+fn is_fallback(scope: &Scope, json: Json) -> bool {
+    if scope.facts.request.uri.path() != AUTHORIZATION_SERVER {
+        return false;
+    }
+    let shown = scope.memory().discovery.shown();
+    shown.authorization_servers.is_empty() && (json.is_object() || shown.asks_for_token)
 }
 
 /// The entry of `authorization_servers` whose metadata the request asks for.

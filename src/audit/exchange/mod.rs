@@ -21,6 +21,7 @@ mod listing;
 mod messages;
 mod offer;
 mod opening;
+mod relisting;
 mod reply;
 mod reporting;
 mod scope;

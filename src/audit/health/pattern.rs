@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use crate::util::text::CUT_MARK;
+use crate::{protocol::refusal, util::text::CUT_MARK};
 
 /// Stands for words that were seen to vary.
 const VALUE: &str = "<value>";
@@ -22,11 +22,8 @@ const VARIABLES: [(&str, &str); 7] = [
 
 /// The part of a text that says what went wrong: without the words that SDKs put before every error, and without a stack.
 pub fn gist(text: &str) -> &str {
-    static WRAPPER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(?:(?:Error (?:calling|executing) tool [^\s:]+|MCP error -?[0-9]+|Error): +)+").unwrap()
-    });
     static STACK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\n[ \t]+at ").unwrap());
-    let text = WRAPPER.find(text).map_or(text, |wrapper| &text[wrapper.end()..]);
+    let text = refusal::without_wrapper(text);
     let text = STACK.find(text).map_or(text, |stack| &text[..stack.start()]);
     let text = text.split(CUT_MARK).next().unwrap_or(text).trim();
     if text.contains("Traceback (most recent call last)") { text.lines().last().unwrap_or(text) } else { text }

@@ -92,7 +92,7 @@ impl EndedCall<'_> {
         if self.call.has_awaited_client || is_unrecorded || was_held_up {
             return None;
         }
-        Some(self.call.cancelled.unwrap_or(self.now) - self.call.sent)
+        Some(self.call.waited(self.now))
     }
 
     fn abandoned(&self) -> Option<Sample> {

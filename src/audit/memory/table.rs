@@ -185,7 +185,7 @@ impl<V: Weigh> Table<V> {
         entry.value
     }
 
-    /// Evicts from each shard in turn, which is close to the least recently used of all.
+    /// Evicts the older of two shards' oldest entries, which is close to the least recently used of all.
     fn make_room(&self, key: Key, bytes: usize) {
         if bytes > self.caps.bytes && self.remove(key).is_some() {
             self.evicted.fetch_add(1, Relaxed);

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     audit::{Call, Facts, Outcome, Time, rule::Answer},
-    protocol::{fields::ResultFields, json::Json, method::Method},
+    protocol::{fields::ResultFields, json::Json, method::Method, oauth::documents},
     util::text::{duration, quoted},
 };
 
@@ -160,25 +160,20 @@ fn leeway(timeout: Duration) -> Duration {
     timeout / 20
 }
 
-/// For a call that closes `now`.
-pub fn time_waited(call: &Call, now: Time) -> Duration {
-    call.cancelled.unwrap_or(now) - call.sent
-}
-
 /// Whether its client left at the very time that the condition gives.
 pub fn has_timed_out(call: &Call, condition: &Condition, now: Time) -> bool {
-    let is_at = |max| time_waited(call, now).abs_diff(max) <= leeway(max);
+    let is_at = |max| call.waited(now).abs_diff(max) <= leeway(max);
     call.outcome == Some(Outcome::Abandoned) && timeout(condition).is_some_and(is_at)
 }
 
 /// For the metadata of an authorization server.
 pub fn registration(profiles: &Profiles, metadata: Json) -> Vec<Hits> {
-    let [endpoint, documents, methods] = metadata.pick([
+    let [endpoint, by_url, methods] = metadata.pick([
         "registration_endpoint",
         "client_id_metadata_document_supported",
         "token_endpoint_auth_methods_supported",
     ]);
-    let takes_documents = documents.bool() == Some(true);
+    let takes_documents = by_url.bool() == Some(true);
     let is_offered = |way: &Registration| match way {
         Registration::Dynamic => endpoint.is_string(),
         Registration::MetadataDocument => takes_documents,
@@ -190,7 +185,7 @@ pub fn registration(profiles: &Profiles, metadata: Json) -> Vec<Hits> {
             && !ways.iter().any(is_offered)
         {
             let because = format!("the authorization server's metadata lacks {}", Registration::describe(ways));
-            let has_own_rule = !endpoint.is_string() && !takes_documents;
+            let has_own_rule = !documents::offers_registration(metadata);
             hits.push(Hit { has_own_rule, ..Hit::new(index, None, because) }.into());
         }
     }

@@ -286,6 +286,8 @@ pub struct Published<'a> {
     pub is_named: bool,
     /// The entry of `authorization_servers` that leads clients to this address.
     pub issuer: Option<&'a str>,
+    /// It is the metadata of an authorization server that this endpoint's clients go by.
+    pub is_relied_on: bool,
     pub status: StatusCode,
     /// Absent when the document is not JSON.
     pub json: Json<'a>,

@@ -4,6 +4,7 @@ use std::ops::Add;
 
 use serde_json::Value;
 
+use crate::protocol::json::as_list;
 use crate::protocol::json::local_target;
 
 /// Subschemas visited, with every `$ref` expanded.
@@ -91,7 +92,7 @@ impl<'a> Survey<'a> {
         let (mut own, mut child, mut passes) = (Cost { fan_out: 1, recursions: 0 }, Cost::default(), 1);
         for (key, value) in schema.as_object().into_iter().flatten() {
             let members = || value.as_object().into_iter().flat_map(|members| members.values());
-            let listed = || value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter();
+            let listed = || as_list(value).iter();
             self.extent.patterns +=
                 usize::from(key == "pattern") + if key == "patternProperties" { members().count() } else { 0 };
             // These go over their neighbours a second time.

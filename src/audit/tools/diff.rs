@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use serde_json::Value;
 
 use super::{COMPARED, Tool, Toolset, edit::from_to};
+use crate::protocol::json::as_list;
 use crate::protocol::secrets::is_secret_name;
 use crate::util::text::{quoted, whole_words};
 
@@ -180,7 +181,7 @@ impl Notes {
 }
 
 fn words(value: &Value) -> BTreeSet<&str> {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter_map(Value::as_str).collect()
+    as_list(value).iter().filter_map(Value::as_str).collect()
 }
 
 /// Empty when any type is allowed.

@@ -63,7 +63,7 @@ impl RawCapture {
             answered: None,
             transcript,
             tool: if let Some(Listed::Present(tool)) = listed { Some(tool.clone()) } else { None },
-            is_unlisted: matches!(listed, Some(Listed::Absent)),
+            is_unlisted: finished.call.is_some_and(|call| call.is_of_unknown_tool()),
             session: OpenedSession::of(finished),
         };
         if finished.has_own_heads() {

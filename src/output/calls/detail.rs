@@ -39,7 +39,7 @@ pub struct Captured {
     /// The called tool, as the caller's list defined it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_definition: Option<Value>,
-    /// The caller's complete list lacked the called tool.
+    /// The caller's complete list lacked the called tool, and was not merely old.
     pub unlisted: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub handshake: Option<Handshake>,

@@ -39,6 +39,10 @@ impl Challenge {
         challenge
     }
 
+    pub fn lacks_scope(&self) -> bool {
+        self.has_error("insufficient_scope")
+    }
+
     pub fn has_error(&self, code: &str) -> bool {
         self.error.as_deref() == Some(code)
     }

@@ -5,6 +5,12 @@ use url::Url;
 
 use crate::protocol::json::Json;
 
+/// Whether an authorization server's metadata gives a new client any way to register.
+pub fn offers_registration(metadata: Json) -> bool {
+    let [endpoint, by_url] = metadata.pick(["registration_endpoint", "client_id_metadata_document_supported"]);
+    endpoint.is_string() || by_url.bool() == Some(true)
+}
+
 /// Whose client gives up.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Sdk {

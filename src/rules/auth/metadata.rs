@@ -35,7 +35,7 @@ fn invalid(cx: &Cx, document: &Published) -> Verdict {
     if document.which != Metadata::AuthorizationServer {
         return verdict(resource_fault(cx, document));
     }
-    if !is_relied_on(cx, document) {
+    if !document.is_relied_on {
         return NotChecked;
     }
     let faults =
@@ -53,16 +53,6 @@ fn resource_fault(cx: &Cx, document: &Published) -> Option<Finding> {
         (None, Some(server)) => return address_fault(cx, "The authorization server", &server),
     };
     Some(finding.evidence(excerpt(document.raw)))
-}
-
-/// Whether this endpoint's clients go by this authorization server metadata.
-fn is_relied_on(cx: &Cx, document: &Published) -> bool {
-    // Without resource metadata, they look at the root of the endpoint's own origin.
-    let is_fallback = cx.facts.request.uri.path() == well_known::AUTHORIZATION_SERVER && {
-        let shown = cx.memory.discovery.shown();
-        shown.authorization_servers.is_empty() && (document.json.is_object() || shown.asks_for_token)
-    };
-    document.issuer.is_some() || is_fallback
 }
 
 const SERVER_METADATA: &str = "The authorization server's metadata";
@@ -150,12 +140,11 @@ pub static NO_REGISTRATION: Rule = Rule {
     ..Rule::over_http(&CHECK)
 };
 
-fn no_registration(cx: &Cx, document: &Published) -> Verdict {
-    if document.which != Metadata::AuthorizationServer || !document.json.is_object() || !is_relied_on(cx, document) {
+fn no_registration(_: &Cx, document: &Published) -> Verdict {
+    if document.which != Metadata::AuthorizationServer || !document.json.is_object() || !document.is_relied_on {
         return NotChecked;
     }
-    let [endpoint, by_url] = document.json.pick(["registration_endpoint", "client_id_metadata_document_supported"]);
-    require(endpoint.is_string() || by_url.bool() == Some(true), || {
+    require(documents::offers_registration(document.json), || {
         Finding::new(format!(
             "{SERVER_METADATA} has no registration_endpoint and does not support client ID metadata documents, so a new client has no way to register"
         ))

@@ -4,6 +4,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::{CHECK, wording};
+use crate::protocol::json::as_list;
 use crate::{
     protocol::oauth::{CODE_GRANT, urls},
     rules::prelude::*,
@@ -102,7 +103,7 @@ pub static FOREIGN_AUDIENCE: Rule = Rule {
 
 pub fn audiences(token: &PresentedToken) -> Vec<&str> {
     let Some(claim) = token.claims.as_ref().and_then(|claims| claims.get("aud")) else { return Vec::new() };
-    claim.as_array().map_or(std::slice::from_ref(claim), Vec::as_slice).iter().filter_map(Value::as_str).collect()
+    as_list(claim).iter().filter_map(Value::as_str).collect()
 }
 
 fn foreign_audience(cx: &Cx, admission: &Admission) -> Verdict {

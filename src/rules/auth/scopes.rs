@@ -12,7 +12,6 @@ use crate::{
 };
 
 const SPEC: Option<&str> = Some("2026-07-28/basic/authorization#scope-challenge-handling");
-const INSUFFICIENT: &str = "insufficient_scope";
 
 pub static CHALLENGE_INVALID: Rule = Rule {
     id: "scope-challenge-invalid",
@@ -31,7 +30,7 @@ pub static CHALLENGE_INVALID: Rule = Rule {
 fn challenge_invalid(cx: &Cx, admission: &Admission) -> Verdict {
     let challenge = &admission.challenge;
     let is_forbidden = admission.status == StatusCode::FORBIDDEN;
-    let is_about_scope = challenge.has_error(INSUFFICIENT)
+    let is_about_scope = challenge.lacks_scope()
         || (is_forbidden && (challenge.scope.is_some() || refusal::calls_scope_insufficient(admission.body)));
     if !is_about_scope || admission.token.is_none() {
         return NotChecked;
@@ -40,7 +39,7 @@ fn challenge_invalid(cx: &Cx, admission: &Admission) -> Verdict {
         "is not a 403, so clients renew the token with the scope that it has"
     } else if !challenge.is_bearer {
         "has no Bearer challenge in WWW-Authenticate, so the SDK clients do not ask for more"
-    } else if !challenge.has_error(INSUFFICIENT) {
+    } else if !challenge.lacks_scope() {
         "does not give that error in WWW-Authenticate, so the SDK clients do not ask for more"
     } else if challenge.scope.is_none() {
         "names no scope in WWW-Authenticate, so clients ask for the same scopes again"
@@ -82,7 +81,7 @@ impl Weigh for Attempts {}
 
 fn loops(cx: &Cx, admission: &Admission) -> Verdict {
     let (Some(token), Some(scope)) = (&admission.token, &admission.challenge.scope) else { return NotChecked };
-    if admission.status != StatusCode::FORBIDDEN || !admission.challenge.has_error(INSUFFICIENT) {
+    if admission.status != StatusCode::FORBIDDEN || !admission.challenge.lacks_scope() {
         return NotChecked;
     }
     let refusal = format!("403 insufficient_scope for the scope {}", quoted(scope));

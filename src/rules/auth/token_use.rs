@@ -122,7 +122,7 @@ fn refused_at_once(cx: &Cx, admission: &Admission) -> Verdict {
         return Pass;
     }
     let is_stale = token.issued.as_ref().is_some_and(|issued| issued.is_replaced || issued.has_expired(cx.now));
-    let lacks_scope = admission.challenge.has_error("insufficient_scope");
+    let lacks_scope = admission.challenge.lacks_scope();
     if !is_challenge(cx, admission) || is_stale || lacks_scope || resource::other_resource(cx, token).is_some() {
         return NotChecked;
     }
@@ -144,15 +144,11 @@ fn age(cx: &Cx, token: &PresentedToken) -> Option<Duration> {
     let issuer = claims.get("iss")?.as_str()?.trim_end_matches('/');
     let is_named =
         cx.memory.discovery.shown().authorization_servers.iter().any(|named| named.trim_end_matches('/') == issuer);
-    if !is_named || has_expired_jwt(cx) {
+    if !is_named || cx.facts.caller.has_expired_token(cx.now) {
         return None;
     }
     let issued = Duration::try_from_secs_f64(claims.get("iat")?.as_f64()?).ok()?;
     Some(cx.now.since_epoch().abs_diff(issued))
-}
-
-fn has_expired_jwt(cx: &Cx) -> bool {
-    cx.facts.caller.token_expiry().is_some_and(|expiry| expiry < cx.now.date())
 }
 
 pub static NEVER_REFRESHED: Rule = Rule {
@@ -208,7 +204,7 @@ fn never_refreshed(cx: &Cx, admission: &Admission) -> Verdict {
             ("an access token that came with a refresh token", Some(issued.issued))
         }
         Some(issued) if issued.has_expired(cx.now) => ("an expired access token", Some(issued.issued)),
-        _ if has_expired_jwt(cx) => ("an expired access token", None),
+        _ if cx.facts.caller.has_expired_token(cx.now) => ("an expired access token", None),
         _ => return NotChecked,
     };
     let (count, first) = cx.state(token.hash, |refusals: &mut Refusals| {

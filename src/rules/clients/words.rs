@@ -19,7 +19,7 @@ pub fn what_happened(cx: &Cx, attempted: &Attempted) -> String {
     if let Some(call) = cx.call
         && attempted.outcome == Outcome::Abandoned
     {
-        let waited = duration(call.cancelled.unwrap_or(cx.now) - call.sent);
+        let waited = duration(call.waited(cx.now));
         return format!("it gave up on {request} after {waited} without an answer");
     }
     let code = attempted.error.and_then(|error| error.code);

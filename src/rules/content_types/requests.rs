@@ -13,8 +13,8 @@ pub static ACCEPT: Rule = Rule {
     fix: "Send `Accept: application/json, text/event-stream` with every POST.",
     needs: "a POST",
     spec: Some("2026-07-28/basic/transports/streamable-http#sending-messages"),
-    // Only the response tells some POSTs of the HTTP+SSE transport apart.
     field: Some("/request/headers/accept"),
+    // Only the response tells some POSTs of the HTTP+SSE transport apart.
     hooks: &[Hook::Reply(accept)],
     ..Rule::streamable(&CHECK)
 };

@@ -110,6 +110,7 @@ cases! {
         fires tool_error [known(), other_tool().gets(failed("No such thing"))];
         fires old_list_but_it_says_so [known(), pause(400.0), other_tool().gets(failed("Tool lend not found"))];
         passes protocol_error [known(), other_tool().gets(error(-32602, "Unknown tool: lend"))];
+        skips old_list_and_the_tools_own_error [known(), pause(400.0), other_tool().gets(failed("Error executing tool lend: book not found"))];
         skips no_list [other_tool().gets(failed("Tool lend not found"))];
         skips anothers_list [known(), other_tool().bearer(TOKEN).gets(failed("Out of stock"))];
         skips first_page_only [list().gets(cacheable(json!({"tools": [search()], "nextCursor": "2"}))), other_tool().gets(failed("Out of stock"))];

@@ -8,8 +8,6 @@ use crate::audit::{
 use crate::rules::prelude::*;
 
 const SPEC: Option<&str> = Some("2026-07-28/server/tools#error-handling");
-/// An older list may lack a tool that was added since, so then the error's own words must agree.
-const FRESH_LIST: Duration = Duration::from_secs(300);
 const EMPTY_WORDS: [&str; 9] =
     ["error", "failed", "failure", "unknown", "undefined", "null", "none", "object", "exception"];
 
@@ -32,10 +30,10 @@ fn unknown_tool(cx: &Cx, answer: &Answer) -> Verdict {
     if answer.outcome != Outcome::ToolError {
         return if answer.is_own_failure(cx) { Pass } else { NotChecked };
     }
-    let said = answer.texts.all().next().unwrap_or_default();
-    if answer.call.list.age >= FRESH_LIST && !refusal::calls_tool_unknown(said.as_bytes()) {
+    if !answer.call.is_of_unknown_tool() {
         return NotChecked;
     }
+    let said = answer.texts.all().next().unwrap_or_default();
     let finding =
         Finding::new("A tool that is not in the list got a result with isError; expected protocol error -32602");
     by_list(answer.call, finding.evidence(quoted(said)))

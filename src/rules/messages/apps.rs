@@ -2,6 +2,7 @@
 
 use super::{CHECK, resources::ADVERTISED};
 use crate::audit::{Key, memory::Weigh};
+use crate::protocol::apps;
 use crate::rules::prelude::*;
 
 const MEDIA_TYPE: &str = "text/html;profile=mcp-app";
@@ -25,27 +26,11 @@ pub static RULE: Rule = Rule {
 #[derive(Default)]
 struct AppPage;
 
-/// By its name.
-#[derive(Default)]
-struct AppTool {
-    is_for_the_model: bool,
-}
-
 impl Weigh for AppPage {}
-impl Weigh for AppTool {}
-
-/// With its pointer, since it has a second, deprecated place.
-pub fn resource_uri(tool: Json<'_>) -> (&'static str, Json<'_>) {
-    let [ui, deprecated] = tool.get("_meta").pick(["ui", "ui/resourceUri"]);
-    match ui.get("resourceUri") {
-        uri if uri.has_value() => ("/_meta/ui/resourceUri", uri),
-        _ => ("/_meta/ui~1resourceUri", deprecated),
-    }
-}
 
 fn defined(cx: &Cx, tool: &Definition) -> Verdict {
-    let (pointer, uri) = resource_uri(tool.json);
-    let visibility = tool.json.get("_meta").get("ui").get("visibility");
+    let (pointer, uri) = apps::resource_uri(tool.json);
+    let visibility = apps::visibility(tool.json);
     if tool.what != Defined::Tool || !(uri.has_value() || visibility.has_value()) {
         return NotChecked;
     }
@@ -57,9 +42,6 @@ fn defined(cx: &Cx, tool: &Definition) -> Verdict {
             return fail(pointer, uri, "a ui:// URI");
         };
         cx.state(Key::default().with(&*page), |AppPage| ());
-        let is_for_the_model = !visibility.has_value() || visibility.items().any(|who| who.is("model"));
-        let name = tool.json.get("name").str().unwrap_or_default();
-        cx.state(Key::default().with(&*name), |app| *app = AppTool { is_for_the_model });
     }
     if visibility.has_value() && !visibility.is_array() {
         return fail("/_meta/ui/visibility", visibility, "a list of \"model\" and \"app\"");
@@ -99,12 +81,11 @@ fn page_fault(page: Json) -> Option<String> {
     Some(format!("_meta/ui/csp/{name} is not a list of origins"))
 }
 
-fn called(cx: &Cx, answer: &Answer) -> Verdict {
-    let Some(name) = &answer.call.tool else { return NotChecked };
-    if answer.outcome != Outcome::Ok || answer.fields.content.items().next().is_some() {
+fn called(_: &Cx, answer: &Answer) -> Verdict {
+    if !answer.call.listed_tool().is_some_and(|tool| tool.is_app_for_the_model) {
         return NotChecked;
     }
-    if cx.existing_state(Key::default().with(&**name), |app: &mut AppTool| app.is_for_the_model) != Some(true) {
+    if answer.outcome != Outcome::Ok || answer.fields.content.items().next().is_some() {
         return NotChecked;
     }
     Finding::new("The tool has an app, and /result/content is empty, so the model and hosts without apps get nothing")

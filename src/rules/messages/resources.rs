@@ -1,10 +1,11 @@
 //! A resource that the server advertises and does not serve.
 
-use super::{CHECK, apps};
+use super::CHECK;
 use crate::audit::{
     Key, Time,
     memory::{Caps, Weigh},
 };
+use crate::protocol::apps;
 use crate::rules::prelude::*;
 use crate::util::text::whole_words;
 

@@ -132,6 +132,7 @@ cases! {
         passes whole [app(json!({"visibility": ["model", "app"]})), call().gets(found()),
             served(json!({"mimeType": "text/html; profile=mcp-app", "_meta": {"ui": {"csp": {"connectDomains": ["https://a.test"]}}}}))];
         passes data_for_the_app_alone [app(json!({"visibility": ["app"]})), data_alone()].also("structured-content-mismatch");
+        passes app_taken_away [app(json!({})), listing(&[tool(json!({}))]), data_alone()].also("structured-content-mismatch");
         skips another_kind_of_widget [listing(&[tool(json!({"_meta": {"openai/outputTemplate": PAGE}}))]), served(json!({"mimeType": "text/html+skybridge"}))];
     }
 }
