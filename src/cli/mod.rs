@@ -65,7 +65,7 @@ enum Command {
     Calls(calls::Args),
     /// Print one recorded call, or a curl command or HAR file of it
     Show(show::Args),
-    /// Print a running proxy's checklist
+    /// Print the checklist of a running proxy, a data folder or a saved report
     Report(report::Args),
     /// Audit a HAR file and print its checklist
     Replay(replay::Args),

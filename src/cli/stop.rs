@@ -1,4 +1,4 @@
-//! SIGINT and SIGTERM, which every command takes alike.
+//! SIGINT and SIGTERM, for the commands that end in good order when they get one.
 
 use anyhow::{Result, bail};
 use tokio::signal::unix::{Signal, SignalKind, signal};

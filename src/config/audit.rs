@@ -15,7 +15,7 @@ use crate::output::{LogFormat, Output, Policy, RecordOptions};
 use crate::util::input;
 
 /// How one server's traffic is judged and reported. The caller fills in the settings that
-/// describe the server: `endpoint`, `upstream_url` and `listener_tls`.
+/// describe the server and the way to it, such as `endpoint` and `upstream_url`.
 #[derive(Clone)]
 pub struct AuditConfig {
     pub settings: Settings,
@@ -38,8 +38,7 @@ impl AuditConfig {
             audit_limit: layers.value(&AUDIT_LIMIT, parse::size)?,
             credential_headers: layers.all(&CREDENTIAL_HEADERS, parse::header_name)?,
             caller_header: layers.get(&CALLER_HEADER, parse::header_name)?,
-            secret_patterns: layers
-                .all(&SECRET_PATTERNS, |text| shared.patterns.get_or_make(text, || parse::pattern(text)))?,
+            secret_patterns: layers.all(&SECRET_PATTERNS, |text| shared.pattern(text))?,
             private_text: record::private_text(layers, &expectations)?,
             capture: layers.value(&CAPTURE, record::capture)?,
             pin,

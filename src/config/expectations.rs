@@ -36,8 +36,7 @@ fn change_tool(tool: &mut ToolExpectation, table: &Section) -> Result<()> {
 }
 
 fn pattern(table: &Section, layers: Layers) -> Result<ForbiddenText> {
-    let compiled =
-        table.exact_value("regex", |text| layers.shared.patterns.get_or_make(text, || parse::pattern(text)))?;
+    let compiled = table.exact_value("regex", |text| layers.shared.pattern(text))?;
     Ok(ForbiddenText {
         regex: compiled.with_context(|| format!("{}regex is missing", table.place))?.regex,
         message: table.value("message", parse::text)?,

@@ -8,10 +8,18 @@ use http::HeaderName;
 use ipnet::IpNet;
 use url::Url;
 
+use crate::audit::Time;
 use crate::protocol::secrets::Pattern;
 use crate::util::text::nearest;
 
 pub const LONGEST_DURATION: Duration = Duration::from_secs(366 * 24 * 3600);
+
+/// A date, or a date and a time. Without an offset it is in UTC.
+pub fn time(text: &str) -> Result<Time> {
+    let stamp = text.trim().to_uppercase().replacen(' ', "T", 1);
+    let completed = ["", "Z", "T00:00Z"].iter().find_map(|rest| Time::from_iso8601(&format!("{stamp}{rest}")));
+    completed.context("expected a date or a UTC time, such as 2030-01-31 or 2030-01-31T18:00:00Z")
+}
 
 pub fn text(text: &str) -> Result<String> {
     ensure!(!text.is_empty(), "must not be empty");

@@ -75,7 +75,7 @@ pub(super) fn capture(text: &str) -> Result<Capture> {
 
 /// Text that must not be in a result must not be in our own outputs either.
 pub(super) fn private_text(layers: Layers, expectations: &Expectations) -> Result<PrivateText> {
-    let pattern = |text: &str| layers.shared.patterns.get_or_make(text, || parse::pattern(text));
+    let pattern = |text: &str| layers.shared.pattern(text);
     let mut patterns = Vec::from_iter(layers.all(&MASK_PATTERNS, pattern)?.into_iter().map(|pattern| pattern.regex));
     patterns.extend(expectations.patterns.values().map(|forbidden| forbidden.regex.clone()));
     PrivateText::new(layers.all(&MASK_FIELDS, parse::text)?, patterns).ok().context("--mask-fields: there are too many")

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use rustls::RootCertStore;
 
 use super::file::ConfigFile;
-use super::{profiles, silences};
+use super::{parse, profiles, silences};
 use crate::audit::pin::Pin;
 use crate::audit::profiles::Profiles;
 use crate::output::Silence;
@@ -21,7 +21,7 @@ pub struct SharedValues {
     pub profiles: Arc<Profiles>,
     pub pins: Cache<PathBuf, Arc<Pin>>,
     pub roots: Cache<PathBuf, Arc<RootCertStore>>,
-    pub patterns: Cache<String, Pattern>,
+    patterns: Cache<String, Pattern>,
 }
 
 impl SharedValues {
@@ -33,6 +33,10 @@ impl SharedValues {
             roots: Cache::new(),
             patterns: Cache::new(),
         })
+    }
+
+    pub fn pattern(&self, text: &str) -> Result<Pattern> {
+        self.patterns.get_or_make(text, || parse::pattern(text))
     }
 }
 

@@ -4,7 +4,6 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::file::Section;
 use super::parse;
-use crate::audit::Time;
 use crate::output::Silence;
 use crate::util::text::nearest;
 
@@ -19,7 +18,7 @@ pub fn silence(section: &Section) -> Result<Silence> {
         tool: section.value("tool", parse::text)?,
         client: section.value("client", parse::text)?,
         reason: reason.with_context(|| format!("{}needs a `reason`", section.place))?,
-        expires: section.value("expires", expiry)?,
+        expires: section.value("expires", parse::time)?,
     };
     let fields = [&silence.rule, &silence.upstream, &silence.method, &silence.tool, &silence.client];
     ensure!(
@@ -42,11 +41,4 @@ pub fn check_upstream(section: &Section, names: &[&str]) -> Result<()> {
         }
     })?;
     Ok(())
-}
-
-fn expiry(text: &str) -> Result<Time> {
-    let is_date = text.len() == "2030-01-31".len();
-    let moment = if is_date { format!("{text}T00:00:00Z") } else { text.to_owned() };
-    let time = humantime::parse_rfc3339_weak(&moment).ok();
-    Ok(time.context("expected a date or a UTC time, such as 2030-01-31 or 2030-01-31T18:00:00Z")?.into())
 }

@@ -52,7 +52,7 @@ impl Tally {
     /// When the last slice began in which this counter rose.
     pub fn last_slice_start(&self, counter: usize, window: Duration) -> Time {
         let last = self.0.iter().rfind(|(_, counts)| counts.get(counter).is_some_and(|count| *count > 0));
-        last.map(|(end, _)| Time::default() + end.since_epoch().saturating_sub(window / SLICES)).unwrap_or_default()
+        last.map(|(end, _)| end.date_before(window / SLICES)).unwrap_or_default()
     }
 
     pub fn add_to(&self, totals: &mut [u64], now: Time, window: Duration) {

@@ -136,7 +136,5 @@ pub fn moment(text: &str) -> Result<Time> {
     if let Ok(span) = humantime::parse_duration(text.trim_end_matches(" ago")) {
         return Ok(SystemTime::now().checked_sub(span).map(Time::from).unwrap_or_default());
     }
-    let stamp = text.to_uppercase().replacen(' ', "T", 1);
-    let completed = ["", "Z", "T00:00Z"].iter().find_map(|rest| Time::from_iso8601(&format!("{stamp}{rest}")));
-    completed.context("expected a duration such as 15m or 2h, or a time such as 2030-01-31T18:00:00Z")
+    parse::time(text).ok().context("expected a duration such as 15m or 2h, or a time such as 2030-01-31T18:00:00Z")
 }

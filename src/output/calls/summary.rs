@@ -155,7 +155,7 @@ impl CallSummary {
     }
 
     pub fn started(&self) -> Time {
-        Time::default() + self.timestamp.since_epoch().saturating_sub(self.duration())
+        self.timestamp.date_before(self.duration())
     }
 
     /// About what it takes in memory beyond its own size.

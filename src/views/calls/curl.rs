@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{exchange, rebuilt};
 use crate::output::{Captured, Handshake, Header, RecordedCall};
-use crate::protocol::headers::{SESSION, VERSION};
+use crate::protocol::headers::SESSION;
 use crate::protocol::method::Method;
 use crate::protocol::secrets::MARK;
 use crate::util::shell::{TOKEN_VARIABLE, quote, variable};
@@ -87,8 +87,7 @@ impl Script<'_> {
     /// The session's id is a secret and its session may be over, so a like one is opened.
     fn open_session(&mut self, handshake: &Handshake) -> [String; 2] {
         let headers = rebuilt::request_headers(self.capture);
-        let mut first = headers.clone();
-        first.retain(|header| header.name != SESSION.as_str() && header.name != VERSION.as_str());
+        let first = rebuilt::handshake_headers(&headers);
         let options = "-sS -o /dev/null -w '%header{mcp-session-id}'";
         let initialize = self.command(options, &first, Some(&rebuilt::initialize(handshake).to_string()));
         self.has_new_session = true;

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::{exchange, rebuilt};
 use crate::audit::{Outcome, Time};
 use crate::output::{Body, CallSummary, Captured, EndKind, EventKind, Header, Message, RecordedCall};
-use crate::protocol::headers::{JSON, METHOD, SESSION, VERSION};
+use crate::protocol::headers::{JSON, METHOD, SESSION};
 use crate::protocol::method::Method;
 use crate::protocol::revision::Revision;
 use crate::protocol::secrets::MARK;
@@ -62,7 +62,7 @@ pub fn of_all(calls: &[RecordedCall]) -> (String, usize) {
             earlier.push(one.rebuilt_call(Method::ListTools, json!({"tools": tools})));
         }
         for (steps_before, mut entry) in (1..=earlier.len() as u32).rev().zip(earlier) {
-            let before = Time::default() + started(summary).since_epoch().saturating_sub(REBUILT_GAP * steps_before);
+            let before = started(summary).date_before(REBUILT_GAP * steps_before);
             entry["startedDateTime"] = json!(before);
             entries.push(entry);
         }
@@ -150,8 +150,7 @@ impl Exported<'_> {
             return vec![self.rebuilt_call(Method::Discover, handshake.result.clone())];
         }
         let headers = self.with_stand_ins(&rebuilt::request_headers(self.capture));
-        let mut first = headers.clone();
-        first.retain(|header| header.name != SESSION.as_str() && header.name != VERSION.as_str());
+        let first = rebuilt::handshake_headers(&headers);
         let mut initialize = self.rebuilt(first, rebuilt::initialize(handshake), Some(&handshake.result));
         if let (Some(session), Some(headers)) =
             (self.capture.request.header(SESSION.as_str()), initialize["response"]["headers"].as_array_mut())

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::output::{Captured, Handshake, Header};
-use crate::protocol::headers::{JSON, LAST_EVENT_ID, METHOD, NAME, PARAM_PREFIX, SSE};
+use crate::protocol::headers::{JSON, LAST_EVENT_ID, METHOD, NAME, PARAM_PREFIX, SESSION, SSE, VERSION};
 
 pub fn initialize(handshake: &Handshake) -> Value {
     json!({"jsonrpc": "2.0", "id": "rebuilt-initialize", "method": "initialize", "params": handshake.params})
@@ -28,4 +28,13 @@ pub fn request_headers(capture: &Captured) -> Vec<Header> {
     headers.retain(|header| !is_of_one_request(&header.name));
     headers.extend([header("accept", &format!("{JSON}, {SSE}")), header("content-type", JSON)]);
     headers
+}
+
+/// Those of the `initialize` that comes before a request with these headers.
+pub fn handshake_headers(headers: &[Header]) -> Vec<Header> {
+    headers
+        .iter()
+        .filter(|header| header.name != SESSION.as_str() && header.name != VERSION.as_str())
+        .cloned()
+        .collect()
 }

@@ -43,6 +43,7 @@ pub async fn exercise(
     let started = Instant::now();
     let answer = conversation.ask(&request).await;
     let took = started.elapsed();
+    // Unlike a case, it expects no particular result, so one that asks for input or starts a task will do.
     let passed = answer.result().is_some_and(|result| result["isError"] != true);
     if passed && (answer.had_progress || took >= CANCELLABLE) {
         let again = conversation.call(&call.tool, &call.arguments, schema).deliberate();

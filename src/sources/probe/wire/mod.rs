@@ -27,7 +27,7 @@ const LINGER: Duration = Duration::from_millis(5_500);
 
 pub enum Transport {
     Streamable(Arc<Endpoint>),
-    /// HTTP+SSE of 2024-11-05: POSTs go to `mailbox`, and their responses come on `stream`.
+    /// HTTP+SSE of 2024-11-05: POSTs go to `post_url`, and their responses come on `stream`.
     OldSse {
         endpoint: Arc<Endpoint>,
         post_url: Url,
