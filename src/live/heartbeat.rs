@@ -2,7 +2,7 @@
 //!
 //! A stopped process, a throttled container and a busy thread all look alike: a timer fires late.
 
-use std::time::Duration;
+use std::{ops::Range, time::Duration};
 
 use crate::audit::{Event, Time};
 
@@ -36,6 +36,8 @@ pub struct Heartbeat {
     due: Option<Time>,
     stall_ended: Time,
     stall_length: Duration,
+    /// The times, in steady microseconds, that are plainly free of doubt. Nearly every event has one of them.
+    calm: Range<u64>,
 }
 
 impl Heartbeat {
@@ -46,10 +48,14 @@ impl Heartbeat {
             self.stall_ended = now;
         }
         self.due = Some(now + interval);
+        self.calm = (self.stall_ended + AFTERMATH).steady_micros()..(now + interval).steady_micros();
     }
 
     /// The stall that puts the time of `event` in doubt, if one does.
     pub fn doubt(&self, event: &Event, now: Time) -> Option<Stall> {
+        if self.calm.contains(&now.steady_micros()) {
+            return None;
+        }
         let stall = self.recent_stall(now);
         if stall > LONG_STALL {
             Some(Stall::Long)

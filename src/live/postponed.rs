@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::tap::{Stamped, Tap};
-use crate::audit::{Ending, Event};
+use crate::audit::{Ending, Event, Time};
 
 /// More would have left the processor's cache by then.
 const LARGEST_CHUNK: usize = 16 << 10;
@@ -16,12 +16,12 @@ pub struct Postponed(RefCell<Vec<(Rc<Tap>, Stamped)>>);
 
 impl Postponed {
     /// Audits the event now, or keeps it until `audit` is called.
-    pub fn observe(&self, tap: &Rc<Tap>, event: Event) {
+    pub fn observe(&self, tap: &Rc<Tap>, event: Event, at: Time) {
         if tap.stands_alone() && may_wait(&event) {
-            self.0.borrow_mut().push((tap.clone(), tap.stamp(event)));
+            self.0.borrow_mut().push((tap.clone(), tap.stamp(event, at)));
         } else {
             self.audit();
-            tap.observe(event);
+            tap.audit(tap.stamp(event, at));
         }
     }
 
@@ -51,7 +51,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::live::{Pool, Taps};
+    use crate::live::{Pool, Taps, now};
     use crate::testing::rig::*;
 
     const MODERN_CALL: [(&str, &str); 2] = [("mcp-protocol-version", "2026-07-28"), ("mcp-method", "tools/call")];
@@ -66,7 +66,7 @@ mod tests {
         let mut events = answered("tools/call", json!({"name": "t"}), json!({"content": []}));
         *events.last_mut().unwrap() = Event::End(ending);
         for event in events {
-            postponed.observe(&tap, event);
+            postponed.observe(&tap, event, now());
         }
         rig.metric("exchanges_total", "mcp")
     }

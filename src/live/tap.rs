@@ -120,7 +120,7 @@ pub(super) struct Stamped {
 
 impl Tap {
     pub fn observe(&self, event: Event) {
-        self.audit(self.stamp(event));
+        self.audit(self.stamp(event, now()));
     }
 
     /// Whether no later request depends on the audit of this exchange.
@@ -129,8 +129,7 @@ impl Tap {
     }
 
     /// The first half of `observe`, which must not wait.
-    pub(super) fn stamp(&self, event: Event) -> Stamped {
-        let now = now();
+    pub(super) fn stamp(&self, event: Event, now: Time) -> Stamped {
         let doubt = self.taps.heartbeat.lock().doubt(&event, now);
         let mut state = self.state.lock();
         state.last_event = now;

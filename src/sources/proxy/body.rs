@@ -15,7 +15,8 @@ use super::delivery::{Chunk, Delivery};
 use super::exchange::ProxiedExchange;
 use super::keep_alive;
 use super::pool::UpstreamConnection;
-use crate::audit::{Ending, Event};
+use crate::audit::{Ending, Event, Time};
+use crate::live;
 use crate::net::connect::cause;
 
 /// Tells hyper to cut the other side. It has no source, because hyper would pass on an HTTP/2
@@ -41,7 +42,7 @@ impl RequestBody {
     pub fn new(incoming: Incoming, exchange: Rc<ProxiedExchange>) -> Self {
         let mut body = Self { incoming, exchange, has_ended: false };
         if body.incoming.is_end_stream() {
-            body.end();
+            body.end(live::now());
         } else {
             body.exchange.client.left_input_unread.set(true);
         }
@@ -53,10 +54,10 @@ impl RequestBody {
         error.source().is_some_and(|source| source.is::<BodyError>())
     }
 
-    fn end(&mut self) {
+    fn end(&mut self, now: Time) {
         if !std::mem::replace(&mut self.has_ended, true) {
             self.exchange.client.left_input_unread.set(false);
-            self.exchange.observe(Event::RequestEnd);
+            self.exchange.observe_at(Event::RequestEnd, now);
         }
     }
 }
@@ -67,15 +68,16 @@ impl Body for RequestBody {
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, BodyError>>> {
         let frame = ready!(Pin::new(&mut self.incoming).poll_frame(cx));
+        let now = live::now();
         match frame.as_ref().map(|frame| frame.as_ref().map(Frame::data_ref)) {
             Some(Ok(Some(data))) => {
-                self.exchange.request_data(data);
+                self.exchange.request_data(data, now);
                 // hyper never polls a body of known length for its end.
                 if self.incoming.is_end_stream() || self.incoming.size_hint().exact() == Some(0) {
-                    self.end();
+                    self.end(now);
                 }
             }
-            Some(Ok(None)) | None => self.end(),
+            Some(Ok(None)) | None => self.end(now),
             Some(Err(_)) => self.exchange.abandon(),
         }
         Poll::Ready(frame.map(|frame| frame.map_err(|_| BodyError)))
@@ -111,13 +113,13 @@ impl Relay {
         let mut relay =
             Self { incoming, exchange, upstream: Some(upstream), reuse_time, delivery: Delivery::default() };
         if relay.incoming.is_end_stream() {
-            relay.complete();
+            relay.complete(live::now());
         }
         relay
     }
 
-    fn complete(&mut self) {
-        self.exchange.end(Ending::Complete);
+    fn complete(&mut self, now: Time) {
+        self.exchange.end_at(Ending::Complete, now);
         match self.upstream.take() {
             Some(UpstreamConnection::Http1(connection)) => {
                 keep_alive::release(connection, &self.exchange.client, self.reuse_time);
@@ -136,15 +138,16 @@ impl Relay {
             Some(UpstreamConnection::Http1(connection)) => connection.poll_frame(&mut self.incoming, cx),
             _ => Pin::new(&mut self.incoming).poll_frame(cx),
         });
+        let now = live::now();
         match frame {
             Some(Ok(frame)) => {
                 if let Some(data) = frame.data_ref() {
-                    self.exchange.observe(Event::ResponseData(data.clone()));
+                    self.exchange.observe_at(Event::ResponseData(data.clone()), now);
                 }
                 // hyper never polls a body of known length for its end.
                 if frame.is_trailers() || self.incoming.is_end_stream() || self.incoming.size_hint().exact() == Some(0)
                 {
-                    self.complete();
+                    self.complete(now);
                 }
                 Poll::Ready(Some(Ok(frame.map_data(|data| self.delivery.chunk(data)))))
             }
@@ -155,7 +158,7 @@ impl Relay {
                 self.delivery.poll_close(cx).map(|()| Some(Err(BodyError)))
             }
             None => {
-                self.complete();
+                self.complete(now);
                 Poll::Ready(None)
             }
         }

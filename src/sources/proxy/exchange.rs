@@ -8,8 +8,8 @@ use serde_json::value::RawValue;
 
 use super::downstream::Downstream;
 use super::turns;
-use crate::audit::{Ending, Event};
-use crate::live::Tap;
+use crate::audit::{Ending, Event, Time};
+use crate::live::{self, Tap};
 
 /// How much of a request is kept until its response starts, so that a 502 can carry its id.
 pub const KEPT_REQUEST: usize = 64 << 10;
@@ -34,8 +34,13 @@ impl ProxiedExchange {
     }
 
     pub fn observe(&self, event: Event) {
+        self.observe_at(event, live::now());
+    }
+
+    /// A body's last chunk and its end come at once, and so share one reading of the clock.
+    pub fn observe_at(&self, event: Event, now: Time) {
         let postponed = &self.client.worker.postponed;
-        postponed.observe(&self.tap, event);
+        postponed.observe(&self.tap, event, now);
         if !postponed.is_empty() {
             turns::ask_for_round();
         }
@@ -48,12 +53,12 @@ impl ProxiedExchange {
         }
     }
 
-    pub fn request_data(&self, data: &Bytes) {
+    pub fn request_data(&self, data: &Bytes, now: Time) {
         match &mut *self.request.borrow_mut() {
             Some(kept) if kept.len() + data.len() <= KEPT_REQUEST => kept.extend_from_slice(data),
             too_large => *too_large = None,
         }
-        self.observe(Event::RequestData(data.clone()));
+        self.observe_at(Event::RequestData(data.clone()), now);
     }
 
     pub fn forget_request(&self) {
@@ -75,8 +80,14 @@ impl ProxiedExchange {
     }
 
     pub fn end(&self, ending: Ending) {
+        if !self.has_ended.get() {
+            self.end_at(ending, live::now());
+        }
+    }
+
+    pub fn end_at(&self, ending: Ending, now: Time) {
         if !self.has_ended.replace(true) {
-            self.observe(Event::End(ending));
+            self.observe_at(Event::End(ending), now);
         }
     }
 
