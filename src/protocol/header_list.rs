@@ -24,7 +24,8 @@ impl From<&HeaderMap> for HeaderList {
         let values = Vec::with_capacity(map.len() * USUAL_VALUE_BYTES);
         let mut list = Self { lines: Vec::with_capacity(map.len()), values, marks: 0 };
         for (name, value) in map {
-            list.append(copy(name), value.as_bytes());
+            list.marks |= mark(name);
+            list.push(copy(name), value.as_bytes());
         }
         list
     }
@@ -54,6 +55,10 @@ impl HeaderList {
 
     pub fn append(&mut self, name: HeaderName, value: &[u8]) {
         self.marks |= mark(&name);
+        self.push(name, value);
+    }
+
+    fn push(&mut self, name: HeaderName, value: &[u8]) {
         let start = self.values.len();
         self.values.extend_from_slice(value);
         self.lines.push((name, start..self.values.len()));

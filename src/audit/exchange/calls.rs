@@ -5,8 +5,6 @@ use std::{
     ops::{Deref, DerefMut},
 };
 
-use smallvec::SmallVec;
-
 use super::Scope;
 use crate::{
     audit::{Call, Lease, Transport, tools::ArgumentJob},
@@ -20,7 +18,7 @@ pub const MAX_CALLS: usize = 1024;
 #[derive(Default)]
 pub struct Calls {
     /// They stay once closed, except on a channel that carries many.
-    list: SmallVec<[Call; 1]>,
+    list: Vec<Call>,
     /// For the calls of a batch.
     lease: Lease,
     /// Those that were handed to the HTTP+SSE stream that will answer them.
@@ -52,6 +50,8 @@ impl Calls {
 
     /// Returns its index.
     pub fn add(&mut self, call: Call) -> usize {
+        // Most exchanges have one.
+        self.list.reserve_exact(usize::from(self.list.is_empty()));
         self.list.push(call);
         self.list.len() - 1
     }

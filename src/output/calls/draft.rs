@@ -32,9 +32,10 @@ pub struct Unmasked {
 }
 
 impl Draft {
-    pub fn masked(self) -> (CallSummary, Detail) {
-        let mut summary = self.summary;
-        let Some(unmasked) = self.unmasked else { return (summary, Detail::default()) };
+    /// Masks the summary where it is, and gives the rest.
+    pub fn mask(&mut self) -> Detail {
+        let Some(unmasked) = self.unmasked.take() else { return Detail::default() };
+        let summary = &mut self.summary;
         let Unmasked { secrets, error, violations, capture } = *unmasked;
         for id in [&mut summary.request_id, &mut summary.trace_id, &mut summary.parent_span_id].into_iter().flatten() {
             *id = Redacted::id(id, &secrets, MAX_ID_CHARS);
@@ -45,6 +46,6 @@ impl Draft {
             Record::of(violation, &summary.subject.upstream, Some(summary.id.run), &secrets, summary.timestamp)
         };
         let violations = violations.iter().map(describe).collect();
-        (summary, Detail { violations, capture: capture.map(|capture| capture.masked(&secrets)) })
+        Detail { violations, capture: capture.map(|capture| capture.masked(&secrets)) }
     }
 }

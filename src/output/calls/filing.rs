@@ -65,9 +65,9 @@ impl Filing {
         self.meters.memory_bytes.set(self.to.memory.lock().bytes() as i64);
     }
 
-    fn call(&self, draft: Draft) {
-        let (shelf, ended_call) = (draft.shelf, draft.ended_call);
-        let (summary, detail) = draft.masked();
+    fn call(&self, mut draft: Draft) {
+        let detail = draft.mask();
+        let Draft { summary, shelf, ended_call, .. } = draft;
         if let Some(ended) = ended_call {
             self.to.traffic.lock().count(&summary);
             if let Some(otlp) = &self.to.otlp {

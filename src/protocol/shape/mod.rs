@@ -159,7 +159,7 @@ impl Field {
 
 impl Shape {
     /// Most values are plain leaves, which take less to check than a call of `check_fully` does.
-    #[inline]
+    #[inline(always)]
     fn check(&self, json: Json, bar: Bar) -> Checked {
         match self {
             Self::Text if json.is_string() => Ok(()),
@@ -169,6 +169,7 @@ impl Shape {
         }
     }
 
+    #[inline(never)]
     fn check_fully(&self, json: Json, bar: Bar) -> Checked {
         let expect = |holds: bool, wanted: &str| if holds { Ok(()) } else { Err(Mismatch::unexpected(json, wanted)) };
         match self {

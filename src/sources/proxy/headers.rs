@@ -54,6 +54,9 @@ pub struct Hop {
 impl Hop {
     /// Removes the hop-by-hop headers.
     pub fn take(headers: &mut HeaderMap) -> Self {
+        if !headers.keys().any(is_hop_by_hop) {
+            return Self::default();
+        }
         let mut doomed: smallvec::SmallVec<[HeaderName; 4]> =
             headers.keys().filter(|name| is_hop_by_hop(name)).cloned().collect();
         let mut hop = Self::default();
