@@ -109,6 +109,12 @@ impl Engine {
         Secrets::of_request(self.clone(), request)
     }
 
+    /// For engines that share one sink, whose record would take their calls for the same ones.
+    #[cfg(any(test, fuzzing))]
+    pub fn number_exchanges_from(&self, first: u64) {
+        self.exchanges.store(first, Relaxed);
+    }
+
     pub(super) fn next_exchange_id(&self) -> u64 {
         self.exchanges.fetch_add(1, Relaxed)
     }

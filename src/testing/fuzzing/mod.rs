@@ -7,7 +7,7 @@ mod script;
 use std::{
     sync::{
         Arc, LazyLock,
-        atomic::{AtomicI64, Ordering::Relaxed},
+        atomic::{AtomicI64, AtomicU64, Ordering::Relaxed},
     },
     time::Duration,
 };
@@ -91,13 +91,11 @@ static REPORTER: LazyLock<Arc<Reporter>> = LazyLock::new(|| {
 
 impl CountingSink {
     fn engine(self: &Arc<Self>, settings: Settings) -> Arc<Engine> {
-        Engine::new(
-            &crate::rules::CATALOGUE,
-            settings,
-            HashKey::from_secret("fuzz"),
-            Budget::new(1 << 20),
-            self.clone(),
-        )
+        static ENGINES: AtomicU64 = AtomicU64::new(1);
+        let (key, budget) = (HashKey::from_secret("fuzz"), Budget::new(1 << 20));
+        let engine = Engine::new(&crate::rules::CATALOGUE, settings, key, budget, self.clone());
+        engine.number_exchanges_from(ENGINES.fetch_add(1, Relaxed) << 20);
+        engine
     }
 
     fn assert_balance(&self, exchanges: i64) {
