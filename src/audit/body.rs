@@ -90,6 +90,8 @@ impl Body {
     /// A document with these headers. `None` when they announce a size above the limit.
     pub fn announced(headers: &HeaderList, limit: usize) -> Option<Self> {
         if let Some(length) = headers.get(header::CONTENT_LENGTH)
+            // Fewer digits than the limit has cannot exceed it.
+            && length.len() > limit.checked_ilog10().unwrap_or(0) as usize
             && let Ok(length) = str::from_utf8(length)
             && length.parse().is_ok_and(|length: u64| length > limit as u64)
         {

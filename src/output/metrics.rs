@@ -221,16 +221,25 @@ impl Meters {
 
         if call.method == Method::CallTool {
             let name = call.tool.as_deref().unwrap_or_default();
-            let is_label = handles.tools.contains_key(name) || self.admit_tool(call, name, outcome, secrets);
-            let label = if is_label { name } else { OTHER };
-            let new = || self.tool_calls.series(label);
-            with_entry(&mut handles.tools, label, new, |series| self.tool_calls.count(series, label, outcome, took));
+            if let Some(series) = handles.tools.get_mut(name) {
+                self.tool_calls.count(series, name, outcome, took);
+            } else {
+                let label = if self.admit_tool(call, name, outcome, secrets) { name } else { OTHER };
+                let new = || self.tool_calls.series(label);
+                with_entry(&mut handles.tools, label, new, |series| {
+                    self.tool_calls.count(series, label, outcome, took)
+                });
+            }
         }
 
         let clients = handles.clients.entry(call.revision).or_default();
-        let label = match finished.client.as_ref().map(|client| client.name()) {
+        let name = finished.client.as_ref().map(|client| client.name());
+        if let Some(counter) = clients.get(name.unwrap_or(UNKNOWN)) {
+            return counter.inc();
+        }
+        let label = match name {
             None => UNKNOWN,
-            Some(name) if clients.contains_key(name) || self.admit_client(name, outcome, secrets) => name,
+            Some(name) if self.admit_client(name, outcome, secrets) => name,
             Some(_) => OTHER,
         };
         let new = || self.client_requests.with_label_values(&[call.revision.name(), label]);

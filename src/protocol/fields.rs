@@ -68,9 +68,19 @@ pub struct ResultFields<'a> {
 
 impl<'a> ResultFields<'a> {
     pub fn read(result: Json<'a>) -> Self {
-        let [result_type, task, content, structured, is_error, meta] =
-            result.pick(["resultType", "task", "content", "structuredContent", "isError", "_meta"]);
-        Self { result_type, task, content, structured, is_error, meta }
+        let mut fields = Self::default();
+        for (key, value) in result.members() {
+            match &*key {
+                "resultType" => fields.result_type = value,
+                "task" => fields.task = value,
+                "content" => fields.content = value,
+                "structuredContent" => fields.structured = value,
+                "isError" => fields.is_error = value,
+                "_meta" => fields.meta = value,
+                _ => {}
+            }
+        }
+        fields
     }
 
     /// Whether it is a task's handle as 2025-11-25 gives it, and not a result with a field of that name.

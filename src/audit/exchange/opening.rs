@@ -46,7 +46,8 @@ fn open_stdio(scope: &mut Scope) {
 
 fn classify(scope: &mut Scope) {
     let (facts, settings, _) = scope.parts();
-    facts.is_endpoint = facts.request.uri.path().trim_end_matches('/') == settings.endpoint.trim_end_matches('/');
+    let (path, endpoint) = (facts.request.uri.path(), &*settings.endpoint);
+    facts.is_endpoint = path == endpoint || path.trim_end_matches('/') == endpoint.trim_end_matches('/');
     facts.is_deliberate = facts.request.headers.has(probing::DELIBERATE);
     if facts.is_endpoint {
         recognise(scope);

@@ -11,6 +11,7 @@ use crate::{
         judge::{Judge, Scene},
         memory::{Dialog, Memory, Server},
         rule::{Cx, Hooked, Hooks, Verdict},
+        timeline::Timeline,
         tools::Page,
     },
     protocol::Party,
@@ -55,18 +56,25 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// Inlined, so that it is built where it will lie.
+    #[inline(always)]
     pub fn new(engine: &Arc<Engine>, request: RequestHead, now: Time) -> Self {
-        let caller = Caller::at(request.address);
-        let mut facts = Facts { id: engine.next_exchange_id(), opened: now, request, caller, ..Facts::default() };
-        facts.timeline.last_item = now;
+        let config = engine.config.load_full();
         Self {
-            facts,
+            facts: Facts {
+                id: engine.next_exchange_id(),
+                opened: now,
+                caller: Caller::at(request.address),
+                request,
+                timeline: Timeline { last_item: now, ..Timeline::default() },
+                ..Facts::default()
+            },
             oauth: None,
             transcript: Transcript::default(),
             has_unshown_violation: false,
             list_digest: ListDigest::default(),
             engine: engine.clone(),
-            config: engine.config.load_full(),
+            config,
             stage: Stage::Request,
             now,
             judge: Judge::default(),

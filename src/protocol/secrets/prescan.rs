@@ -30,9 +30,9 @@ impl Prescan {
 }
 
 pub fn prescan(raw: &[u8], own_patterns: &[Pattern]) -> Prescan {
-    let has_backslash = memchr::memchr(b'\\', raw).is_some();
-    let has_needless_escapes = has_backslash && has_needless_escape(raw);
-    let is_disguised = has_needless_escapes || (has_backslash && ESCAPED_SLASH.find(raw).is_some());
+    let escaped = memchr::memchr(b'\\', raw).map(|first| &raw[first..]);
+    let has_needless_escapes = escaped.is_some_and(has_needless_escape);
+    let is_disguised = has_needless_escapes || escaped.is_some_and(|escaped| ESCAPED_SLASH.find(escaped).is_some());
     let may_match_own = !own_patterns.is_empty()
         && (has_needless_escapes
             || has_percent_escaped_letter(raw)

@@ -66,7 +66,7 @@ pub fn forward(
 fn prepare(
     client: &Rc<Downstream>,
     request: Request<Incoming>,
-) -> Result<(Forwarding, Request<UpstreamBody>), Refusal> {
+) -> Result<(Forwarding, Box<Request<UpstreamBody>>), Refusal> {
     let (mut parts, incoming) = request.into_parts();
     if client.is_surplus {
         return Err(Refusal(
@@ -145,12 +145,13 @@ fn prepare(
     let body = UpstreamBody::Once(RequestBody::new(incoming, exchange.clone()));
     Ok((
         Forwarding { exchange, pool, client_version: parts.version, is_upgrade, replaced_origin },
-        Request::from_parts(parts, body),
+        // Each future that it passes through would otherwise copy it, and keep room for it.
+        Box::new(Request::from_parts(parts, body)),
     ))
 }
 
 impl Forwarding {
-    async fn send(self, request: Request<UpstreamBody>) -> Result<Response<ResponseBody>, BodyError> {
+    async fn send(self, request: Box<Request<UpstreamBody>>) -> Result<Response<ResponseBody>, BodyError> {
         match send(&self.pool, &self.exchange.client, request, self.is_upgrade).await {
             Ok((response, upstream)) if response.status() == StatusCode::SWITCHING_PROTOCOLS => {
                 Ok(Box::pin(self.switch(response, upstream)).await)

@@ -145,18 +145,18 @@ pub fn for_http1(request: &mut Request<impl Body>) {
         request.headers_mut().insert(HOST, host);
         *request.uri_mut() = origin_form(request.uri());
     }
-    let mut headers = std::mem::take(request.headers_mut());
     if request.version() == Version::HTTP_2 {
+        let mut headers = std::mem::take(request.headers_mut());
         frame_for_http1(&mut headers, request.body());
         if let Some(cookies) = joined(&headers, &COOKIE, b"; ") {
             headers.insert(COOKIE, cookies);
         }
+        *request.headers_mut() = headers;
     }
     // Left to itself, hyper drops a GET's body of unknown length.
     if !request.body().is_end_stream() && request.body().size_hint().exact().is_none() {
-        headers.insert(TRANSFER_ENCODING, CHUNKED);
+        request.headers_mut().insert(TRANSFER_ENCODING, CHUNKED);
     }
-    *request.headers_mut() = headers;
     *request.version_mut() = Version::HTTP_11;
 }
 

@@ -51,7 +51,7 @@ enum AttemptError {
 pub async fn send(
     pool: &ConnectionPool,
     client: &Rc<Downstream>,
-    mut request: Request<UpstreamBody>,
+    mut request: Box<Request<UpstreamBody>>,
     is_upgrade: bool,
 ) -> Result<(Response<Incoming>, UpstreamConnection), SendError> {
     // Rare and large steps are boxed, or every exchange would carry the room for them.
@@ -67,13 +67,13 @@ pub async fn send(
         let attempt = Attempt { pool, client, reuse };
         let outcome = match &mut upstream {
             UpstreamConnection::Http1(connection) => {
-                headers::for_http1(&mut request);
-                match connection.send(request).await {
+                headers::for_http1(&mut *request);
+                match connection.send(*request).await {
                     Ok(response) => Ok(response),
                     Err(error) => Err(Box::pin(attempt.http1_failed(connection, error)).await),
                 }
             }
-            UpstreamConnection::Http2(stream) => Box::pin(attempt.over_http2(stream, request)).await,
+            UpstreamConnection::Http2(stream) => Box::pin(attempt.over_http2(stream, *request)).await,
         };
         let (unprocessed, error) = match outcome {
             Ok(response) => {
@@ -97,7 +97,7 @@ pub async fn send(
             Ok(upstream) => upstream,
             Err(failure) => return Err(SendError::Upstream { failure, unsent: Some(unprocessed.into_body()) }),
         };
-        request = *unprocessed;
+        request = unprocessed;
     }
 }
 
