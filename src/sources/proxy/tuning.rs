@@ -9,9 +9,7 @@ const UPSTREAM_BUFFER: usize = 80 << 10;
 const STREAM_BUFFER: usize = 128 << 10;
 /// hyper takes another chunk while it holds less than this, so a stalled HTTP/1 client holds one large chunk, not two.
 const CLIENT_BUFFER: usize = 64 << 10;
-/// hyper allocates 32 bytes for each, twice for every head. With 256, these would share the allocator's size class with
-/// the connections' buffers, whose pages are mostly full and so slow to allocate from.
-const MAX_HEADERS: usize = 300;
+const MAX_HEADERS: usize = 256;
 const STREAM_WINDOW: u32 = 256 << 10;
 const CLIENT_STREAMS: u32 = 1000;
 const CLIENT_CONNECTION_WINDOW: u32 = 64 * STREAM_WINDOW;

@@ -54,9 +54,9 @@ async fn a_head_past_the_limit_gets_431() {
 async fn too_many_headers_get_431() {
     let (proxy, upstream) = raw(&[]).await;
     let head = |count| format!("GET / HTTP/1.1\r\n{}\r\n", "X-Many: 1\r\n".repeat(count));
-    let _client = sent(&proxy, head(300)).await;
-    assert_eq!(upstream.accept().await.read_head().await.matches("x-many").count(), 300);
-    assert_status(&sent(&proxy, head(301)).await.read_to_close().await, 431);
+    let _client = sent(&proxy, head(256)).await;
+    assert_eq!(upstream.accept().await.read_head().await.matches("x-many").count(), 256);
+    assert_status(&sent(&proxy, head(257)).await.read_to_close().await, 431);
     proxy.has_refused("header_size", 1).await;
 }
 
