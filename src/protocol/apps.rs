@@ -17,7 +17,7 @@ pub fn visibility(tool: Json<'_>) -> Json<'_> {
 
 /// Whether it has a page, and the model may call it.
 pub fn is_app_for_the_model(tool: Json) -> bool {
-    let (has_page, audience) =
-        (resource_uri(tool).1.str().is_some_and(|uri| uri.starts_with("ui://")), visibility(tool));
+    let has_page = resource_uri(tool).1.str().is_some_and(|uri| uri.starts_with("ui://"));
+    let audience = visibility(tool);
     has_page && (!audience.has_value() || audience.items().any(|who| who.is("model")))
 }

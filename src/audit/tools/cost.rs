@@ -4,8 +4,7 @@ use std::ops::Add;
 
 use serde_json::Value;
 
-use crate::protocol::json::as_list;
-use crate::protocol::json::local_target;
+use crate::protocol::json::{as_list, local_target};
 
 /// Subschemas visited, with every `$ref` expanded.
 const MAX_STEPS: usize = 20_000;

@@ -47,7 +47,7 @@ pub fn bad_request(cause: &anyhow::Error) -> Response {
     plain(StatusCode::BAD_REQUEST, &printable(&format!("{cause:#}")))
 }
 
-/// Other parameters are ignored, since programs may rely on that on this route.
+/// Other parameters are ignored on this route, since released programs may send them.
 pub fn violation_filter(query: &str) -> Result<Filter> {
     let mut filter = Filter::default();
     for (name, value) in parameters(query) {
@@ -58,7 +58,7 @@ pub fn violation_filter(query: &str) -> Result<Filter> {
     Ok(filter)
 }
 
-/// Parameters other than `since` are ignored, since programs may rely on that on this route.
+/// Parameters other than `since` are ignored on this route, since released programs may send them.
 pub fn report(output: &Output, query: &str) -> Result<Response> {
     let since = parameters(query).find(|(name, _)| name == "since").map(|(_, value)| filter::moment(&value));
     let since = since.transpose().context("since")?;
